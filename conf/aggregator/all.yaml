@@ -1,0 +1,4 @@
+gcn: true
+gin: true
+sage: true
+gat: true

@@ -1,0 +1,6 @@
+# @package _global_
+# A laptop, minutes. Table 4's two widest sizes are left out: they cost 2 and 6 times as much.
+budget: standard
+search: {epochs: 15, seeds: 4, samples: 12, candidate_epochs: 15}
+tune: {trials: 9, folds: 2, epochs: 20, screen_epochs: 6, hidden: [8, 16, 32, 64]}
+train: {epochs: 50}

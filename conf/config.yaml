@@ -1,0 +1,82 @@
+defaults:
+  - _self_
+  - dataset: rings
+  - model: lrgnn
+  - variant: full
+  - merge: all
+  - readout: all
+  - aggregator: gcn
+  - search: gumbel
+  - budget: standard
+  - protocol: paper
+  - logger: wandb
+  - override hydra/help: lrgnn
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+command: run
+ops: 8
+cells: null          # null: 1 for full; four ops a cell for repeat and diverse
+architecture: null   # command=finetune: a file, a published name or a genotype string
+input: null          # command=report: the folder to gather
+worker: 0            # command=tune: this worker's number
+fold: null           # command=evaluate: the fold to train
+seed: 0
+device: auto         # auto, cpu or cuda
+cores: null          # null: all there are, or this job's share of them
+deterministic: false # repeatable on CUDA too
+out: null            # null: a new folder under outputs/
+
+dataset:
+  source: tu
+  name: null
+  path: null
+  url: https://www.chrsmrrs.com/graphkerneldatasets
+  counts: null
+  batch_size: 128
+  search_hidden: 64
+
+# The budget adds epochs, seeds, samples and candidate_epochs. Pairs are [first, last].
+search:
+  hidden: ${dataset.search_hidden}
+  batch_size: ${dataset.batch_size}
+  dropout: 0.0
+  alternate: batch   # or pass, as in the paper's Algorithm 2
+  threshold: 0.05    # options with a lower sampled weight are not computed
+  temperature: [0.5, 0.005]
+  lr: [0.005, 0.0005]
+  weight_decay: 0.005
+  alpha_lr: [0.008, 0.0005]
+  alpha_weight_decay: 0.0
+
+# Trains the search's candidates and the first tuning trial, and with tune.trials=0 the folds.
+# The budget adds epochs.
+train:
+  hidden: 64
+  dropout: 0.0
+  lr: 0.005
+  weight_decay: 0.0
+  optimizer: adam
+  batch_size: ${dataset.batch_size}
+
+# The paper's Table 4, and weight decay. The budget adds trials, folds, epochs and screen_epochs.
+tune:
+  hidden: [8, 16, 32, 64, 128, 256]
+  dropout: [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
+  optimizer: [adam, adagrad]
+  lr: [0.001, 0.025]
+  weight_decay: [0.0, 0.001]
+
+hydra:
+  job:
+    name: lrgnn
+  # The run makes its own folder, once its settings have been checked.
+  run:
+    dir: .
+  output_subdir: null
+  sweep:
+    dir: ${run_folder:${out}}
+    subdir: .
+  callbacks:
+    sweep:
+      _target_: lrgnn.cli.multirun.SweepOpener

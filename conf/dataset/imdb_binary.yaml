@@ -1,0 +1,2 @@
+name: IMDB-BINARY
+counts: [1000, 19773, 96531]

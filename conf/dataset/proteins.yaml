@@ -1,0 +1,2 @@
+name: PROTEINS
+counts: [1113, 43471, 81044]

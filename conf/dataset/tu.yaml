@@ -1,0 +1,2 @@
+# Any TUDataset by dataset.name=, or a folder or zip in that format by dataset.path=.
+source: tu

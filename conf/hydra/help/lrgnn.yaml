@@ -1,0 +1,22 @@
+defaults:
+  - default
+
+app_name: lrgnn
+template: |
+  Architecture search for graph neural networks.
+
+    lrgnn                                      the built-in dataset; needs no network
+    lrgnn dataset=nci109 variant=full ops=8    search, tune and evaluate
+    lrgnn command=search dataset=proteins      search only
+    lrgnn command=finetune architecture=FILE   tune and evaluate a given architecture
+    lrgnn -m dataset=nci1,dd out=outputs/mine  sweep; the same command again resumes it
+    lrgnn command=report input=outputs/mine    gather runs into one table
+
+  In a checkout, python run.py takes the same options.
+
+  Choose with GROUP=OPTION. merge, readout and aggregator take lists too: 'merge=[sum,max]'.
+
+  $APP_CONFIG_GROUPS
+  Change with KEY=VALUE, as in search.epochs=30.
+
+  $CONFIG

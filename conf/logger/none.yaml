@@ -1,0 +1,3 @@
+name: none
+project: lrgnn
+entity: null

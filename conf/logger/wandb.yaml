@@ -1,0 +1,3 @@
+name: wandb
+project: lrgnn
+entity: null

@@ -1,0 +1,6 @@
+concat: true
+lstm: true
+att: true
+sum: true
+mean: true
+max: true

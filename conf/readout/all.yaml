@@ -1,0 +1,7 @@
+gmean: true
+gmax: true
+gsum: true
+gsort: true
+gatt: true
+set2set: true
+mema: true

@@ -1,0 +1,1 @@
+mema: true

@@ -1,0 +1,1 @@
+set2set: true

@@ -1,0 +1,40 @@
+"""The command line: the only part that knows Hydra.
+
+Nothing here imports torch until the settings have been checked, so that --help and a typing
+mistake are answered at once.
+"""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import hydra
+from omegaconf import OmegaConf
+
+from lrgnn.cli.job import launch, run_folder
+from lrgnn.cli.messages import explain
+from lrgnn.cli.multirun import SweepOpener
+from lrgnn.errors import Interrupted
+from lrgnn.processes import stop_on_signals
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has conf/ inside the package; a checkout has it at the top.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+
+
+def main() -> None:
+    stop_on_signals()
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors to us.
+    OmegaConf.register_new_resolver("run_folder", run_folder, replace=True, use_cache=True)
+    try:
+        with SweepOpener.closing:
+            hydra.main(str(CONF), "config", version_base="1.3")(launch)()
+    except Interrupted as stop:
+        number = signal.Signals(stop.args[0])
+        print(f"Stopped by {number.name}. Run again with its out= to carry on.", file=sys.stderr)
+        sys.exit(128 + number)
+    except Exception as error:
+        if not (message := explain(error)):
+            raise
+        sys.exit(f"Error: {message}")

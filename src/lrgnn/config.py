@@ -1,0 +1,249 @@
+"""The settings of a run, typed and checked. Their defaults are in conf/, and nowhere else."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from lrgnn.errors import UserError
+
+Variant = Literal["full", "repeat", "diverse"]
+Merge = Literal["concat", "lstm", "att", "sum", "mean", "max"]
+Readout = Literal["gmean", "gmax", "gsum", "gsort", "gatt", "set2set", "mema"]
+Aggregator = Literal["gcn", "gin", "sage", "gat"]
+Optimizer = Literal["adam", "adagrad"]
+VARIANTS: tuple[str, ...] = get_args(Variant)
+MERGES: tuple[str, ...] = get_args(Merge)
+READOUTS: tuple[str, ...] = get_args(Readout)
+AGGREGATORS: tuple[str, ...] = get_args(Aggregator)
+
+FOLDS = 10
+GAT_HEADS = 4
+MAX_OPS = 256
+MAX_CELL_OPS = 64
+MAX_HIDDEN = 4096
+_PAPER_CELL_OPS = 4
+_INCIDENTAL = (
+    *("command", "input", "worker", "fold", "out"),
+    *("logger", "device", "cores", "deterministic"),
+)
+
+
+def _splits_into_heads(hidden: int) -> int:
+    if hidden % GAT_HEADS:
+        raise ValueError(f"must be a multiple of {GAT_HEADS}, the number of GAT heads")
+    return hidden
+
+
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("must be [lowest, highest]")
+    return bounds
+
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Index = Annotated[int, Field(ge=0, strict=True)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Hidden = Annotated[Count, Field(le=MAX_HIDDEN), AfterValidator(_splits_into_heads)]
+NotEmpty = Field(min_length=1)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class DatasetConfig(Settings):
+    source: Literal["rings", "tu"]
+    name: Annotated[str, Field(pattern=r"^\w[\w.+-]*$")] | None
+    path: str | None
+    url: str
+    counts: tuple[int, int, int] | None  # graphs, nodes, undirected edges
+    batch_size: Count
+    search_hidden: Hidden
+
+    @model_validator(mode="after")
+    def _can_be_found(self) -> Self:
+        if self.source == "tu" and not (self.name or self.path):
+            raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
+        if self.source == "rings" and self.path:
+            raise ValueError("dataset.path= needs dataset=tu")
+        return self
+
+
+class ModelConfig(Settings):
+    name: Literal["lrgnn"]
+    lstm_width: Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"]
+
+
+class SearchConfig(Settings):
+    name: Literal["gumbel", "softmax", "random", "bayes"]
+    hidden: Hidden
+    batch_size: Count
+    dropout: Fraction
+    candidate_epochs: Count
+    # Supernet search
+    epochs: Count
+    seeds: Count
+    alternate: Literal["batch", "pass"]
+    threshold: Fraction
+    temperature: tuple[Positive, Positive]
+    lr: tuple[Positive, NonNegative]
+    weight_decay: NonNegative
+    alpha_lr: tuple[Positive, NonNegative]
+    alpha_weight_decay: NonNegative
+    # Random and Bayesian search
+    samples: Count
+
+    @property
+    def trains_supernet(self) -> bool:
+        return self.name in ("gumbel", "softmax")
+
+
+class TrainConfig(Settings):
+    """How one derived network is trained."""
+
+    hidden: Hidden
+    dropout: Fraction
+    lr: Positive
+    weight_decay: NonNegative
+    optimizer: Optimizer
+    batch_size: Count
+    epochs: Count
+
+
+class TuneConfig(Settings):
+    trials: Index
+    folds: Annotated[Count, Field(le=FOLDS)]
+    epochs: Count
+    screen_epochs: Count
+    hidden: Annotated[tuple[Hidden, ...], NotEmpty]
+    dropout: Annotated[tuple[Fraction, ...], NotEmpty]
+    optimizer: Annotated[tuple[Optimizer, ...], NotEmpty]
+    lr: Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
+    weight_decay: Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ascending)]
+
+
+class ProtocolConfig(Settings):
+    name: Literal["paper"]
+
+
+class LoggerConfig(Settings):
+    name: Literal["wandb", "none"]
+    project: Annotated[str, Field(pattern=r"^[^/\\#?%:]{1,128}$")]
+    entity: str | None
+
+
+class Config(Settings):
+    command: Literal["run", "search", "finetune", "tune", "evaluate", "report"]
+    dataset: DatasetConfig
+    model: ModelConfig
+    variant: Variant
+    ops: int = Field(strict=True)
+    cells: int = Field(strict=True)
+    merge: tuple[Merge, ...]
+    readout: tuple[Readout, ...]
+    aggregator: tuple[Aggregator, ...]
+    search: SearchConfig
+    train: TrainConfig
+    tune: TuneConfig
+    budget: str
+    protocol: ProtocolConfig
+    logger: LoggerConfig
+    architecture: str | None
+    input: str | None
+    worker: Index
+    fold: Annotated[Index, Field(lt=FOLDS)] | None
+    seed: int = Field(strict=True)
+    device: Literal["auto", "cpu", "cuda"]
+    cores: Count | None
+    deterministic: bool
+    out: Annotated[str, NotEmpty]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_cells(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Unless told, Full has one cell and the others have the paper's four ops in each."""
+        if values.get("cells") is not None:
+            return values
+        ops, cells = values.get("ops"), 1
+        if values.get("variant") != "full" and isinstance(ops, int) and ops > 1:
+            sizes = range(1, min(_PAPER_CELL_OPS, ops - 1) + 1)
+            cells = ops // max(size for size in sizes if ops % size == 0)
+        return values | {"cells": cells}
+
+    @field_validator("merge", "readout", "aggregator")
+    @classmethod
+    def _in_one_order(cls, chosen: tuple[str, ...]) -> tuple[str, ...]:
+        if not chosen:
+            raise ValueError("the set is empty; name at least one option, or all")
+        return tuple(name for name in MERGES + READOUTS + AGGREGATORS if name in chosen)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        check_shape(self.variant, self.ops, self.cells)
+        if self.command == "finetune" and not self.architecture:
+            raise ValueError("command=finetune needs architecture=FILE or NAME")
+        if self.command in ("run", "search") and self.architecture:
+            raise ValueError("architecture= needs command=finetune")
+        if (self.command == "report") != bool(self.input):
+            raise ValueError("command=report and input=DIR go together")
+        if (self.command == "evaluate") != (self.fold is not None):
+            raise ValueError("command=evaluate and fold=NUMBER go together")
+        if self.worker and self.command != "tune":
+            raise ValueError("worker= needs command=tune")
+        return self
+
+    def decisive(self) -> dict[str, Any]:
+        """The settings that decide the result, as opposed to where and in what steps it is made."""
+        incidental: dict[str, Any] = dict.fromkeys(_INCIDENTAL, True)
+        incidental["dataset"] = {"path", "url", "counts"}
+        return self.model_dump(mode="json", exclude=incidental)
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under the dotted keys that users type."""
+    flat = {}
+    for key, value in settings.items():
+        nested = isinstance(value, Mapping)
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+def check_shape(variant: str, ops: int, cells: int) -> None:
+    if not 1 <= ops <= MAX_OPS:
+        raise ValueError(f"ops={ops}, and must be from 1 to {MAX_OPS}")
+    if cells < 1:
+        raise ValueError(f"cells={cells}, and must be at least 1")
+    if ops % cells:
+        raise ValueError(f"ops={ops} is not divisible by cells={cells}")
+    if variant == "full" and cells != 1:
+        raise ValueError(f"variant=full has one cell; for cells={cells} use repeat or diverse")
+    if ops // cells > MAX_CELL_OPS:
+        raise ValueError(f"a cell holds at most {MAX_CELL_OPS} ops, not {ops // cells}")
+
+
+def parse_config(values: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        # Past the second level a location holds list positions and the members of unions.
+        key = ".".join(part for part in problem["loc"][:2] if isinstance(part, str))
+        message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        if problem["type"] == "extra_forbidden":
+            raise UserError(f"There is no option '{key}'. See --help.") from None
+        if isinstance(problem["input"], dict):
+            raise UserError(f"{message}.") from None
+        raise UserError(f"{key}={problem['input']}: {message}.") from None

@@ -1,0 +1,1 @@
+"""Readers, batching and splits."""

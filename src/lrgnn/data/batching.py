@@ -1,0 +1,86 @@
+"""Batches sliced out of a dataset that stays on the device."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lrgnn.data.graphs import Graphs, Indices
+
+
+@dataclass(frozen=True)
+class Batch:
+    x: Tensor  # [nodes, features]
+    targets: Tensor  # [graphs]
+    graph_of_node: Tensor  # [nodes], ascending
+    node_starts: Tensor  # [graphs]
+    sizes: Tensor  # [graphs]
+    row_starts: Tensor  # [nodes], of A + I in CSR form
+    degrees: Tensor  # [nodes], self-loop included
+    columns: Tensor  # [entries]
+    gcn_weights: Tensor  # [entries]
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @cached_property
+    def edge_index(self) -> Tensor:
+        """A + I in PyG's form: [2, entries]."""
+        rows = torch.repeat_interleave(self.degrees, output_size=len(self.columns))
+        return torch.stack([self.columns, rows])
+
+
+class GraphStore:
+    """Sizes are kept on the host too, so that building a batch never waits for the device."""
+
+    def __init__(self, graphs: Graphs, device: str) -> None:
+        self._device = device
+        self._features = graphs.features
+        self._node_starts = graphs.node_starts
+        self._entry_starts = graphs.row_starts[graphs.node_starts]
+        self._targets = self._to_device(graphs.targets)
+        self._node_labels = self._to_device(graphs.node_labels)
+        self._degrees = self._to_device(np.diff(graphs.row_starts))
+        self._columns = self._to_device(graphs.columns)
+        self._gcn_weights = self._to_device(graphs.gcn_weights)
+
+    def batch(self, indices: Indices) -> Batch:
+        nodes, graph_of_node, node_shifts, sizes = self._gather(self._node_starts, indices)
+        entries, graph_of_entry, _, _ = self._gather(self._entry_starts, indices)
+        degrees = self._degrees[nodes]
+        x = torch.zeros(len(nodes), self._features, device=self._device)
+        return Batch(
+            x=x.scatter_(1, self._node_labels[nodes].unsqueeze(1), 1.0),
+            targets=self._targets[self._to_device(indices)],
+            graph_of_node=graph_of_node,
+            node_starts=sizes.cumsum(0) - sizes,
+            sizes=sizes,
+            row_starts=degrees.cumsum(0) - degrees,
+            degrees=degrees,
+            columns=self._columns[entries] - node_shifts[graph_of_entry],
+            gcn_weights=self._gcn_weights[entries],
+        )
+
+    def _gather(self, starts: Indices, indices: Indices) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Join the ranges that `starts` gives the chosen graphs.
+
+        Returns each item's place in the dataset and its graph in the batch, then how far each
+        graph's range moved and its length.
+        """
+        lengths = starts[indices + 1] - starts[indices]
+        total = int(lengths.sum())
+        shifts = self._to_device(starts[indices] - (lengths.cumsum() - lengths))
+        counts = self._to_device(lengths)
+        owners = torch.repeat_interleave(counts, output_size=total)
+        return torch.arange(total, device=self._device) + shifts[owners], owners, shifts, counts
+
+    def _to_device(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self._device, non_blocking=True)
+
+
+def split_into_batches(indices: Indices, batch_size: int) -> list[Indices]:
+    """Batches of near-equal size, so that no stray last graph sets batch norm's statistics."""
+    return np.array_split(indices, math.ceil(len(indices) / batch_size))

@@ -1,0 +1,13 @@
+"""The two ways in which a command ends early without being at fault."""
+
+
+class UserError(Exception):
+    """Something the user can mend. The message names the cause and is shown with no traceback."""
+
+
+class Interrupted(BaseException):
+    """A signal asked the run to stop; the argument is its number.
+
+    Lightning turns KeyboardInterrupt into a plain exit, and Hydra carries a sweep on after any
+    Exception, so this is neither.
+    """

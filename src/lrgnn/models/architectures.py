@@ -1,0 +1,157 @@
+"""Architectures in and out: saved files, the published five, and the authors' genotype strings."""
+
+import os
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from lrgnn.config import AGGREGATORS, MERGES, VARIANTS, check_shape
+from lrgnn.errors import UserError
+from lrgnn.files import read_json
+from lrgnn.models.lrgnn_space import OFF, ON, READOUT, LrgnnSpace, longest_path, used_nodes
+from lrgnn.space import Architecture
+
+# The best architecture for each dataset in the paper's Table 2: each node's merge and sources,
+# from node 1 on. All are Full, with GCN and GSUM.
+PUBLISHED = {
+    "nci1": "lstm 0; concat 0; mean 0 2; max 0 1; max 0 2 3 4; att 0 4 5; mean 0 2 5 6; concat 3;"
+    "concat 2 3 4 5 8; att 1 2 3 7 8 9; att 2 3 9; mean 0 4 7 8 10; sum 0 1 3 4 6 8 9 11",
+    "nci109": "concat 0; max 1; mean 2; lstm 1 3; att 0 4; att 0 1 4; lstm 0 2 5; lstm 3 4 5;"
+    "sum 3 4 5 6 8",
+    "dd": "max 0; concat 0; sum 1; att 3; att 1 3; max 1 2 3 4 5; lstm 0 1 2 6; concat;"
+    "concat 0 2 3 4 7; max 0 5 6 9; max 2 7 8 10; mean 1 5 7 9 10 11;"
+    "max 0 1 2 3 4 5 6 7 8 9 10 11 12",
+    "proteins": "mean 0; max 1; lstm; lstm 2; max 3 4; mean 0 1 3 4 5; concat 0 2 4 6; lstm 2 4;"
+    "att 0 1 2 3 4 7",
+    "imdb_binary": "concat 0; sum 0; max 1 2; concat 0 1 3; concat 1 2 3; max 3 4; lstm 0 2 3 5 6;"
+    "att 1 3 4 5 7; att 0 2 3 6",
+}
+_GENOTYPE_CONNECTIONS = {"identity": ON, "zero": OFF}
+_GENOTYPE_READOUTS = {
+    "global_mean": "gmean",
+    "global_max": "gmax",
+    "global_sum": "gsum",
+    "global_sort": "gsort",
+    "global_att": "gatt",
+    "set2set": "set2set",
+    "mean_max": "mema",
+}
+
+
+def describe(space: LrgnnSpace, architecture: Architecture) -> dict[str, Any]:
+    """The content of architecture.json."""
+    return {
+        "model": "lrgnn",
+        "variant": space.variant,
+        "ops": space.ops,
+        "cells": len(space.cells),
+        "depth": space.depth(architecture),
+        "decisions": dict(architecture),
+    }
+
+
+def list_nodes(description: Mapping[str, Any]) -> list[str]:
+    """A described architecture in words, a line for each node that is computed."""
+    space, architecture = _from_description(description, "The result")
+    lines = []
+    for number, cell in enumerate(space.distinct_cells, start=1):
+        place = f"cell {number}, " if len(space.distinct_cells) > 1 else ""
+        for node in cell:
+            if node.index in used_nodes(cell, architecture):
+                operation = architecture[node.aggregator] if node.aggregator else "mlp"
+                sources = ", ".join(map(str, node.sources(architecture)))
+                merged = f"{architecture[node.merge]}({sources})"
+                lines.append(f"{place}node {node.index} = {operation}({merged})")
+    return [*lines, f"readout {architecture[READOUT]}"]
+
+
+def load_architecture(source: str) -> tuple[LrgnnSpace, Architecture]:
+    """`source` is a published name, a genotype string, a saved file, or a run's folder."""
+    name = source.lower().replace("-", "_")
+    if name in PUBLISHED:
+        return from_listing(PUBLISHED[name])
+    if "||" in source:
+        return _from_genotype(source)
+    path = Path(source).expanduser()
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name that is too long
+        path /= "architecture.json"
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise UserError(
+            f"There is no architecture {path}. Give a saved architecture.json, a genotype string, "
+            f"or one of {', '.join(PUBLISHED)}."
+        )
+    return _from_description(read_json(path), str(path))
+
+
+def from_listing(listing: str) -> tuple[LrgnnSpace, Architecture]:
+    """A Full architecture with GCN and GSUM, written as in `PUBLISHED`."""
+    lines = [line.split() for line in listing.split(";")]
+    space = LrgnnSpace("full", len(lines) - 1, 1)
+    choices = {READOUT: "gsum"}
+    for node, (merge, *sources) in zip(space.cells[0], lines, strict=True):
+        for source, name in enumerate(node.connections):
+            choices[name] = ON if str(source) in sources else OFF
+        choices[node.merge] = merge
+        if node.aggregator:
+            choices[node.aggregator] = "gcn"
+    return space, _checked(space, choices, "The listing")
+
+
+def _from_description(saved: Mapping[str, Any], origin: str) -> tuple[LrgnnSpace, Architecture]:
+    match saved:
+        case {"variant": variant, "ops": int(ops), "cells": int(cells), "decisions": dict(choices)}:
+            if variant not in VARIANTS:
+                raise UserError(f"{origin}: the variant must be one of {', '.join(VARIANTS)}.")
+            space = _space(variant, ops, cells, origin)
+            return space, _checked(space, choices, origin)
+    raise UserError(f"{origin} is not an architecture: it needs variant, ops, cells and decisions.")
+
+
+def _from_genotype(genotype: str) -> tuple[LrgnnSpace, Architecture]:
+    words = [word.strip().lower() for word in genotype.split("||") if word.strip()]
+    for word in words:
+        known = [*AGGREGATORS, *_GENOTYPE_CONNECTIONS, *MERGES, *_GENOTYPE_READOUTS]
+        if word not in known:
+            raise UserError(f"The genotype has '{word}', which is none of {', '.join(known)}.")
+    ops = len(list(takewhile(AGGREGATORS.__contains__, words)))
+    merges = sum(word in MERGES for word in words)
+    if not 0 < ops < merges:
+        raise UserError(
+            f"The genotype starts with {ops} aggregators and has {merges} merges. It needs at "
+            "least one aggregator, a merge for each, and one more merge for each cell."
+        )
+    cells = merges - ops
+    space = _space("full" if cells == 1 else "diverse", ops, cells, "The genotype")
+    names = list(_genotype_order(space))
+    if len(words) != len(names):
+        raise UserError(f"The genotype has {len(words)} parts; {space.label} has {len(names)}.")
+    options = [(_GENOTYPE_CONNECTIONS | _GENOTYPE_READOUTS).get(word, word) for word in words]
+    return space, _checked(space, dict(zip(names, options, strict=True)), "The genotype")
+
+
+def _genotype_order(space: LrgnnSpace) -> Iterator[str]:
+    for kind in "aggregator", "connection", "merge", "readout":
+        yield from (decision.name for decision in space.decisions if decision.kind == kind)
+
+
+def _space(variant: str, ops: int, cells: int, origin: str) -> LrgnnSpace:
+    try:
+        check_shape(variant, ops, cells)
+    except ValueError as error:
+        raise UserError(f"{origin}: {error}.") from None
+    return LrgnnSpace(variant, ops, cells)
+
+
+def _checked(space: LrgnnSpace, choices: Mapping[str, str], origin: str) -> Architecture:
+    if unknown := set(choices) - {decision.name for decision in space.decisions}:
+        raise UserError(f"{origin}: {space.label} has no decision {min(unknown)}.")
+    for decision in space.decisions:
+        if choices.get(decision.name) not in decision.options:
+            raise UserError(
+                f"{origin}: {decision.name} is {choices.get(decision.name, 'missing')}, "
+                f"and must be one of {', '.join(decision.options)}."
+            )
+    if not all(longest_path(cell, choices) for cell in space.cells):
+        raise UserError(f"{origin}: no path of ON connections leads from the input to the output.")
+    return Architecture({decision.name: choices[decision.name] for decision in space.decisions})

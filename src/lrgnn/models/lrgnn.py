@@ -1,0 +1,135 @@
+"""LRGNN's network, which serves as supernet and as derived model: the paper's Algorithm 1."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from lrgnn.data.batching import Batch
+from lrgnn.data.graphs import Graphs
+from lrgnn.models.lrgnn_space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
+from lrgnn.nn.aggregators import AGGREGATORS
+from lrgnn.nn.choice import Choice, Mixture, one_hot
+from lrgnn.nn.functional import dropout
+from lrgnn.nn.merges import Input, Inputs, make_merge
+from lrgnn.nn.norm import BatchNorm
+from lrgnn.nn.readouts import READOUTS
+from lrgnn.space import Architecture
+
+
+@dataclass(frozen=True)
+class Lrgnn:
+    """A space and the way to build its networks: all that searching and training need."""
+
+    space: LrgnnSpace
+    lstm_width: int | None  # None is the authors' width
+
+    def network(
+        self, graphs: Graphs, hidden: int, dropout: float, architecture: Architecture | None = None
+    ) -> "Network":
+        """The derived network of `architecture`, or without one the supernet."""
+        options = {
+            d.name: d.options if architecture is None else (architecture[d.name],)
+            for d in self.space.decisions
+        }
+        parts = _Parts(options, hidden, dropout, self.lstm_width)
+        return Network(self.space, architecture, parts, graphs.features, graphs.task.outputs)
+
+
+@dataclass(frozen=True)
+class _Parts:
+    options: Mapping[str, Sequence[str]]  # the candidates that each decision holds
+    hidden: int
+    dropout: float
+    lstm_width: int | None
+
+
+class Network(nn.Module):
+    def __init__(
+        self,
+        space: LrgnnSpace,
+        architecture: Architecture | None,
+        parts: _Parts,
+        features: int,
+        outputs: int,
+    ) -> None:
+        super().__init__()
+        hidden = parts.hidden
+        self.mixture = one_hot(architecture or {})
+        self.dropout = parts.dropout
+        self.preprocess = _mlp(features, hidden)
+        self.cells = nn.ModuleList(_CellModule(cell, architecture, parts) for cell in space.cells)
+        readouts = {name: READOUTS[name](hidden) for name in parts.options[READOUT]}
+        self.readout = Choice(READOUT, readouts)
+        self.head = nn.Linear(hidden, hidden)
+        self.classifier = nn.Linear(hidden, outputs)
+
+    def forward(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
+        """Logits [graphs, outputs]. A supernet needs a mixture; a derived network has its own."""
+        mixture = mixture or self.mixture
+        x = self.preprocess(batch.x)
+        for cell in self.cells:
+            x = cell(x, batch, mixture)
+        graphs = self.head(self.readout(mixture, x, batch)).relu()
+        return self.classifier(dropout(graphs, self.dropout, self.training))
+
+
+class _CellModule(nn.Module):
+    def __init__(self, cell: Cell, architecture: Architecture | None, parts: _Parts) -> None:
+        super().__init__()
+        self.cell = cell
+        held = range(len(cell) + 1) if architecture is None else used_nodes(cell, architecture)
+        self.nodes = nn.ModuleDict(
+            {str(node.index): _NodeModule(node, parts) for node in cell if node.index in held}
+        )
+
+    def forward(self, x: Tensor, batch: Batch, mixture: Mixture) -> Tensor:
+        def sources(node: Node) -> list[int]:
+            return [source for source, name in enumerate(node.connections) if ON in mixture[name]]
+
+        needed = needed_nodes(self.cell, sources)
+        states = {0: x}
+        for node in self.cell:
+            if node.index in needed:
+                inputs = {
+                    source: Input(states[source], mixture[node.connections[source]][ON])
+                    for source in sources(node)
+                }
+                states[node.index] = self.nodes[str(node.index)](inputs, batch, mixture)
+        return states[len(self.cell)]
+
+
+class _NodeModule(nn.Module):
+    def __init__(self, node: Node, parts: _Parts) -> None:
+        super().__init__()
+        hidden = parts.hidden
+        merges = {
+            name: make_merge(name, node.index, hidden, parts.lstm_width)
+            for name in parts.options[node.merge]
+        }
+        self.merge = Choice(node.merge, merges)
+        self.aggregator = None
+        if node.aggregator:
+            names = parts.options[node.aggregator]
+            self.aggregator = Choice(node.aggregator, {n: AGGREGATORS[n](hidden) for n in names})
+            self.norm = BatchNorm(hidden)
+            self.dropout = parts.dropout
+        else:
+            self.postprocess = _mlp(hidden, hidden)
+
+    def forward(self, inputs: Inputs, batch: Batch, mixture: Mixture) -> Tensor:
+        """The paper's Equations 3 and 4."""
+        merged = self.merge(mixture, inputs, len(batch.x))
+        if self.aggregator is None:
+            return self.postprocess(merged)
+        aggregated = self.aggregator(mixture, merged, batch).relu_()
+        return dropout(self.norm(aggregated), self.dropout, self.training)
+
+
+def _mlp(features: int, hidden: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(features, hidden),
+        nn.ReLU(inplace=True),
+        nn.Linear(hidden, hidden),
+        nn.ReLU(inplace=True),
+    )

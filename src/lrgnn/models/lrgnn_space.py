@@ -1,0 +1,117 @@
+"""LRGNN's decisions, and what follows from them: paths, depth, unused ops.
+
+In a cell, node 0 is the input, nodes 1 to B/C aggregate, and the last node post-processes.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from lrgnn.config import AGGREGATORS, MERGES, READOUTS
+from lrgnn.space import Architecture, Decision, SearchSpace, Weights
+
+ON, OFF = "on", "off"
+READOUT = "readout"
+
+
+@dataclass(frozen=True)
+class Node:
+    """The names of the decisions that shape one node."""
+
+    index: int
+    connections: tuple[str, ...]  # by source
+    merge: str
+    aggregator: str | None  # None in the post-processing node
+
+    def sources(self, architecture: Mapping[str, str]) -> list[int]:
+        return [source for source, name in enumerate(self.connections) if architecture[name] == ON]
+
+
+Cell = tuple[Node, ...]
+
+
+class LrgnnSpace(SearchSpace):
+    def __init__(
+        self,
+        variant: str,
+        ops: int,
+        cells: int,
+        merges: Sequence[str] = MERGES,
+        readouts: Sequence[str] = READOUTS,
+        aggregators: Sequence[str] = AGGREGATORS,
+    ) -> None:
+        self.variant, self.ops = variant, ops
+        # Repeat is no special case: its cells have the same names, so they share decisions.
+        prefixes = [f"cell{cell + 1}_" if variant == "diverse" else "" for cell in range(cells)]
+        self.cells = tuple(_cell(prefix, ops // cells) for prefix in prefixes)
+        self.distinct_cells = tuple(dict.fromkeys(self.cells))
+        decisions = []
+        for node in (node for cell in self.distinct_cells for node in cell):
+            decisions += [Decision(name, "connection", (ON, OFF)) for name in node.connections]
+            decisions.append(Decision(node.merge, "merge", tuple(merges)))
+            if node.aggregator:
+                decisions.append(Decision(node.aggregator, "aggregator", tuple(aggregators)))
+        super().__init__([*decisions, Decision(READOUT, "readout", tuple(readouts))])
+
+    @property
+    def label(self) -> str:
+        return f"{self.variant.capitalize()} B{self.ops}C{len(self.cells)}"
+
+    def derive(self, weights: Weights) -> Architecture:
+        """The heaviest options, plus the cheapest connections that join input to output."""
+        choices = dict(super().derive(weights))
+        for cell in self.distinct_cells:
+            if not longest_path(cell, choices):
+                choices |= dict.fromkeys(_cheapest_path(cell, weights), ON)
+        return Architecture(choices)
+
+    def depth(self, architecture: Architecture) -> int:
+        """The number of aggregations on the longest path from input to output."""
+        return sum(len(longest_path(cell, architecture)) - 2 for cell in self.cells)
+
+
+def longest_path(cell: Cell, architecture: Mapping[str, str]) -> list[int]:
+    """The nodes of a longest path through the cell; empty if its input never reaches its output."""
+    paths = {0: [0]}
+    for node in cell:
+        if arriving := [paths[source] for source in node.sources(architecture) if source in paths]:
+            paths[node.index] = [*max(arriving, key=len), node.index]
+    return paths.get(len(cell), [])
+
+
+def needed_nodes(cell: Cell, sources: Callable[[Node], Sequence[int]]) -> set[int]:
+    """The nodes with a path to the cell's output. No other is ever computed."""
+    needed = {len(cell)}
+    for node in reversed(cell):
+        if node.index in needed:
+            needed.update(sources(node))
+    return needed
+
+
+def used_nodes(cell: Cell, architecture: Mapping[str, str]) -> set[int]:
+    return needed_nodes(cell, lambda node: node.sources(architecture))
+
+
+def _cell(prefix: str, ops: int) -> Cell:
+    return tuple(
+        Node(
+            index,
+            tuple(f"{prefix}node{index}_from{source}" for source in range(index)),
+            f"{prefix}node{index}_merge",
+            f"{prefix}node{index}_aggregator" if index <= ops else None,
+        )
+        for index in range(1, ops + 2)
+    )
+
+
+def _cheapest_path(cell: Cell, weights: Weights) -> list[str]:
+    """The path that gives up least weight by being ON. Of equal ones, the longest."""
+    best: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
+    for node in cell:
+        best[node.index] = math.inf, []
+        for source, name in enumerate(node.connections):
+            cost = best[source][0] + max(0.0, weights[name][OFF] - weights[name][ON])
+            path = [*best[source][1], name]
+            if (cost, -len(path)) < (best[node.index][0], -len(best[node.index][1])):
+                best[node.index] = cost, path
+    return best[len(cell)][1]

@@ -1,0 +1,1 @@
+"""Operators: merges, aggregators and readouts."""

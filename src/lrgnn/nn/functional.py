@@ -1,0 +1,109 @@
+"""The few operations that dominate a step, written to pass over memory as seldom as possible.
+
+Each is tested against its plain equivalent in values and gradients.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lrgnn.data.batching import Batch
+
+# None stands for exactly 1, which costs no multiplication.
+Weight = Tensor | None
+
+
+def weighted_sum(terms: Sequence[Tensor], weights: Sequence[Weight]) -> Tensor:
+    """Sum `terms` [rows, width], each times a scalar or a column [rows, 1]."""
+    if len(terms) == 1 and weights[0] is None:
+        return terms[0]
+    return _WeightedSum.apply(*terms, *weights)
+
+
+def maximum(terms: Sequence[Tensor]) -> Tensor:
+    """The element-wise maximum. Each of two tied terms gets the whole gradient."""
+    return terms[0] if len(terms) == 1 else _Maximum.apply(*terms)
+
+
+def propagate(x: Tensor, batch: Batch, entry_weights: Tensor | None = None) -> Tensor:
+    """(A + I) x, with symmetric weights on the entries if given."""
+    return _Propagate.apply(x, batch.columns, batch.row_starts, entry_weights)
+
+
+def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Dropout that takes four elements' fate from one random number: torch draws one each."""
+    if not training or rate == 0 or x.is_cuda:
+        return functional.dropout(x, rate, training)
+    bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+    draws = bits.view(torch.int16)[: x.numel()].view(x.shape).to(x.dtype)
+    return x * draws.ge_(rate * 2**16 - 2**15).div_(1 - rate)
+
+
+class _WeightedSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *tensors: Any) -> Tensor:
+        ctx.save_for_backward(*tensors)
+        count = len(tensors) // 2
+        total = tensors[0] if tensors[count] is None else tensors[0] * tensors[count]
+        for term, weight in zip(tensors[1:count], tensors[count + 1 :], strict=True):
+            out = None if total is tensors[0] else total  # never write into an input
+            if weight is None:
+                total = torch.add(total, term, out=out)
+            else:
+                total = torch.addcmul(total, term, weight, out=out)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        tensors = ctx.saved_tensors
+        count = len(tensors) // 2
+        grads: list[Tensor | None] = [None] * len(tensors)
+        for index, (term, weight) in enumerate(zip(tensors[:count], tensors[count:], strict=True)):
+            if ctx.needs_input_grad[index]:
+                grads[index] = grad if weight is None else grad * weight
+            if weight is not None and weight.requires_grad:
+                grads[count + index] = (
+                    (grad * term).sum(1, keepdim=True)
+                    if weight.dim()
+                    else grad.flatten().dot(term.flatten())
+                )
+        return tuple(grads)
+
+
+class _Maximum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *terms: Tensor) -> Tensor:
+        largest = torch.maximum(terms[0], terms[1])
+        for term in terms[2:]:
+            torch.maximum(largest, term, out=largest)
+        ctx.save_for_backward(largest, *terms)
+        return largest
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        largest, *terms = ctx.saved_tensors
+        # A comparison into floats is vectorised; one into booleans, and `where`, are not.
+        return tuple(
+            torch.eq(term, largest, out=torch.empty_like(term)).mul_(grad) if needed else None
+            for term, needed in zip(terms, ctx.needs_input_grad, strict=True)
+        )
+
+
+class _Propagate(torch.autograd.Function):
+    """An embedding bag is a CSR product, and twice as fast as torch's sparse one."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, columns: Tensor, starts: Tensor, weights: Weight) -> Tensor:
+        ctx.matrix = columns, starts, weights
+        # A detached input spares the bookkeeping for the bag's own backward pass.
+        return functional.embedding_bag(
+            columns, x.detach().contiguous(), starts, mode="sum", per_sample_weights=weights
+        )
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        # The matrix is symmetric, so it is its own transpose.
+        return _Propagate.apply(grad, *ctx.matrix), None, None, None

@@ -1,0 +1,124 @@
+"""The six ways to merge a node's inputs.
+
+An OFF connection is a zero input that still counts: MEAN divides by it, and ATT and LSTM give it
+a share of the attention. No merge builds the zeros, and only MAX builds `gate * state`.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lrgnn.nn.functional import Weight, maximum, weighted_sum
+from lrgnn.nn.lstm import BidirectionalScorer
+
+
+class Input(NamedTuple):
+    """The paper's Equation 2, left unmultiplied."""
+
+    state: Tensor  # [nodes, hidden]
+    gate: Weight
+
+
+# position among the node's possible inputs -> input; OFF ones are absent
+Inputs = Mapping[int, Input]
+
+
+class Merge(nn.Module):
+    """Combine the inputs, then ReLU, a linear map and ReLU. Returns [nodes, hidden]."""
+
+    def __init__(self, slots: int, hidden: int, combined_width: int | None = None) -> None:
+        super().__init__()
+        self.slots = slots
+        self.linear = nn.Linear(combined_width or hidden, hidden)
+
+    def forward(self, inputs: Inputs, nodes: int) -> Tensor:
+        if not inputs:
+            return self.linear.bias.expand(nodes, -1).relu()
+        return self.project(inputs).relu_()
+
+    def project(self, inputs: Inputs) -> Tensor:
+        return self.linear(self.combine(inputs).relu())
+
+    def combine(self, inputs: Inputs) -> Tensor:
+        raise NotImplementedError
+
+
+class Sum(Merge):
+    def combine(self, inputs: Inputs) -> Tensor:
+        return weighted_sum(*zip(*inputs.values(), strict=True))
+
+
+class Mean(Sum):
+    def project(self, inputs: Inputs) -> Tensor:
+        # The division passes through ReLU, so the small matrix can take it.
+        weight = self.linear.weight / self.slots
+        return functional.linear(self.combine(inputs).relu(), weight, self.linear.bias)
+
+
+class Max(Merge):
+    def combine(self, inputs: Inputs) -> Tensor:
+        # The ReLU that follows does what the zeros of OFF inputs would.
+        return maximum([weighted_sum([state], [gate]) for state, gate in inputs.values()])
+
+
+class Concat(Merge):
+    def __init__(self, slots: int, hidden: int) -> None:
+        super().__init__(slots, hidden, combined_width=slots * hidden)
+
+    def project(self, inputs: Inputs) -> Tensor:
+        blocks = self.linear.weight.chunk(self.slots, dim=1)
+        total = self.linear.bias
+        for slot, (state, gate) in inputs.items():
+            add_product = total.addmm if total is self.linear.bias else total.addmm_
+            total = add_product(state.relu(), _gated(blocks[slot], gate).t())
+        return total
+
+
+class Attention(Merge):
+    def __init__(self, slots: int, hidden: int) -> None:
+        super().__init__(slots, hidden)
+        # A bias would cancel in the softmax.
+        self.scorer = nn.Parameter(torch.empty(hidden).uniform_(-1, 1) / math.sqrt(hidden))
+
+    def combine(self, inputs: Inputs) -> Tensor:
+        scores = [state @ _gated(self.scorer, gate) for state, gate in inputs.values()]
+        if off := self.slots - len(inputs):
+            scores.append(torch.full_like(scores[0], math.log(off)))  # all zero scores at once
+        return _attend(inputs, torch.stack(scores).softmax(0).unbind()[: len(inputs)])
+
+
+class Lstm(Merge):
+    """Jumping Knowledge: a bidirectional LSTM over the inputs scores them."""
+
+    def __init__(self, slots: int, hidden: int, width: int) -> None:
+        super().__init__(slots, hidden)
+        self.scorer = BidirectionalScorer(hidden, width) if slots > 1 else None
+
+    def combine(self, inputs: Inputs) -> Tensor:
+        if self.scorer is None:  # The softmax of one score is 1.
+            return weighted_sum([inputs[0].state], [inputs[0].gate])
+        attention = self.scorer([inputs.get(slot) for slot in range(self.slots)]).softmax(0)
+        shares = attention.unbind()
+        return _attend(inputs, [shares[slot] for slot in inputs])
+
+
+def make_merge(name: str, slots: int, hidden: int, lstm_width: int | None) -> Merge:
+    """`lstm_width` None is the authors' width, which grows with the number of inputs."""
+    if name == "lstm":
+        return Lstm(slots, hidden, lstm_width or slots * hidden // 2)
+    plain = {"concat": Concat, "att": Attention, "sum": Sum, "mean": Mean, "max": Max}
+    return plain[name](slots, hidden)
+
+
+def _attend(inputs: Inputs, shares: Sequence[Tensor]) -> Tensor:
+    states, gates = zip(*inputs.values(), strict=True)
+    columns = [_gated(share, gate).unsqueeze(1) for share, gate in zip(shares, gates, strict=True)]
+    return weighted_sum(states, columns)
+
+
+def _gated(small: Tensor, gate: Weight) -> Tensor:
+    return small if gate is None else small * gate

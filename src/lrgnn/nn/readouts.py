@@ -1,0 +1,98 @@
+"""From nodes to graphs. Each maps [nodes, hidden] and a batch to [graphs, hidden]."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch_geometric.nn import aggr, global_add_pool
+
+from lrgnn.data.batching import Batch
+
+_SORT_NODES, _SORT_KERNEL = 10, 5
+
+
+def pool_sum(x: Tensor, batch: Batch) -> Tensor:
+    return global_add_pool(x, batch.graph_of_node, len(batch))
+
+
+def pool_mean(x: Tensor, batch: Batch) -> Tensor:
+    return pool_sum(x, batch) / batch.sizes.unsqueeze(1)
+
+
+def pool_max(x: Tensor, batch: Batch) -> Tensor:
+    return aggr.MaxAggregation()(x, batch.graph_of_node, dim_size=len(batch))
+
+
+def pool_top(x: Tensor, batch: Batch, count: int) -> Tensor:
+    """Each graph's `count` nodes with the largest last channel, zero-padded: [graphs, count, width].
+
+    PyG's SortAggregation pads every graph to the largest, and breaks the ties that ReLU makes by
+    node order. Here the sum of the channels breaks them.
+    """
+    order = x.detach().sum(1).argsort(descending=True)
+    order = order[x.detach()[order, -1].argsort(descending=True, stable=True)]
+    order = order[batch.graph_of_node[order].argsort(stable=True)]
+    ranks = torch.arange(count, device=x.device)
+    places = (batch.node_starts.unsqueeze(1) + ranks).clamp(max=len(x) - 1)
+    top = x.index_select(0, order[places].flatten()).view(len(batch), count, -1)
+    return top * (ranks < batch.sizes.unsqueeze(1)).unsqueeze(2)
+
+
+class Pool(nn.Module):
+    def __init__(self, pool: Callable[[Tensor, Batch], Tensor]) -> None:
+        super().__init__()
+        self.pool = pool
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.pool(x, batch)
+
+
+class Sort(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.convolution = nn.Conv1d(hidden, hidden, _SORT_KERNEL)
+        self.linear = nn.Linear(hidden * (_SORT_NODES - _SORT_KERNEL + 1), hidden)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        top = pool_top(x, batch, _SORT_NODES).transpose(1, 2)
+        return self.linear(functional.elu(self.convolution(top)).flatten(1))
+
+
+class Attention(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.pool = aggr.AttentionalAggregation(nn.Linear(hidden, 1))
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.pool(x, batch.graph_of_node, dim_size=len(batch))
+
+
+class Set2Set(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.pool = aggr.Set2Set(hidden, processing_steps=2)
+        self.linear = nn.Linear(2 * hidden, hidden)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.linear(self.pool(x, batch.graph_of_node, dim_size=len(batch)))
+
+
+class MeanMax(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(2 * hidden, hidden)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.linear(torch.cat([pool_mean(x, batch), pool_max(x, batch)], dim=1))
+
+
+READOUTS: dict[str, Callable[[int], nn.Module]] = {
+    "gmean": lambda hidden: Pool(pool_mean),
+    "gmax": lambda hidden: Pool(pool_max),
+    "gsum": lambda hidden: Pool(pool_sum),
+    "gsort": Sort,
+    "gatt": Attention,
+    "set2set": Set2Set,
+    "mema": MeanMax,
+}

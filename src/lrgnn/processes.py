@@ -1,0 +1,44 @@
+"""How processes end: promptly on a signal, and never after their parent."""
+
+import os
+import signal
+import threading
+import time
+from functools import partial
+
+from lrgnn.errors import Interrupted
+
+_WATCH_SECONDS = 0.2
+
+
+def stop_on_signals() -> None:
+    """Nothing needs saving first: the files on disk are fit to resume from at every moment."""
+
+    def interrupt(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one does not wait for the clean-up
+        raise Interrupted(number)
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, interrupt)
+
+
+def tie_workers_to_this_process() -> None:
+    """Applies to every joblib pool from now on, and so to that of Hydra's launcher too."""
+    from joblib import parallel  # not at the top: --help must not wait for it
+
+    backend = partial(parallel.LokyBackend, initializer=_follow_parent, initargs=(os.getpid(),))
+    parallel.register_parallel_backend("loky", backend)
+
+
+def _follow_parent(parent: int) -> None:
+    # A terminal sends Ctrl-C, and Slurm its warning, to every process. The parent answers for all.
+    for name in "SIGINT", "SIGUSR2":
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""What the user sees: terminal, plots, pages, tables and W&B."""

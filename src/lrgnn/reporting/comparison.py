@@ -1,0 +1,151 @@
+"""Many runs as the paper's kind of table: methods down, datasets across."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Self
+
+from lrgnn.config import flatten
+from lrgnn.reporting.text import PROTOCOL_NOTES, duration, mean_and_deviation
+
+# Runs that differ in any of these had different budgets, whatever the budget is called.
+_BUDGET_KEYS = (
+    *("search.epochs", "search.seeds", "search.samples", "search.candidate_epochs"),
+    *("tune.trials", "tune.folds", "tune.epochs", "tune.screen_epochs", "train.epochs"),
+)
+_IN_METHOD_NAME = "variant", "ops", "cells"
+_SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size"
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    folder: Path
+    method: str
+    dataset: str
+    fingerprint: str
+    protocol: str
+    metric: str
+    budget: str
+    effort: str  # the values of the budget's keys
+    settings: Mapping[str, str]
+    test: Mapping[str, float]
+    depth: int
+    seconds: float
+
+    @classmethod
+    def from_result(cls, name: str, folder: Path, result: Mapping[str, Any]) -> Self:
+        settings = {key: _typed(value) for key, value in flatten(result["config"]).items()}
+        return cls(
+            name=name,
+            folder=folder,
+            method=result["method"],
+            dataset=result["dataset"]["name"],
+            fingerprint=result["dataset"]["fingerprint"],
+            protocol=result["protocol"],
+            metric=result["metric"],
+            budget=result["budget"],
+            effort=" ".join(f"{key}={settings[key]}" for key in _BUDGET_KEYS),
+            settings=settings,
+            test={"mean": result["test"]["mean"], "std": result["test"]["std"]},
+            depth=result["architecture"]["depth"],
+            seconds=result["seconds"]["total"],
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Runs with one protocol, metric and budget: the only ones that may be ranked."""
+
+    caption: str
+    datasets: list[str]
+    rows: dict[str, dict[str, Run]]  # method -> dataset -> run
+
+    def average_rank(self, method: str) -> float | None:
+        """Over the datasets that every method has. Tied methods share their ranks."""
+        ranks = []
+        for dataset in self.datasets:
+            if all(dataset in row for row in self.rows.values()):
+                scores = [round(row[dataset].test["mean"], 12) for row in self.rows.values()]
+                own = round(self.rows[method][dataset].test["mean"], 12)
+                ranks.append(sum(score > own for score in scores) + (scores.count(own) + 1) / 2)
+        return fmean(ranks) if ranks else None
+
+    @property
+    def header(self) -> list[str]:
+        return ["Method", *self.datasets, "Avg. rank", "Cost"]
+
+    @property
+    def cells(self) -> list[list[str]]:
+        def score(run: Run | None) -> str:
+            return f"{mean_and_deviation(run.test)} [L{run.depth}]" if run else "-"
+
+        return [
+            [
+                method,
+                *(score(row.get(dataset)) for dataset in self.datasets),
+                f"{rank:.2f}" if (rank := self.average_rank(method)) else "-",
+                duration(sum(run.seconds for run in row.values())),
+            ]
+            for method, row in self.rows.items()
+        ]
+
+
+def compare(runs: Sequence[Run]) -> list[Comparison]:
+    groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, run.effort))
+    return [_comparison(group) for group in groups]
+
+
+def _comparison(runs: list[Run]) -> Comparison:
+    keys = _distinguishing_keys(runs)
+    versions = Counter(dataset for dataset, _ in {(run.dataset, run.fingerprint) for run in runs})
+    rows: dict[str, dict[str, Run]] = defaultdict(dict)
+    for run in runs:
+        dataset = run.dataset + (f" ({run.fingerprint[:6]})" if versions[run.dataset] > 1 else "")
+        differences = [
+            f"{key.removesuffix('.name')}={run.settings[key]}"
+            for key in keys
+            if run.settings.get(key, "null") != "null"
+        ]
+        method = " ".join([run.method, *differences])
+        if dataset in rows[method]:  # the same configuration twice: show both
+            method += f" ({run.name})"
+        rows[method][dataset] = run
+    first = runs[0]
+    note = f" ({PROTOCOL_NOTES[first.protocol]})" if first.protocol in PROTOCOL_NOTES else ""
+    caption = (
+        f"Test {first.metric} in %, mean ± deviation over the folds, and [L]: the depth. "
+        f"protocol={first.protocol}{note}. budget={first.budget} ({first.effort})."
+    )
+    datasets = sorted({dataset for row in rows.values() for dataset in row})
+    return Comparison(caption, datasets, dict(sorted(rows.items())))
+
+
+def _distinguishing_keys(runs: list[Run]) -> list[str]:
+    def varies(key: str, among: list[Run]) -> bool:
+        return len({run.settings.get(key) for run in among}) > 1
+
+    by_dataset = _group(runs, lambda run: run.fingerprint)
+    return [
+        key
+        for key in dict.fromkeys(key for run in runs for key in run.settings)
+        if key not in _IN_METHOD_NAME
+        and not key.startswith("dataset.")
+        and any(varies(key, among) for among in (by_dataset if key in _SET_BY_DATASET else [runs]))
+    ]
+
+
+def _group(runs: Sequence[Run], key: Callable[[Run], Hashable]) -> list[list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return list(groups.values())
+
+
+def _typed(value: object) -> str:
+    """As it would be typed on the command line."""
+    if isinstance(value, list):
+        return _typed(value[0]) if len(value) == 1 else f"[{','.join(map(_typed, value))}]"
+    return "null" if value is None else str(value)

@@ -1,0 +1,132 @@
+"""What a run prints: a start-up line, one progress display and a summary."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from lrgnn.config import FOLDS, Config
+from lrgnn.models.architectures import list_nodes
+from lrgnn.reporting.comparison import Comparison
+from lrgnn.reporting.text import PROTOCOL_NOTES, duration, mean_and_deviation, percent, short
+
+if TYPE_CHECKING:  # command=report has no need of torch
+    from lrgnn.data.graphs import Graphs
+
+
+class Display:
+    """In a log, or beside other jobs, a line for each stage takes the place of the live bar."""
+
+    def __init__(self, job: str | None = None, live: bool = False) -> None:
+        self._console = Console(markup=False, highlight=False, emoji=False)
+        self._prefix = f"[{job}] " if job else ""
+        self._live = live and self._console.is_terminal
+        self._stage = ""
+        self._expected: Mapping[str, float] = {}
+        self._done: dict[str, float] = {}
+        self._timed_work = 0.0
+        self._started = self._last_advance = time.monotonic()
+
+    def say(self, *lines: str) -> None:
+        self._console.print("\n".join(self._prefix + line for line in lines), soft_wrap=True)
+
+    def announce(
+        self, config: Config, graphs: "Graphs", space: str, cores: int, device: str
+    ) -> None:
+        search = config.search
+        if config.architecture:
+            plan = [f"the given {space}"]
+        elif search.trains_supernet:
+            plan = [f"{search.name} search of {space} ({search.seeds} x {search.epochs} epochs)"]
+        else:
+            plan = [f"{search.name} search of {space} ({search.samples} samples)"]
+        if config.command != "search":
+            plan.append(f"{config.tune.trials} tuning trials")
+            plan.append(f"{FOLDS} folds x {config.train.epochs} epochs")
+        place = f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else device
+        self.say(
+            f"{graphs.name}: {len(graphs):,} graphs, {graphs.nodes:,} nodes, {graphs.edges:,} edges, "
+            f"{graphs.task.outputs} classes. Plan: {', '.join(plan)}, on {place}.",
+            *(f"Note: {note}." for note in graphs.notes),
+            f"Working in {config.out}; run again with this out= to carry on after a stop.",
+        )
+
+    @contextmanager
+    def progress(self, expected: Mapping[str, float]) -> Iterator[None]:
+        """`expected` is the work in each stage, in order."""
+        self._expected, self._started = expected, time.monotonic()
+        if self._live:
+            with Live(console=self._console, get_renderable=self._bar, transient=True):
+                yield
+        else:
+            yield
+
+    def begin(self, stage: str) -> None:
+        if self._stage:
+            self._done[self._stage] = self._expected[self._stage]
+        self._stage = stage
+        if not self._live:
+            self.say(f"{stage}: {self._times()}")
+
+    def advance(self, stage: str, work: float, timed: bool) -> None:
+        # A stage that overruns its estimate does not eat into the next.
+        self._done[stage] = min(self._done.get(stage, 0.0) + work, self._expected[stage])
+        if timed:
+            self._timed_work += work
+            self._last_advance = time.monotonic()
+
+    def _bar(self) -> RenderableType:
+        row = Table.grid(padding=(0, 2))
+        bar = ProgressBar(sum(self._expected.values()), sum(self._done.values()), width=30)
+        row.add_row(f"{self._stage:8}", bar, self._times())
+        return row
+
+    def _times(self) -> str:
+        now = time.monotonic()
+        elapsed = f"{duration(now - self._started)} so far"
+        if not self._timed_work:
+            return elapsed
+        pace = (self._last_advance - self._started) / self._timed_work
+        work_left = sum(self._expected.values()) - sum(self._done.values())
+        left = max(1.0, pace * work_left - (now - self._last_advance))
+        return f"{elapsed}, about {duration(left)} left"
+
+    def summarise(self, result: Mapping[str, Any], folder: Path) -> None:
+        architecture = result["architecture"]
+        lines = [f"Architecture: {result['method']}, depth {architecture['depth']}"]
+        if self._live or not self._prefix:
+            lines += [f"  {line}" for line in list_nodes(architecture)]
+        if "test" in result:
+            settings = result["hyperparameters"].items()
+            lines += [
+                "Trained with: " + " ".join(f"{name}={short(value)}" for name, value in settings),
+                f"Test {result['metric']}: {mean_and_deviation(result['test'])}% over "
+                f"{len(result['test']['folds'])} folds "
+                f"(protocol={result['protocol']}, {PROTOCOL_NOTES[result['protocol']]})",
+            ]
+            if result["diverged_folds"]:
+                lines.append(f"Folds {result['diverged_folds']} diverged and stopped early.")
+        else:
+            score = percent(result["candidates"][0]["validation"])
+            lines.append(f"Validation {result['metric']} after a short training: {score}%")
+        self.say(*lines, f"Took {duration(result['seconds']['total'])}. Results: {folder}")
+
+    def show_comparison(
+        self, comparisons: Sequence[Comparison], problems: Mapping[str, str], page: Path
+    ) -> None:
+        for comparison in comparisons:
+            table = Table(*comparison.header, box=box.SIMPLE)
+            for row in comparison.cells:
+                table.add_row(*row)
+            for column in table.columns:
+                column.overflow = "fold"
+            self.say("", comparison.caption)
+            self._console.print(table)
+        self.say(*(f"{name}: {problem}" for name, problem in problems.items()), f"Report: {page}")

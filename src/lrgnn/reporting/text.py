@@ -1,0 +1,68 @@
+"""Words and numbers as every report shows them, and the templates that hold them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+
+PROTOCOL_NOTES = {"paper": "optimistic: test graphs took part in the search and the tuning"}
+
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    # After a row's \\ these two would be read as its arguments.
+    "[": "{[}",
+    "*": "{*}",
+} | {character: "\\" + character for character in "&%$#_{}"}
+
+
+def percent(score: float | None) -> str:
+    return "" if score is None else f"{100 * score:.2f}"
+
+
+def mean_and_deviation(scores: Mapping[str, Any]) -> str:
+    return f"{percent(scores['mean'])} ± {percent(scores['std'])}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def short(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
+
+
+def spreadsheet(value: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value
+
+
+def render(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("lrgnn.reporting"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    for function in percent, mean_and_deviation, duration, short, latex, markdown:
+        environment.filters[function.__name__] = function
+    return environment.get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)

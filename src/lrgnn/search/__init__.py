@@ -1,0 +1,1 @@
+"""Strategies that turn a search space and data into architectures."""

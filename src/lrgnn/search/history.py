@@ -1,0 +1,56 @@
+"""What every strategy leaves behind."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from lrgnn.files import read_json, write_json
+from lrgnn.space import Architecture, Weights
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """The state of a search after one epoch, or after one sample where there is no supernet."""
+
+    weights: Weights
+    metrics: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    architecture: Architecture
+    validation: float
+    history: int  # which of the search's histories led to it
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    ranked: list[Candidate]  # best first
+    histories: list[list[Epoch]]  # one for each seed
+
+
+def mean_entropy(weights: Weights) -> float:
+    """1 when every open decision is uniform, 0 when all are made."""
+    entropies = [
+        -sum(w * math.log(w) for w in options.values() if w > 0) / math.log(len(options))
+        for options in weights.values()
+        if len(options) > 1
+    ]
+    return sum(entropies) / len(entropies)
+
+
+def save_search(path: Path, result: SearchResult) -> None:
+    ranked = [vars(c) | {"architecture": dict(c.architecture)} for c in result.ranked]
+    histories = [[asdict(epoch) for epoch in history] for history in result.histories]
+    write_json(path, {"ranked": ranked, "histories": histories})
+
+
+def load_search(path: Path) -> SearchResult:
+    saved = read_json(path)
+    return SearchResult(
+        [
+            Candidate(**c | {"architecture": Architecture(c["architecture"])})
+            for c in saved["ranked"]
+        ],
+        [[Epoch(**epoch) for epoch in history] for history in saved["histories"]],
+    )

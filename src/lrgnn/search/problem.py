@@ -1,0 +1,35 @@
+"""What every strategy is given."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lrgnn.config import SearchConfig, TrainConfig
+from lrgnn.data.graphs import Graphs
+from lrgnn.data.splits import Fold
+from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.runtime import derive_seed
+from lrgnn.space import Architecture
+from lrgnn.training.fit import Fit
+
+
+@dataclass(frozen=True)
+class SearchProblem:
+    folder: Path  # for the strategy's own files
+    model: Lrgnn
+    settings: SearchConfig
+    training: TrainConfig
+    graphs: Graphs
+    fold: Fold
+    seed: int
+
+    def candidate_fit(self, number: int, architecture: Architecture) -> Fit:
+        """The short training from scratch by which candidates are compared."""
+        return Fit(
+            self.folder / f"candidate{number}.json",
+            self.model,
+            architecture,
+            self.training.model_copy(update={"epochs": self.settings.candidate_epochs}),
+            self.graphs,
+            self.fold,
+            derive_seed(self.seed, "candidate"),
+        )

@@ -1,0 +1,1 @@
+"""One fit, many fits in parallel, and tuning."""

@@ -1,0 +1,145 @@
+"""Train one derived network on one fold."""
+
+import math
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lrgnn.config import TrainConfig
+from lrgnn.data.batching import Batch, GraphStore, split_into_batches
+from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.splits import Fold
+from lrgnn.files import read_json, write_json
+from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.runtime import Compute
+from lrgnn.space import Architecture
+from lrgnn.training.trainer import EpochSteps, StoreModule, evaluate, follow_cosine, train
+
+
+@dataclass(frozen=True)
+class FitResult:
+    """Scores at the epoch with the best validation score."""
+
+    curve: list[dict[str, float]]  # for each epoch: train_loss, validation_loss, validation_score
+    validation: float | None  # None if the loss stopped being finite
+    test: float | None
+    parameters: int
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A job. Its result is kept at `path`, so it runs once however often the run restarts."""
+
+    path: Path
+    model: Lrgnn
+    architecture: Architecture
+    settings: TrainConfig
+    graphs: Graphs
+    fold: Fold
+    seed: int
+    test: Indices | None = None
+
+    def finished(self) -> FitResult | None:
+        return FitResult(**read_json(self.path)) if self.path.exists() else None
+
+    def work_done(self) -> float:
+        return self.settings.epochs * self.path.exists()
+
+    def run(self, compute: Compute) -> None:
+        started = time.perf_counter()
+        torch.manual_seed(self.seed)
+        settings = self.settings
+        network = self.model.network(
+            self.graphs, settings.hidden, settings.dropout, self.architecture
+        )
+        module = FinetuneModule(
+            network, settings, self.graphs, self.fold, self.seed, compute.device
+        )
+        train(module, settings.epochs, compute.device)
+        test = None
+        if self.test is not None and module.best_weights:
+            network.to(compute.device).load_state_dict(module.best_weights)
+            test = module.evaluate(module.batches(self.test))[1]
+        result = FitResult(
+            curve=module.curve,
+            validation=None if module.diverged else module.best[0],
+            test=test,
+            parameters=sum(parameter.numel() for parameter in network.parameters()),
+            seconds=time.perf_counter() - started,
+        )
+        write_json(self.path, asdict(result))
+
+
+class FinetuneModule(StoreModule):
+    def __init__(
+        self,
+        network: nn.Module,
+        settings: TrainConfig,
+        graphs: Graphs,
+        fold: Fold,
+        seed: int,
+        device: str,
+    ) -> None:
+        super().__init__()
+        self.network, self.settings, self.task = network, settings, graphs.task
+        self.fold, self.seed = fold, seed
+        self.store = GraphStore(graphs, device)
+        self.validation_batches = self.batches(fold.validation)
+        self.curve: list[dict[str, float]] = []
+        self.best = (-math.inf, -math.inf)  # the score, then the lower loss
+        self.best_weights: dict[str, Tensor] = {}
+        self.diverged = False
+        self._losses: list[Tensor] = []
+
+    def batches(self, indices: Indices) -> list[Batch]:
+        return [self.store.batch(b) for b in split_into_batches(indices, self.settings.batch_size)]
+
+    def evaluate(self, batches: list[Batch]) -> tuple[float, float]:
+        self.network.eval()
+        scores = evaluate(self.network, batches, self.task)
+        self.network.train()
+        return scores
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        settings = self.settings
+        options: dict[str, Any] = {"lr": settings.lr, "weight_decay": settings.weight_decay}
+        if settings.optimizer == "adam":
+            return torch.optim.Adam(self.parameters(), fused=True, **options)
+        return torch.optim.Adagrad(self.parameters(), fused=self.device.type == "cpu", **options)
+
+    def train_dataloader(self) -> EpochSteps[Indices]:
+        def shuffled() -> list[Indices]:
+            order = np.random.default_rng([self.seed, len(self.curve)]).permutation(self.fold.train)
+            return split_into_batches(order, self.settings.batch_size)
+
+        return EpochSteps(shuffled)
+
+    def on_train_epoch_start(self) -> None:
+        progress = len(self.curve) / self.settings.epochs
+        follow_cosine(self.trainer.optimizers[0], (self.settings.lr, 0.0), progress)
+        self._losses = []
+
+    def training_step(self, indices: Indices) -> Tensor:
+        batch = self.store.batch(indices)
+        loss = self.task.loss(self.network(batch), batch.targets)
+        self._losses.append(loss.detach())
+        return loss
+
+    def on_train_epoch_end(self) -> None:
+        train_loss = float(torch.stack(self._losses).mean())
+        loss, score = self.evaluate(self.validation_batches)
+        if not math.isfinite(train_loss + loss):
+            self.diverged = self.trainer.should_stop = True
+            return
+        self.curve.append(
+            {"train_loss": train_loss, "validation_loss": loss, "validation_score": score}
+        )
+        if (score, -loss) > self.best:
+            self.best = score, -loss
+            self.best_weights = {k: v.clone() for k, v in self.network.state_dict().items()}

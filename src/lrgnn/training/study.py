@@ -1,0 +1,146 @@
+"""An Optuna study whose trials are fits, and which ends the same however often it is killed.
+
+Trials are proposed in waves of a fixed size, each from a seed of its own, and climb a ladder of
+ever dearer rungs together; the pruner speaks between rungs. No choice depends on which fit ends
+first, and a killed trial picks up where it was, because its fits are kept on disk.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import optuna
+from filelock import FileLock
+from optuna.distributions import BaseDistribution
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import FrozenTrial, TrialState
+
+from lrgnn.errors import UserError
+from lrgnn.runtime import derive_seed
+from lrgnn.training.fit import Fit
+from lrgnn.training.workers import Workers
+
+_WAVE = 4
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    trials: int
+    seed: int
+    distributions: Mapping[str, BaseDistribution]
+    # Each rung gives a trial's fits; its score there is the mean of their validation scores.
+    rungs: Sequence[Callable[[FrozenTrial], list[Fit]]]
+    first: Mapping[str, Any] | None = None  # tried alone at the start, to give the pruner a bar
+    learns: bool = True  # TPE, or else random
+
+    def run(self, workers: Workers, worker: int | None = None) -> None:
+        """With a `worker` number, share the study with other processes, a trial at a time."""
+        study = self._open()
+        while wave := self._next_wave(study, worker):
+            self._climb(study, wave, workers)
+
+    def finished_trials(self) -> list[FrozenTrial]:
+        return [trial for trial in self._open().trials if trial.state.is_finished()]
+
+    def _open(self) -> optuna.Study:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        journal = self.folder / "journal.log"
+        lock: Any = _JournalLock(journal)
+        return optuna.create_study(
+            storage=JournalStorage(JournalFileBackend(str(journal), lock)),
+            study_name=self.folder.name,
+            direction="maximize",
+            pruner=optuna.pruners.MedianPruner(n_startup_trials=1),
+            load_if_exists=True,
+        )
+
+    def _next_wave(self, study: optuna.Study, worker: int | None) -> list[FrozenTrial]:
+        def unfinished() -> list[FrozenTrial]:
+            running = study.get_trials(states=[TrialState.RUNNING])
+            return [trial for trial in running if worker in (None, trial.user_attrs["worker"])]
+
+        with FileLock(self.folder / "proposals.lock"):
+            proposed = len(study.trials)
+            start = min((trial.number for trial in unfinished()), default=proposed)
+            end = self._end_of_wave(start) if worker is None else start + 1
+            for number in range(proposed, min(end, self.trials)):
+                trial = optuna.trial.create_trial(
+                    state=TrialState.RUNNING,
+                    params=self._propose(study, number),
+                    distributions=dict(self.distributions),
+                    user_attrs={"worker": worker},
+                )
+                study.add_trial(trial)  # one line of the journal, so never half a trial
+            return unfinished()
+
+    def _end_of_wave(self, number: int) -> int:
+        if not self.learns:
+            return self.trials
+        alone = 1 if self.first else 0
+        return number + _WAVE - (number - alone) % _WAVE
+
+    def _propose(self, study: optuna.Study, number: int) -> dict[str, Any]:
+        if number == 0 and self.first:
+            return dict(self.first)
+        seed = derive_seed(self.seed, number)
+        sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
+        if self.learns:
+            warm_up = max(_WAVE, self.trials // 10)
+            sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=warm_up)
+        scratch = optuna.create_study(direction="maximize", sampler=sampler)
+        scratch.add_trials(study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED]))
+        return scratch.ask(dict(self.distributions)).params
+
+    def _climb(self, study: optuna.Study, wave: list[FrozenTrial], workers: Workers) -> None:
+        for height, rung in enumerate(self.rungs):
+            workers.run([fit for trial in wave for fit in rung(trial)])
+            survivors = []
+            for trial in wave:
+                scores = [result.validation for result in workers.run(rung(trial))]
+                if None in scores:
+                    study.tell(trial.number, state=TrialState.FAIL)
+                    continue
+                live = optuna.Trial(study, trial.number)
+                if height not in trial.intermediate_values:
+                    live.report(fmean(score or 0.0 for score in scores), height)
+                # A trial that was on a higher rung before a kill has been judged here already.
+                judged = height + 1 in trial.intermediate_values or height + 1 == len(self.rungs)
+                if not judged and live.should_prune():
+                    study.tell(trial.number, state=TrialState.PRUNED)
+                else:
+                    survivors.append(trial)
+            wave = survivors
+        # Only now do they raise the pruner's bar.
+        for trial in wave:
+            study.tell(trial.number, study.trials[trial.number].intermediate_values[height])
+
+
+def rank_trials(trials: Sequence[FrozenTrial]) -> list[FrozenTrial]:
+    """The complete trials, best first; of equal ones the earlier."""
+    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+    if not complete:
+        raise UserError("Every trial diverged. Lower the learning rates (train.lr, tune.lr).")
+    return sorted(complete, key=lambda trial: -trial.values[0])
+
+
+class _JournalLock:
+    """Unlike Optuna's own lock it dies with its holder, and it drops a line torn by a kill."""
+
+    def __init__(self, journal: Path) -> None:
+        self._journal = journal
+        self._lock = FileLock(journal.with_suffix(".lock"))
+
+    def acquire(self) -> bool:
+        self._lock.acquire()
+        with self._journal.open("rb+") as file:
+            content = file.read()
+            if not content.endswith(b"\n"):
+                file.truncate(content.rfind(b"\n") + 1)
+        return True
+
+    def release(self) -> None:
+        self._lock.release()

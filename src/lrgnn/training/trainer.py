@@ -1,0 +1,78 @@
+"""What the two LightningModules share: a quiet Trainer, the schedule and evaluation."""
+
+import logging
+import math
+import signal
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.exceptions import SIGTERMException
+from torch import Tensor
+
+from lrgnn.data.batching import Batch
+from lrgnn.errors import Interrupted
+from lrgnn.task import Classification
+
+Step = TypeVar("Step")
+
+
+@dataclass
+class EpochSteps(Generic[Step]):
+    """A data loader that asks `plan` anew for each epoch's steps."""
+
+    plan: Callable[[], Sequence[Step]]
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self.plan())
+
+    def __len__(self) -> int:
+        return len(self.plan())
+
+
+class StoreModule(pl.LightningModule):
+    """A module whose steps are graph indices, which it slices out of data on the device."""
+
+    def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
+        return batch
+
+
+def train(module: pl.LightningModule, epochs: int, device: str) -> None:
+    for library in "pytorch_lightning", "lightning_fabric":
+        logging.getLogger(library).setLevel(logging.WARNING)
+    with warnings.catch_warnings():
+        # Advice on loaders, loggers and idle accelerators, none of which applies.
+        warnings.filterwarnings("ignore", module=r"(pytorch_lightning|lightning_fabric)\b")
+        trainer = pl.Trainer(
+            accelerator=device,
+            devices=1,
+            max_epochs=epochs,
+            barebones=True,
+            # Under Slurm, Lightning would take over the signals that submitit requeues on.
+            plugins=[LightningEnvironment()],
+        )
+        try:
+            trainer.fit(module)
+        except SIGTERMException:  # It would exit with status 0, as if the work were done.
+            raise Interrupted(signal.SIGTERM) from None
+
+
+def follow_cosine(optimizer: torch.optim.Optimizer, ends: Sequence[float], progress: float) -> None:
+    """Set the learning rate from the epoch alone, so that a resumed run needs no scheduler."""
+    first, last = ends
+    for group in optimizer.param_groups:
+        group["lr"] = last + (first - last) * (1 + math.cos(math.pi * progress)) / 2
+
+
+@torch.no_grad()
+def evaluate(
+    predict: Callable[[Batch], Tensor], batches: Sequence[Batch], task: Classification
+) -> tuple[float, float]:
+    """The loss and the score over all of `batches`."""
+    logits = torch.cat([predict(batch) for batch in batches])
+    targets = torch.cat([batch.targets for batch in batches])
+    return float(task.loss(logits, targets)), task.score(logits, targets)

@@ -1,0 +1,63 @@
+"""Run the jobs that are not finished yet, on the cores there are."""
+
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from joblib import Parallel, delayed
+
+from lrgnn.config import FOLDS
+from lrgnn.errors import UserError
+from lrgnn.processes import tie_workers_to_this_process
+from lrgnn.runtime import Compute
+
+Result = TypeVar("Result", covariant=True)
+
+
+class Job(Protocol[Result]):
+    """Work that leaves its result in a file."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def run(self, compute: Compute) -> None: ...
+
+    def finished(self) -> Result | None: ...
+
+    def work_done(self) -> float:
+        """So far, in epochs of a derived network."""
+
+
+@dataclass
+class Workers:
+    cores: int
+    compute: Compute
+    jobs: dict[Path, Job[Any]] = field(default_factory=dict)  # all so far, for the display
+
+    def run(self, jobs: Sequence[Job[Result]], threads: int = 1) -> list[Result]:
+        """Results depend on `threads`, and not on how many jobs run at once or in what order."""
+        self.jobs = self.jobs | {job.path: job for job in jobs}  # another thread reads it
+        waiting = [job for job in jobs if job.finished() is None]
+        compute = replace(self.compute, threads=threads)
+        processes = 1
+        if len(waiting) > 1 and compute.device == "cpu":
+            # One size from stage to stage lets joblib keep its workers, which start slowly.
+            processes = min(self.cores // threads, max(FOLDS, len(waiting)))
+            tie_workers_to_this_process()
+        try:
+            pool = Parallel(processes, backend="loky", batch_size=1, max_nbytes=None)
+            pool(delayed(_run)(job, compute) for job in waiting)
+        except BrokenExecutor:
+            raise UserError(
+                "A worker was killed, most likely for lack of memory. "
+                "Carry on with fewer at once, as in cores=1."
+            ) from None
+        results = [job.finished() for job in jobs]
+        return [result for result in results if result is not None]
+
+
+def _run(job: Job[Any], compute: Compute) -> None:
+    with compute.applied():
+        job.run(compute)
