@@ -10,6 +10,7 @@ defaults:
   - budget: standard
   - protocol: paper
   - logger: wandb
+  - experiment: null
   - override hydra/help: lrgnn
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
@@ -47,7 +48,7 @@ search:
   lr: [0.005, 0.0005]
   weight_decay: 0.005
   alpha_lr: [0.008, 0.0005]
-  alpha_weight_decay: 0.0
+  alpha_weight_decay: 0.001
 
 # Trains the search's candidates and the first tuning trial, and with tune.trials=0 the folds.
 # The budget adds epochs.

@@ -85,6 +85,7 @@ class DatasetConfig(Settings):
 class ModelConfig(Settings):
     name: Literal["lrgnn"]
     lstm_width: Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"]
+    readout_norm: bool
 
 
 class SearchConfig(Settings):

@@ -4,6 +4,7 @@ Nothing here imports torch until the settings have been checked, so that --help 
 mistake are answered at once.
 """
 
+import logging
 import os
 import signal
 import sys
@@ -12,9 +13,10 @@ from pathlib import Path
 import hydra
 from omegaconf import OmegaConf
 
-from lrgnn.cli.job import launch, run_folder
-from lrgnn.cli.messages import explain
+from lrgnn.cli.job import launch, run_folder, to_config
+from lrgnn.cli.messages import exit_on_user_error
 from lrgnn.cli.multirun import SweepOpener
+from lrgnn.config import Config
 from lrgnn.errors import Interrupted
 from lrgnn.processes import stop_on_signals
 
@@ -23,18 +25,21 @@ _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 
 
+def configure(*overrides: str) -> Config:
+    """The settings that these options give, for tests and benchmarks."""
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return to_config(hydra.compose("config", list(overrides)))
+
+
 def main() -> None:
     stop_on_signals()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors to us.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # news of its font cache
     OmegaConf.register_new_resolver("run_folder", run_folder, replace=True, use_cache=True)
     try:
-        with SweepOpener.closing:
+        with exit_on_user_error(), SweepOpener.closing:
             hydra.main(str(CONF), "config", version_base="1.3")(launch)()
     except Interrupted as stop:
         number = signal.Signals(stop.args[0])
         print(f"Stopped by {number.name}. Run again with its out= to carry on.", file=sys.stderr)
         sys.exit(128 + number)
-    except Exception as error:
-        if not (message := explain(error)):
-            raise
-        sys.exit(f"Error: {message}")

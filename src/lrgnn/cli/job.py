@@ -12,7 +12,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from lrgnn.cli.messages import explain
+from lrgnn.cli.messages import exit_on_user_error, explain
 from lrgnn.cli.multirun import PARTS_OF_A_RUN
 from lrgnn.config import Config, parse_config
 from lrgnn.models.architectures import load_architecture
@@ -38,7 +38,11 @@ def to_config(composed: DictConfig, out: str | None = None) -> Config:
 
 def launch(composed: DictConfig) -> None:
     hydra = HydraConfig.get()
-    if hydra.mode != RunMode.MULTIRUN or composed.command in PARTS_OF_A_RUN:
+    if hydra.mode != RunMode.MULTIRUN:
+        with exit_on_user_error():  # here, or Hydra would add a line of its own
+            _start(to_config(composed))
+        return
+    if composed.command in PARTS_OF_A_RUN:
         _start(to_config(composed))
         return
     sweep = Sweep(Path(hydra.sweep.dir))

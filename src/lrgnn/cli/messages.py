@@ -3,6 +3,9 @@
 import difflib
 import errno
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from hydra import errors as hydra_errors
 from omegaconf.errors import OmegaConfBaseException
@@ -14,6 +17,16 @@ _QUOTING = (
     "quotes, as in \"dataset.path='my,file (1).zip'\"."
 )
 _FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
+
+@contextmanager
+def exit_on_user_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if message := explain(error):
+            sys.exit(f"Error: {message}")
+        raise
 
 
 def explain(error: BaseException) -> str | None:
@@ -41,8 +54,8 @@ def _missing_option(error: hydra_errors.MissingConfigException) -> str:
     group, _, option = (error.missing_cfg_file or "").rpartition("/")
     if "submitit" in option:
         return "Slurm needs the extra: pip install '.[slurm]' in the checkout."
-    if not error.options:
-        return str(error).splitlines()[0]
+    if not error.options:  # Hydra does not list them for a member of a list.
+        return f"There is no {group}={option}. See --help."
     close = difflib.get_close_matches(option.lower(), error.options, n=1)
     hint = f"Did you mean {close[0]}? " if close else ""
     return f"There is no {group}={option}. {hint}Choose from {', '.join(error.options)}."

@@ -11,7 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
-from lrgnn.cli.messages import explain
+from lrgnn.cli.messages import exit_on_user_error, explain
 from lrgnn.errors import UserError
 from lrgnn.processes import tie_workers_to_this_process
 from lrgnn.workflows.sweep import Sweep
@@ -25,14 +25,12 @@ class SweepOpener(Callback):
     closing = ExitStack()
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        try:
+        with exit_on_user_error():  # Hydra would turn an exception into a warning and go on.
             tie_workers_to_this_process()
             if config.command == "report":
                 raise UserError("command=report gathers a whole folder; leave out -m.")
             if config.command not in PARTS_OF_A_RUN:
                 self.closing.enter_context(_sweeping(config))
-        except Exception as error:  # Hydra would turn it into a warning and go on.
-            sys.exit(f"Error: {explain(error) or error}")
 
 
 @contextmanager

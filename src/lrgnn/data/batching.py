@@ -1,6 +1,7 @@
 """Batches sliced out of a dataset that stays on the device."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -63,6 +64,9 @@ class GraphStore:
             columns=self._columns[entries] - node_shifts[graph_of_entry],
             gcn_weights=self._gcn_weights[entries],
         )
+
+    def batches(self, indices: Indices, batch_size: int) -> Iterator[Batch]:
+        return map(self.batch, split_into_batches(indices, batch_size))
 
     def _gather(self, starts: Indices, indices: Indices) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Join the ranges that `starts` gives the chosen graphs.

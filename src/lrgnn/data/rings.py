@@ -4,7 +4,7 @@ import numpy as np
 
 from lrgnn.data.graphs import Graphs
 
-_GRAPHS = 400
+_GRAPHS = 240
 _RING_SIZES = range(16, 25)
 _NEAR, _FAR = 5, 8
 

@@ -99,7 +99,7 @@ class _TuFiles:
         if size > MAX_FILE_BYTES:
             raise self._error(part, f"{size:,} bytes is past the limit of {MAX_FILE_BYTES:,}")
         try:
-            # The spare column catches a value too many, which pandas would take for an index.
+            # The spare column shows where a line has a value too many.
             table = pd.read_csv(
                 BytesIO(read()),
                 names=range(columns + 1),
@@ -108,16 +108,17 @@ class _TuFiles:
                 keep_default_na=False,
                 na_values=[""],
                 low_memory=False,
-            ).dropna(how="all")
+            )
         except UnicodeDecodeError:
             raise self._error(part, "the file is not UTF-8 text") from None
         except pd.errors.ParserError as error:
             raise self._error(part, str(error).strip()) from None
+        wanted = "one whole number" if columns == 1 else "two whole numbers with a comma between"
+        if not table.index.equals(pd.RangeIndex(len(table))):  # pandas took a long line's start
+            raise self._error(part, f"expected {wanted}", line=1)
+        table = table.dropna(how="all")
         if table.empty:
             raise self._error(part, "the file is empty")
-        wanted = "one whole number" if columns == 1 else "two whole numbers with a comma between"
-        if table.index.dtype.kind != "i" or table.index.nlevels > 1:
-            raise self._error(part, f"expected {wanted}", line=1)
         spare = table.pop(columns)
         numbers = table.apply(pd.to_numeric, errors="coerce")
         whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all(axis=1)

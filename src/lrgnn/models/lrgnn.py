@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from torch import Tensor, nn
 
+from lrgnn.config import Config, ModelConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Graphs
 from lrgnn.models.lrgnn_space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
@@ -13,7 +15,7 @@ from lrgnn.nn.choice import Choice, Mixture, one_hot
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.merges import Input, Inputs, make_merge
 from lrgnn.nn.norm import BatchNorm
-from lrgnn.nn.readouts import READOUTS
+from lrgnn.nn.readouts import READOUTS, Normalised
 from lrgnn.space import Architecture
 
 
@@ -22,7 +24,14 @@ class Lrgnn:
     """A space and the way to build its networks: all that searching and training need."""
 
     space: LrgnnSpace
-    lstm_width: int | None  # None is the authors' width
+    settings: ModelConfig
+
+    @classmethod
+    def from_config(cls, config: Config, space: LrgnnSpace | None = None) -> Self:
+        """`space` is that of a given architecture, and overrides the configured one."""
+        shape = config.variant, config.ops, config.cells
+        space = space or LrgnnSpace(*shape, config.merge, config.readout, config.aggregator)
+        return cls(space, config.model)
 
     def network(
         self, graphs: Graphs, hidden: int, dropout: float, architecture: Architecture | None = None
@@ -32,7 +41,7 @@ class Lrgnn:
             d.name: d.options if architecture is None else (architecture[d.name],)
             for d in self.space.decisions
         }
-        parts = _Parts(options, hidden, dropout, self.lstm_width)
+        parts = _Parts(options, hidden, dropout, self.settings)
         return Network(self.space, architecture, parts, graphs.features, graphs.task.outputs)
 
 
@@ -41,7 +50,7 @@ class _Parts:
     options: Mapping[str, Sequence[str]]  # the candidates that each decision holds
     hidden: int
     dropout: float
-    lstm_width: int | None
+    settings: ModelConfig
 
 
 class Network(nn.Module):
@@ -60,6 +69,8 @@ class Network(nn.Module):
         self.preprocess = _mlp(features, hidden)
         self.cells = nn.ModuleList(_CellModule(cell, architecture, parts) for cell in space.cells)
         readouts = {name: READOUTS[name](hidden) for name in parts.options[READOUT]}
+        if parts.settings.readout_norm:
+            readouts = {name: Normalised(readout, hidden) for name, readout in readouts.items()}
         self.readout = Choice(READOUT, readouts)
         self.head = nn.Linear(hidden, hidden)
         self.classifier = nn.Linear(hidden, outputs)
@@ -104,7 +115,7 @@ class _NodeModule(nn.Module):
         super().__init__()
         hidden = parts.hidden
         merges = {
-            name: make_merge(name, node.index, hidden, parts.lstm_width)
+            name: make_merge(name, node.index, hidden, parts.settings.lstm_width)
             for name in parts.options[node.merge]
         }
         self.merge = Choice(node.merge, merges)

@@ -6,7 +6,7 @@ a share of the attention. No merge builds the zeros, and only MAX builds `gate *
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -106,10 +106,10 @@ class Lstm(Merge):
         return _attend(inputs, [shares[slot] for slot in inputs])
 
 
-def make_merge(name: str, slots: int, hidden: int, lstm_width: int | None) -> Merge:
-    """`lstm_width` None is the authors' width, which grows with the number of inputs."""
+def make_merge(name: str, slots: int, hidden: int, lstm_width: int | Literal["wide"]) -> Merge:
+    """A wide LSTM has the authors' width, which grows with the number of inputs."""
     if name == "lstm":
-        return Lstm(slots, hidden, lstm_width or slots * hidden // 2)
+        return Lstm(slots, hidden, slots * hidden // 2 if lstm_width == "wide" else lstm_width)
     plain = {"concat": Concat, "att": Attention, "sum": Sum, "mean": Mean, "max": Max}
     return plain[name](slots, hidden)
 

@@ -1,22 +1,40 @@
-"""Batch norm for small datasets and odd graphs."""
+"""Batch norm whose statistics for evaluation are measured, not trailed."""
 
+from collections.abc import Iterable
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lrgnn.data.batching import Batch
+
 
 class BatchNorm(nn.BatchNorm1d):
-    """Its running statistics start as a plain mean, so a few steps are enough to evaluate with."""
+    """Training uses each batch's statistics and stores nothing. `calibrate` stores them."""
 
-    momentum: float  # 0 leaves the running statistics alone
-    _steps = 0  # counted on the host: reading a tensor would wait for the device
+    momentum: float
+
+    def __init__(self, features: int) -> None:
+        super().__init__(features, momentum=0.0)
 
     def forward(self, x: Tensor) -> Tensor:
-        # One node has no variance, so it is normalised as in evaluation.
-        from_batch = self.training and len(x) > 1
-        momentum = 0.0
-        if from_batch and self.momentum:
-            self._steps += 1
-            momentum = max(self.momentum, 1 / self._steps)
-        return functional.batch_norm(
-            x, self.running_mean, self.running_var, self.weight, self.bias, from_batch, momentum
-        )
+        # One row has no variance, so it is normalised as in evaluation.
+        from_batch = (self.training or self.momentum > 0) and len(x) > 1
+        stored = self.running_mean, self.running_var
+        return functional.batch_norm(x, *stored, self.weight, self.bias, from_batch, self.momentum)
+
+
+@torch.no_grad()
+def calibrate(network: nn.Module, batches: Iterable[Batch]) -> None:
+    """Set the stored statistics to their mean over `batches`, under the present weights.
+
+    A running average lags behind these networks so far that their validation score stays near
+    chance until the learning rate has fallen.
+    """
+    norms = [module for module in network.modules() if isinstance(module, BatchNorm)]
+    for count, batch in enumerate(batches, start=1):
+        for norm in norms:
+            norm.momentum = 1 / count
+        network(batch)
+    for norm in norms:
+        norm.momentum = 0.0

@@ -8,6 +8,7 @@ from torch.nn import functional
 from torch_geometric.nn import aggr, global_add_pool
 
 from lrgnn.data.batching import Batch
+from lrgnn.nn.norm import BatchNorm
 
 _SORT_NODES, _SORT_KERNEL = 10, 5
 
@@ -25,7 +26,7 @@ def pool_max(x: Tensor, batch: Batch) -> Tensor:
 
 
 def pool_top(x: Tensor, batch: Batch, count: int) -> Tensor:
-    """Each graph's `count` nodes with the largest last channel, zero-padded: [graphs, count, width].
+    """Each graph's top nodes by their last channel, zero-padded: [graphs, count, width].
 
     PyG's SortAggregation pads every graph to the largest, and breaks the ties that ReLU makes by
     node order. Here the sum of the channels breaks them.
@@ -85,6 +86,21 @@ class MeanMax(nn.Module):
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         return self.linear(torch.cat([pool_mean(x, batch), pool_max(x, batch)], dim=1))
+
+
+class Normalised(nn.Module):
+    """A readout followed by batch norm.
+
+    GSUM is as many times larger than the others as a graph has nodes. Without this, the head of a
+    supernet sees that jump from step to step, and learns to ignore its input.
+    """
+
+    def __init__(self, readout: nn.Module, hidden: int) -> None:
+        super().__init__()
+        self.readout, self.norm = readout, BatchNorm(hidden)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.norm(self.readout(x, batch))
 
 
 READOUTS: dict[str, Callable[[int], nn.Module]] = {

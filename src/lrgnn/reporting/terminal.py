@@ -52,8 +52,9 @@ class Display:
             plan.append(f"{FOLDS} folds x {config.train.epochs} epochs")
         place = f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else device
         self.say(
-            f"{graphs.name}: {len(graphs):,} graphs, {graphs.nodes:,} nodes, {graphs.edges:,} edges, "
-            f"{graphs.task.outputs} classes. Plan: {', '.join(plan)}, on {place}.",
+            f"{graphs.name}: {len(graphs):,} graphs, {graphs.nodes:,} nodes, "
+            f"{graphs.edges:,} edges, {graphs.task.outputs} classes. "
+            f"Plan: {', '.join(plan)}, on {place}.",
             *(f"Note: {note}." for note in graphs.notes),
             f"Working in {config.out}; run again with this out= to carry on after a stop.",
         )

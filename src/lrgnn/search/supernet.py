@@ -16,7 +16,6 @@ from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Fold
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.nn.choice import one_hot
-from lrgnn.nn.norm import BatchNorm
 from lrgnn.runtime import derive_seed
 from lrgnn.search.alpha import Alpha
 from lrgnn.search.history import Epoch, mean_entropy
@@ -47,11 +46,6 @@ class SupernetModule(StoreModule):
         self.network = model.network(graphs, settings.hidden, settings.dropout).to(device)
         self.alpha = Alpha(model.space).to(device)
         self.network_parameters = list(self.network.parameters())
-        # Running statistics would describe no one architecture, and would learn from validation
-        # data. The supernet stays in training mode, and normalises by each batch's own.
-        for module in self.network.modules():
-            if isinstance(module, BatchNorm):
-                module.momentum = 0.0
         self.adams = [
             torch.optim.Adam(
                 self.network_parameters, weight_decay=settings.weight_decay, fused=True
@@ -117,8 +111,10 @@ class SupernetModule(StoreModule):
         weights = self.alpha.weights()
         architecture = self.space.derive(weights)
         mixture = one_hot(architecture)  # what would be derived now, not the last sample
-        parts = split_into_batches(self.fold.validation, self.settings.batch_size)
-        batches = [self.store.batch(indices) for indices in parts]
+        # No stored statistics fit every architecture, so each batch is normalised by its own.
+        # It must mix the classes, by which datasets are often sorted.
+        mixed = np.random.default_rng(self.seed).permutation(self.fold.validation)
+        batches = self.store.batches(mixed, self.settings.batch_size)
         loss, score = evaluate(lambda batch: self.network(batch, mixture), batches, self.task)
         metrics = {
             "temperature": self.temperature,

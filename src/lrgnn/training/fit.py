@@ -11,14 +11,17 @@ import torch
 from torch import Tensor, nn
 
 from lrgnn.config import TrainConfig
-from lrgnn.data.batching import Batch, GraphStore, split_into_batches
+from lrgnn.data.batching import GraphStore, split_into_batches
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Fold
 from lrgnn.files import read_json, write_json
 from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.nn.norm import calibrate
 from lrgnn.runtime import Compute
 from lrgnn.space import Architecture
 from lrgnn.training.trainer import EpochSteps, StoreModule, evaluate, follow_cosine, train
+
+_MAX_CALIBRATION_BATCHES = 8
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Fit:
         test = None
         if self.test is not None and module.best_weights:
             network.to(compute.device).load_state_dict(module.best_weights)
-            test = module.evaluate(module.batches(self.test))[1]
+            test = module.evaluate(self.test)[1]
         result = FitResult(
             curve=module.curve,
             validation=None if module.diverged else module.best[0],
@@ -90,21 +93,19 @@ class FinetuneModule(StoreModule):
         self.network, self.settings, self.task = network, settings, graphs.task
         self.fold, self.seed = fold, seed
         self.store = GraphStore(graphs, device)
-        self.validation_batches = self.batches(fold.validation)
         self.curve: list[dict[str, float]] = []
         self.best = (-math.inf, -math.inf)  # the score, then the lower loss
         self.best_weights: dict[str, Tensor] = {}
         self.diverged = False
         self._losses: list[Tensor] = []
 
-    def batches(self, indices: Indices) -> list[Batch]:
-        return [self.store.batch(b) for b in split_into_batches(indices, self.settings.batch_size)]
+    def evaluate(self, indices: Indices) -> tuple[float, float]:
+        batches = self.store.batches(indices, self.settings.batch_size)
+        return evaluate(self.network.eval(), batches, self.task)
 
-    def evaluate(self, batches: list[Batch]) -> tuple[float, float]:
-        self.network.eval()
-        scores = evaluate(self.network, batches, self.task)
-        self.network.train()
-        return scores
+    def plan_epoch(self) -> list[Indices]:
+        order = np.random.default_rng([self.seed, len(self.curve)]).permutation(self.fold.train)
+        return split_into_batches(order, self.settings.batch_size)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         settings = self.settings
@@ -114,16 +115,13 @@ class FinetuneModule(StoreModule):
         return torch.optim.Adagrad(self.parameters(), fused=self.device.type == "cpu", **options)
 
     def train_dataloader(self) -> EpochSteps[Indices]:
-        def shuffled() -> list[Indices]:
-            order = np.random.default_rng([self.seed, len(self.curve)]).permutation(self.fold.train)
-            return split_into_batches(order, self.settings.batch_size)
-
-        return EpochSteps(shuffled)
+        return EpochSteps(self.plan_epoch)
 
     def on_train_epoch_start(self) -> None:
         progress = len(self.curve) / self.settings.epochs
         follow_cosine(self.trainer.optimizers[0], (self.settings.lr, 0.0), progress)
         self._losses = []
+        self.network.train()
 
     def training_step(self, indices: Indices) -> Tensor:
         batch = self.store.batch(indices)
@@ -133,7 +131,10 @@ class FinetuneModule(StoreModule):
 
     def on_train_epoch_end(self) -> None:
         train_loss = float(torch.stack(self._losses).mean())
-        loss, score = self.evaluate(self.validation_batches)
+        plan = self.plan_epoch()
+        sample = plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))]
+        calibrate(self.network.eval(), map(self.store.batch, sample))
+        loss, score = self.evaluate(self.fold.validation)
         if not math.isfinite(train_loss + loss):
             self.diverged = self.trainer.should_stop = True
             return

@@ -90,9 +90,15 @@ class Study:
         sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
         if self.learns:
             warm_up = max(_WAVE, self.trials // 10)
-            sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=warm_up)
+            # The constant liar keeps the trials of one wave apart.
+            sampler = optuna.samplers.TPESampler(
+                seed=seed, n_startup_trials=warm_up, constant_liar=True
+            )
         scratch = optuna.create_study(direction="maximize", sampler=sampler)
-        scratch.add_trials(study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED]))
+        for trial in study.trials:
+            if trial.state == TrialState.FAIL:  # TPE would forget it, and go there again.
+                trial.state, trial.intermediate_values = TrialState.PRUNED, {}
+            scratch.add_trial(trial)
         return scratch.ask(dict(self.distributions)).params
 
     def _climb(self, study: optuna.Study, wave: list[FrozenTrial], workers: Workers) -> None:

@@ -4,7 +4,7 @@ import logging
 import math
 import signal
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -70,9 +70,9 @@ def follow_cosine(optimizer: torch.optim.Optimizer, ends: Sequence[float], progr
 
 @torch.no_grad()
 def evaluate(
-    predict: Callable[[Batch], Tensor], batches: Sequence[Batch], task: Classification
+    predict: Callable[[Batch], Tensor], batches: Iterable[Batch], task: Classification
 ) -> tuple[float, float]:
     """The loss and the score over all of `batches`."""
-    logits = torch.cat([predict(batch) for batch in batches])
-    targets = torch.cat([batch.targets for batch in batches])
+    pairs = [(predict(batch), batch.targets) for batch in batches]
+    logits, targets = (torch.cat(parts) for parts in zip(*pairs, strict=True))
     return float(task.loss(logits, targets)), task.score(logits, targets)

@@ -26,9 +26,9 @@ from lrgnn.workflows.stages import Stages
 def run(request: Request, given: tuple[LrgnnSpace, Architecture] | None) -> None:
     """`given` is the architecture that takes the place of a search."""
     config = request.config
-    space, architecture = given or (_space(config), None)
-    width = config.model.lstm_width
-    model = Lrgnn(space, None if width == "wide" else width)
+    space, architecture = given or (None, None)
+    model = Lrgnn.from_config(config, space)
+    space = model.space
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
     graphs = load_dataset(config.dataset)
     folder = RunFolder(Path(config.out))
@@ -112,12 +112,6 @@ def _run_part(stages: Stages, architecture: Architecture | None) -> str:
         raise UserError(f"The tuning in {config.out} is not finished. Run command=tune first.")
     stages.evaluate(architecture, tuning.best(), only=[config.fold])
     return f"Fold {config.fold} is done."
-
-
-def _space(config: Config) -> LrgnnSpace:
-    return LrgnnSpace(
-        config.variant, config.ops, config.cells, config.merge, config.readout, config.aggregator
-    )
 
 
 def _is_finished(folder: RunFolder, config: Config) -> bool:

@@ -57,7 +57,8 @@ class Sweep:
         """A name that needs no quotes on a command line; a digest keeps altered ones apart."""
         plain = name.replace("=", "-").replace(" ", "_")
         safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", plain)[:_MAX_NAME]
-        if safe != plain or name != name.lower():  # some file systems ignore case
+        # Only here can the folder's name be read back, on file systems that ignore case too.
+        if safe != plain or not re.fullmatch(r"([a-z_.]+=[a-z0-9_.]+ ?)+|run", name):
             safe += "-" + hashlib.sha256(name.encode()).hexdigest()[:6]
         return self.folder / safe
 

@@ -1,0 +1,88 @@
+import subprocess
+import sys
+
+import pytest
+from support import command
+
+from lrgnn.cli import CONF, configure
+from lrgnn.cli.messages import explain
+from lrgnn.config import MERGES
+
+
+@pytest.mark.parametrize(
+    "file", sorted(CONF.glob("*/*.yaml")), ids=lambda f: f"{f.parent.name}={f.stem}"
+)
+def test_every_config_composes_and_takes_effect(file):
+    group, option = file.parent.name, file.stem
+    if group == "experiment":
+        assert configure(f"experiment={option}").decisive() != configure().decisive()
+        return
+    chosen = getattr(configure(f"{group}={option}", *["dataset.name=TU"] * (option == "tu")), group)
+    if option == "all":
+        assert set(chosen) == {other.stem for other in file.parent.iterdir()} - {"all"}
+    elif option == "rings":
+        assert chosen.source == "rings"
+    else:
+        assert getattr(chosen, "name", str(chosen)).lower().replace("-", "_").count(option) == 1
+
+
+def test_a_subset_is_a_list_in_any_order():
+    assert configure("merge=[max,sum]").merge == configure("merge=[sum,max]").merge == MERGES[3::2]
+
+
+@pytest.mark.parametrize(
+    ("ops", "cells"), [(1, 1), (4, 2), (6, 2), (7, 7), (8, 2), (12, 3), (16, 4)]
+)
+def test_cells_default_to_the_papers_size(ops, cells):
+    assert configure("variant=repeat", f"ops={ops}").cells == cells
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("opz=8", "no option 'opz'"),
+        ("+opz=8", "no option 'opz'"),
+        ("+search.epocs=8", "no option 'search.epocs'"),
+        ("dataset=NCI109", "no dataset=NCI109. Did you mean nci109?"),
+        ("ops=0", "ops=0, and must be from 1"),
+        ("ops=many", "ops=many: should be a valid integer"),
+        ("ops=100", "at most 64 ops"),
+        ("variant=repeat ops=8 cells=3", "ops=8 is not divisible by cells=3"),
+        ("ops=8 cells=2", "variant=full has one cell"),
+        ("merge=[]", "the set is empty"),
+        ("merge=[sum,add]", "no merge=add"),
+        ("merge=sum,max", "add -m"),
+        ("search.epochs=0", "search.epochs=0: should be greater"),
+        ("train.lr=nan", "train.lr=nan: should be a finite number"),
+        ("train.hidden=30", "multiple of 4"),
+        ("tune.lr=[0.1,0.01]", "[lowest, highest]"),
+        ("command=finetune", "needs architecture="),
+        ("architecture=nci1", "needs command=finetune"),
+        ("command=report", "input=DIR"),
+        ("dataset=tu", "needs dataset.name= or dataset.path="),
+        ("dataset=tu dataset.name=../x", "dataset.name=../x"),
+        ("dataset=tu dataset.path=é(1)", "inner quotes"),
+    ],
+)
+def test_a_mistake_gets_one_line_that_names_it(options, message):
+    with pytest.raises(Exception) as caught:
+        configure(*options.split())
+    assert message in explain(caught.value)
+    assert "\n" not in explain(caught.value)
+
+
+@pytest.mark.parametrize("option", ["opz=8", "ops=0", "architecture=nowhere.json"])
+def test_a_mistake_ends_with_no_traceback_and_leaves_no_folder(tmp_path, option):
+    done = command("command=finetune", "architecture=nci1", option, cwd=tmp_path)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("option", "shown"), [("--help", "dataset: dd, enzymes"), ("ops=0", "ops=0")]
+)
+def test_help_and_mistakes_do_not_wait_for_torch(option, shown):
+    script = "import sys; sys.modules['torch'] = None; from lrgnn.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, option], capture_output=True, text=True)
+    assert shown in done.stdout + done.stderr
+    assert "Traceback" not in done.stderr

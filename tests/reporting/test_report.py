@@ -1,0 +1,120 @@
+import html
+
+import pandas as pd
+import pytest
+from support import ROOT, read, write_files
+
+from lrgnn.cli import configure
+from lrgnn.errors import UserError
+from lrgnn.files import write_json
+from lrgnn.reporting.text import render
+from lrgnn.workflows.report import report
+from lrgnn.workflows.sweep import Sweep
+
+SAVED = read(ROOT / "tests/formats/1/finished/result.json")
+
+
+def save_result(folder, dataset, mean, *overrides):
+    config = configure(*overrides)
+    result = SAVED | {
+        "dataset": SAVED["dataset"] | {"name": dataset, "fingerprint": dataset},
+        "method": config.variant,
+        "budget": config.budget,
+        "config": config.decisive(),
+        "architecture": SAVED["architecture"] | {"depth": 2},
+        "test": SAVED["test"] | {"mean": mean, "std": 0.0125},
+        "seconds": SAVED["seconds"] | {"total": 90},
+    }
+    write_json(folder / "result.json", result)
+    return result
+
+
+def table_rows(folder):
+    report(folder, folder)
+    return [
+        line
+        for line in (folder / "report.md").read_text().splitlines()
+        if line[:3] in ("| f", "| r", "| d")
+    ]
+
+
+def test_a_hand_worked_table(tmp_path):
+    scores = {"full": (0.8, 0.7, 0.1), "repeat": (0.8, 0.6), "diverse": (0.5, 0.9, 0.2)}
+    for variant, means in scores.items():
+        for dataset, mean in zip(["dd", "nci1", "proteins"], means, strict=False):
+            options = f"variant={variant}", f"dataset={dataset}"
+            save_result(tmp_path / f"{variant}-{dataset}", dataset, mean, *options)
+    # Full and Repeat share ranks 1 and 2 on dd. Repeat lacks proteins, so that is not ranked.
+    assert [row.replace("\\", "") for row in table_rows(tmp_path)] == [
+        "| diverse | 50.00 ± 1.25 [L2] | 90.00 ± 1.25 [L2] | 20.00 ± 1.25 [L2] | 2.00 | 4.5 min |",
+        "| full | 80.00 ± 1.25 [L2] | 70.00 ± 1.25 [L2] | 10.00 ± 1.25 [L2] | 1.75 | 4.5 min |",
+        "| repeat | 80.00 ± 1.25 [L2] | 60.00 ± 1.25 [L2] | - | 2.25 | 3.0 min |",
+    ]
+    row = r"repeat & 80.00 $\pm$ 1.25 {[}L2] & 60.00 $\pm$ 1.25 {[}L2] & - & 2.25 & 3.0 min \\"
+    assert row in (tmp_path / "report.tex").read_text()
+
+
+def test_runs_are_never_ranked_across_budgets_or_protocols(tmp_path):
+    result = save_result(tmp_path / "a", "dd", 0.9)
+    save_result(tmp_path / "b", "dd", 0.8, "budget=smoke")
+    save_result(tmp_path / "c", "dd", 0.7, "train.epochs=7")
+    write_json(tmp_path / "d/result.json", result | {"protocol": "other"})
+    report(tmp_path, tmp_path)
+    table = pd.read_csv(tmp_path / "report.csv")
+    assert (table.table.tolist(), table.average_rank.tolist()) == ([1, 2, 3, 4], [1] * 4)
+
+
+def test_rows_say_what_differs_and_no_run_is_hidden(tmp_path):
+    for name, options in {"a": [], "b": [], "c": ["aggregator=gin"]}.items():
+        save_result(tmp_path / name, "dd", 0.5, *options)
+    assert [row.split(" | ")[0] for row in table_rows(tmp_path)] == [
+        "| full aggregator=gcn",
+        "| full aggregator=gcn (b)",
+        "| full aggregator=gin",
+    ]
+
+
+def test_runs_without_a_score_are_listed_with_the_reason(tmp_path):
+    sweep = Sweep(tmp_path)
+    with sweep.opened(["seed"], [[f"seed={seed}"] for seed in range(5)]):
+        for seed in 0, 1:  # The second has a result, but of another configuration.
+            save_result(tmp_path / f"seed-{seed}", "dd", 0.5)
+        sweep.record_failure("seed=1", "it was refused")
+        write_json(tmp_path / "seed-2/state/run.json", {})
+        write_files(tmp_path / "seed-3", {"result.json": "{"})
+        with pytest.raises(UserError, match="Another sweep"), Sweep(tmp_path).opened([], [[]]):
+            pass
+    report(tmp_path, tmp_path)
+    table = pd.read_csv(tmp_path / "report.csv")
+    assert dict(zip(table.run, table.status.str.split(":").str[0], strict=True)) == {
+        "seed-0": "finished",
+        "seed=1": "failed",
+        "seed=2": "unfinished",
+        "seed-3": "unreadable",
+        "seed=4": "missing",
+    }
+
+
+def test_users_names_stay_text(tmp_path, capsys):
+    name = r"=1+1 <script>[/b]|*_é_* & \x{%}"
+    result = save_result(tmp_path / "@run #1", name, 0.5)
+    report(tmp_path, tmp_path)
+    pages = (tmp_path / "report.html").read_text(), render("run.html", result=result, pictures={})
+    for page in pages:
+        assert html.escape(name) in page
+        assert "<script" not in page
+    assert 'href="%40run%20%231/report.html"' in pages[0]
+    assert r"=1+1 \<script\>\[/b\]\|\*\_é\_\* \& \\x{%}" in (tmp_path / "report.md").read_text()
+    latex = r"\textless{}script\textgreater{}{[}/b]\textbar{}{*}\_é\_{*} \& \textbackslash{}x\{\%\}"
+    assert latex in (tmp_path / "report.tex").read_text()
+    table = pd.read_csv(tmp_path / "report.csv")
+    assert (table.run[0], table.dataset[0]) == ("'@run #1", "'" + name)
+    assert "[/b]" in capsys.readouterr().out
+
+
+def test_job_folders_stay_inside_the_sweep_and_apart(tmp_path):
+    names = ["a=../x", "a=.._x", "a=.. x", "a=..=x", "a=..-x", "a=X", "a=x", "a=" + "y" * 300]
+    folders = [Sweep(tmp_path).job_folder(name) for name in names]
+    assert {folder.parent for folder in folders} == {tmp_path}
+    assert len({folder.name.lower() for folder in folders}) == len(names)
+    assert max(len(folder.name) for folder in folders) < 255

@@ -1,0 +1,43 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from support import TINY, command, read
+
+from lrgnn.reporting.tracking import wandb_mode
+
+
+def read_back(what, run):
+    words = [sys.executable, "-m", "wandb", "leet", what, "--keys", "*", str(run)]
+    return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
+
+
+def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path):
+    options = [*TINY, "logger=wandb", "search.epochs=3", "cores=1", f"out='{tmp_path}'"]
+    done = command("-m", *options, "merge=[sum,max],all", stdin=subprocess.DEVNULL)
+    assert (done.returncode, done.stderr) == (0, "")
+    jobs = [path.parent for path in tmp_path.glob("*/result.json")]
+    assert len(jobs) == 2
+    for job in jobs:
+        (run,) = job.glob("wandb/offline-run-*")
+        assert run.name.endswith(read(job / "state/run.json")["id"])
+        rows = read_back("history", run)["rows"]
+        epochs = [row for row in rows if "search_seed0/epoch" in row]
+        assert [row["search_seed0/epoch"] for row in epochs] == [1, 2, 3]
+        for line in pd.read_csv(job / "alpha.csv").query("weight < 1").itertuples():
+            kind = "connection" if "from" in line.decision else line.decision.split("_")[-1]
+            logged = epochs[line.epoch - 1][f"alpha_seed0_{kind}/{line.decision}_{line.option}"]
+            assert logged == pytest.approx(line.weight)
+        assert epochs[-1]["search_seed0/temperature"] == pytest.approx(0.005)
+
+
+def test_without_credentials_wandb_is_offline(tmp_path, monkeypatch):
+    for name in "WANDB_MODE", "WANDB_API_KEY", "WANDB_IDENTITY_TOKEN_FILE":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    assert wandb_mode() == "offline"
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login user password secret")
+    assert wandb_mode() is None

@@ -1,0 +1,113 @@
+"""Small data, and the product driven as a user drives it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from lrgnn.cli import configure
+from lrgnn.data.batching import GraphStore
+from lrgnn.data.graphs import Graphs
+from lrgnn.models.architectures import load_architecture
+from lrgnn.workflows.request import Request
+from lrgnn.workflows.run import run
+
+ROOT = Path(__file__).parents[1]
+PROGRAM = [sys.executable, str(ROOT / "run.py")]
+SETTINGS = configure().model
+TINY = ["budget=smoke", "ops=2", "dataset.batch_size=64", "logger=none", "device=cpu"]
+
+
+def run_here(out, *overrides, cores=1):
+    """A tiny run in this process, which spares the seconds that importing torch takes."""
+    config = configure(*TINY, f"out='{out}'", *overrides)
+    given = load_architecture(config.architecture) if config.architecture else None
+    run(Request(config, "python run.py " + " ".join(overrides), cores), given)
+    return read(out / "result.json") if (out / "result.json").exists() else None
+
+
+def command(*arguments, prefix=(), **options):
+    words = [*prefix, *PROGRAM, *map(str, arguments)]
+    return subprocess.run(words, capture_output=True, text=True, timeout=240, **options)
+
+
+def read(path):
+    return json.loads(path.read_text())
+
+
+def findings(folder):
+    """All that a run found, without how long it took or how it was started."""
+    result = read(folder / "result.json")
+    kept = {key: result[key] for key in result.keys() - {"seconds", "command", "cores"}}
+    return kept, (folder / "alpha.csv").read_text()
+
+
+def random_graph_list(seed, sizes=(1, 2, 14, 7, 3, 11), labels=3):
+    """For each graph: (node labels, undirected edges [2, edges]). Some nodes are isolated."""
+    random = np.random.default_rng(seed)
+    return [
+        (random.integers(labels, size=n), np.argwhere(np.triu(random.random((n, n)) < 0.3, 1)).T)
+        for n in sizes
+    ]
+
+
+def join(graph_list, targets=None):
+    sizes = np.array([len(labels) for labels, _ in graph_list])
+    starts = sizes.cumsum() - sizes
+    edges = np.hstack([edges + start for (_, edges), start in zip(graph_list, starts, strict=True)])
+    targets = np.arange(len(sizes)) % 2 if targets is None else targets
+    node_labels = np.concatenate([labels for labels, _ in graph_list])
+    return Graphs.from_edges("toy", sizes, np.hstack([edges, edges[::-1]]), targets, node_labels)
+
+
+def whole_batch(graphs, device="cpu"):
+    return GraphStore(graphs, device).batch(np.arange(len(graphs)))
+
+
+def random_architecture(space, seed):
+    random = np.random.default_rng(seed)
+    return space.sample(lambda decision: str(random.choice(decision.options)))
+
+
+def stock_lstm_weights(scorer):
+    """Our LSTM's weights under the names and gate order of JumpingKnowledge."""
+    width = scorer.width
+    order = torch.arange(4 * width).view(4, width)[[0, 1, 3, 2]].flatten()
+    weights = {"att.weight": scorer.score_weight.view(1, -1)}
+    for direction, suffix in enumerate(["l0", "l0_reverse"]):
+        weights |= {
+            f"lstm.weight_ih_{suffix}": scorer.input_weight.chunk(2)[direction][order],
+            f"lstm.weight_hh_{suffix}": scorer.state_weight[direction][order],
+            f"lstm.bias_ih_{suffix}": scorer.bias[direction, order, 0],
+            f"lstm.bias_hh_{suffix}": scorer.bias.new_zeros(4 * width),
+        }
+    return weights
+
+
+def tu_files(name="TOY", graphs=40):
+    """Paths (class 1) and rings (class -1) of 3 to 6 nodes, as file name -> text."""
+    edges, indicator, first = [], [], 1
+    for graph in range(graphs):
+        size = 3 + graph // 2 % 4
+        for step in range(size - graph % 2):
+            a, b = first + step, first + (step + 1) % size
+            edges += [f"{a}, {b}", f"{b}, {a}"]
+        indicator += [graph + 1] * size
+        first += size
+    parts = {
+        "A": edges,
+        "graph_indicator": indicator,
+        "graph_labels": [graph % 2 * 2 - 1 for graph in range(graphs)],
+        "node_labels": [node % 3 * 5 for node in range(len(indicator))],
+    }
+    return {f"{name}_{part}.txt": "".join(f"{v}\n" for v in rows) for part, rows in parts.items()}
+
+
+def write_files(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder

@@ -1,0 +1,36 @@
+"""What a release stored opens in every later one. Never regenerate tests/formats/: add to it."""
+
+import shutil
+
+import pytest
+from support import ROOT, read, run_here
+
+from lrgnn.models.architectures import load_architecture
+from lrgnn.workflows.report import report
+
+SAVED = ROOT / "tests/formats/1"
+OPTIONS = "ops=1", "merge=[sum,max]", "readout=gsum", "search.hidden=4", "train.hidden=4"
+
+
+def test_a_saved_architecture_opens():
+    space, architecture = load_architecture(str(SAVED / "finished"))
+    assert space.label == "Full B1C1"
+    assert dict(architecture) == read(SAVED / "finished/result.json")["architecture"]["decisions"]
+
+
+def test_a_saved_sweep_and_result_are_reported(tmp_path):
+    report(SAVED, tmp_path)
+    text = (tmp_path / "report.md").read_text()
+    assert "| Full B1C1 | " in text
+    assert "seed=1: failed: an example" in text
+
+
+@pytest.mark.parametrize("stopped_in", ["search", "tune"])
+def test_a_saved_checkpoint_or_study_is_carried_on(tmp_path, stopped_in):
+    out = shutil.copytree(SAVED / stopped_in, tmp_path / "run")
+    result = run_here(out, *OPTIONS)
+    first_epoch = read(SAVED / stopped_in / "state/search/seed0.json")["history"][0]
+    assert read(out / "state/search.json")["histories"][0][0] == first_epoch  # its time included
+    assert (len(result["trials"]), len(result["test"]["folds"])) == (2, 10)
+    for fit in (SAVED / stopped_in).glob("state/tune/*.json"):
+        assert read(out / "state/tune" / fit.name) == read(fit)
