@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test lint bench
+.PHONY: setup run test lint bench slurm-check
 
 setup: .venv/installed
 
@@ -24,3 +24,6 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+slurm-check: setup
+	PATH="$(CURDIR)/$(BIN):$$PATH" tests/slurm/check.sh

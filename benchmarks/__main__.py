@@ -34,10 +34,13 @@ def search(device: str) -> Rows:
 
     yield row(f"Baseline, {plain['parameters'] / 1e6:.2f} M parameters", plain)
     yield row("The same model", _apart(measure.search_steps, device, *AUTHORS))
-    yield row("With the narrow LSTM", _apart(measure.search_steps, device, "search.threshold=0"))
+    yield row(
+        "Default model, every option computed",
+        _apart(measure.search_steps, device, "search.threshold=0"),
+    )
     default = _apart(measure.search_epochs, device)
     ends = f"from {default['first']:.1f} s when warm to {default['last']:.1f} s when cold"
-    yield row(f"Default: also skipping light options ({ends})", default)
+    yield row(f"Default: light options skipped ({ends})", default)
 
 
 def finetune(device: str) -> Rows:
@@ -46,8 +49,8 @@ def finetune(device: str) -> Rows:
     for name, seconds in {
         "Baseline": plain,
         "The same model": _apart(measure.finetune_steps, device, AUTHORS[0])["seconds"],
-        "With the narrow LSTM": _apart(measure.finetune_steps, device)["seconds"],
-        "Default: also folds in parallel": _apart(measure.finetune_folds, device)["seconds"],
+        "Default model, one fold at a time": _apart(measure.finetune_steps, device)["seconds"],
+        "Default: folds in parallel": _apart(measure.finetune_folds, device)["seconds"],
     }.items():
         yield name, f"{seconds:.2f}", f"{plain / seconds:.1f}x"
 
@@ -107,8 +110,10 @@ def startup(device: str) -> Rows:
         seconds = []
         for _ in range(5):
             started = time.perf_counter()
-            subprocess.run([*PROGRAM, option], capture_output=True, check=False)
+            done = subprocess.run([*PROGRAM, option], capture_output=True, text=True, check=False)
             seconds.append(time.perf_counter() - started)
+            if done.returncode and not done.stderr.startswith("Error: "):
+                raise RuntimeError(done.stderr)
         yield f"`python run.py {option}`", f"{median(seconds):.2f}"
 
 

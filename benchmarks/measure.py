@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from statistics import fmean, median
@@ -130,7 +131,7 @@ def finetune_steps(device: str, *overrides: str) -> Figures:
 
 
 def finetune_folds(device: str) -> Figures:
-    """Wall time for each epoch when all ten folds run as they do in a run."""
+    """Wall time for each epoch when the ten folds run side by side, as they do in a run."""
     config = configure(*_FINETUNE, "train.epochs=2")
     graphs = load_dataset(config.dataset)
     space, architecture = load_architecture("nci109")
@@ -140,10 +141,11 @@ def finetune_folds(device: str) -> Figures:
             Fit(Path(folder, str(i)), model, architecture, config.train, graphs, split.fold, i)
             for i, split in enumerate(paper_protocol(graphs).splits)
         ]
-        workers.run(fits[:2])  # starts the workers, which a run does once
+        # A run starts its workers once, in an earlier stage.
+        workers.run([replace(fit, path=fit.path.with_suffix(".warm")) for fit in fits[:CORES]])
         started = time.perf_counter()
-        workers.run(fits[2:])
-        return {"seconds": (time.perf_counter() - started) / (len(fits[2:]) * config.train.epochs)}
+        workers.run(fits)
+        return {"seconds": (time.perf_counter() - started) / (len(fits) * config.train.epochs)}
 
 
 def arithmetic(device: str, *overrides: str) -> Figures:

@@ -58,6 +58,7 @@ train:
   lr: 0.005
   weight_decay: 0.0
   optimizer: adam
+  norm_statistics: measured  # before each validation; or running, the usual average
   batch_size: ${dataset.batch_size}
 
 # The paper's Table 4, and weight decay. The budget adds trials, folds, epochs and screen_epochs.

@@ -1,4 +1,5 @@
 # @package _global_
-# The authors' exact model: their LSTM width, no norm after the readout, every candidate computed.
+# The authors' exact model: their LSTM width and batch norm, and every candidate computed.
 model: {lstm_width: wide, readout_norm: false}
+train: {norm_statistics: running}
 search: {threshold: 0.0}

@@ -77,8 +77,8 @@ class DatasetConfig(Settings):
     def _can_be_found(self) -> Self:
         if self.source == "tu" and not (self.name or self.path):
             raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
-        if self.source == "rings" and self.path:
-            raise ValueError("dataset.path= needs dataset=tu")
+        if self.source == "rings" and (self.name or self.path):
+            raise ValueError("dataset.name= and dataset.path= need dataset=tu")
         return self
 
 
@@ -120,6 +120,7 @@ class TrainConfig(Settings):
     lr: Positive
     weight_decay: NonNegative
     optimizer: Optimizer
+    norm_statistics: Literal["measured", "running"]
     batch_size: Count
     epochs: Count
 

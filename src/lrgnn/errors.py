@@ -11,3 +11,7 @@ class Interrupted(BaseException):
     Lightning turns KeyboardInterrupt into a plain exit, and Hydra carries a sweep on after any
     Exception, so this is neither.
     """
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

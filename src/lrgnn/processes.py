@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from functools import partial
 
 from lrgnn.errors import Interrupted
@@ -26,15 +27,17 @@ def tie_workers_to_this_process() -> None:
     """Applies to every joblib pool from now on, and so to that of Hydra's launcher too."""
     from joblib import parallel  # not at the top: --help must not wait for it
 
+    # loky renews a worker that has grown, which is harmless: ours keep their memory on purpose.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     backend = partial(parallel.LokyBackend, initializer=_follow_parent, initargs=(os.getpid(),))
     parallel.register_parallel_backend("loky", backend)
 
 
 def _follow_parent(parent: int) -> None:
-    # A terminal sends Ctrl-C, and Slurm its warning, to every process. The parent answers for all.
-    for name in "SIGINT", "SIGUSR2":
+    # A terminal sends Ctrl-C, and Slurm its warnings, to every process. The parent answers for all.
+    for name in "SIGINT", "SIGTERM", "SIGUSR2":
         if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_IGN)
+            signal.signal(getattr(signal, name), lambda *_: None)
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -59,6 +59,7 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("command=finetune", "needs architecture="),
         ("architecture=nci1", "needs command=finetune"),
         ("command=report", "input=DIR"),
+        ("dataset.name=PTC_MR", "need dataset=tu"),
         ("dataset=tu", "needs dataset.name= or dataset.path="),
         ("dataset=tu dataset.name=../x", "dataset.name=../x"),
         ("dataset=tu dataset.path=é(1)", "inner quotes"),

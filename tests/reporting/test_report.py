@@ -50,6 +50,7 @@ def test_a_hand_worked_table(tmp_path):
         "| full | 80.00 ± 1.25 [L2] | 70.00 ± 1.25 [L2] | 10.00 ± 1.25 [L2] | 1.75 | 4.5 min |",
         "| repeat | 80.00 ± 1.25 [L2] | 60.00 ± 1.25 [L2] | - | 2.25 | 3.0 min |",
     ]
+    assert "Avg. rank (2 of 3)" in (tmp_path / "report.md").read_text()
     row = r"repeat & 80.00 $\pm$ 1.25 {[}L2] & 60.00 $\pm$ 1.25 {[}L2] & - & 2.25 & 3.0 min \\"
     assert row in (tmp_path / "report.tex").read_text()
 
@@ -88,11 +89,32 @@ def test_runs_without_a_score_are_listed_with_the_reason(tmp_path):
     table = pd.read_csv(tmp_path / "report.csv")
     assert dict(zip(table.run, table.status.str.split(":").str[0], strict=True)) == {
         "seed-0": "finished",
+        "seed-1": "finished",
         "seed=1": "failed",
         "seed=2": "unfinished",
         "seed-3": "unreadable",
         "seed=4": "missing",
     }
+
+
+def test_a_users_own_report_file_is_not_replaced(tmp_path):
+    save_result(tmp_path / "runs/a", "dd", 0.5)
+    paper = write_files(tmp_path / "paper", {"report.tex": "mine"})
+    with pytest.raises(UserError, match="not written by lrgnn"):
+        report(tmp_path / "runs", paper)
+    assert (paper / "report.tex").read_text() == "mine"
+    for _ in range(2):  # Its own it does replace.
+        report(tmp_path / "runs", tmp_path / "new")
+
+
+def test_a_sweep_can_be_narrowed_but_not_given_a_new_axis(tmp_path):
+    sweep = Sweep(tmp_path)
+    with sweep.opened(["seed"], [["seed=0", "ops=2"], ["seed=1", "ops=2"]]):
+        pass
+    with sweep.opened([], [["seed=1", "ops=2"]]):
+        assert sweep.jobs == ["seed=1"]
+    with pytest.raises(UserError, match="does not vary ops"), sweep.opened(["ops"], [["ops=2"]]):
+        pass
 
 
 def test_users_names_stay_text(tmp_path, capsys):

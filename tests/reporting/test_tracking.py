@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -15,12 +16,14 @@ def read_back(what, run):
 
 
 def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path):
-    options = [*TINY, "logger=wandb", "search.epochs=3", "cores=1", f"out='{tmp_path}'"]
-    done = command("-m", *options, "merge=[sum,max],all", stdin=subprocess.DEVNULL)
+    options = [*TINY, "logger=wandb", "search.epochs=3", f"out='{tmp_path}'"]
+    launcher = "-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
+    done = command(*options, *launcher, "merge=[sum,max],all", stdin=subprocess.DEVNULL)
     assert (done.returncode, done.stderr) == (0, "")
     jobs = [path.parent for path in tmp_path.glob("*/result.json")]
     assert len(jobs) == 2
     for job in jobs:
+        assert read(job / "result.json")["cores"] <= max(1, os.cpu_count() // 2)
         (run,) = job.glob("wandb/offline-run-*")
         assert run.name.endswith(read(job / "state/run.json")["id"])
         rows = read_back("history", run)["rows"]
@@ -31,6 +34,22 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
             logged = epochs[line.epoch - 1][f"alpha_seed0_{kind}/{line.decision}_{line.option}"]
             assert logged == pytest.approx(line.weight)
         assert epochs[-1]["search_seed0/temperature"] == pytest.approx(0.005)
+
+        summary = read_back("summary", run)
+        assert summary["name"] in ("merge=[sum,max]", "merge=all")
+        assert summary["summary"]["test/mean"] == read(job / "result.json")["test"]["mean"]
+        pictures = {f"pictures/{name}" for name in ("architecture", "connections", "alpha")}
+        assert {*pictures, "tables/trials"} <= set(summary["summary"])
+        group = read(tmp_path / "sweep.json")["group"]
+        assert group.encode() in next(run.glob("*.wandb")).read_bytes()
+
+
+def test_a_run_that_is_carried_on_keeps_its_wandb_id(tmp_path):
+    for step in "search", "run":
+        done = command(*TINY, "logger=wandb", "cores=1", f"command={step}", f"out='{tmp_path}'")
+        assert (done.returncode, done.stderr) == (0, "")
+    parts = [read_back("summary", run)["run_id"] for run in tmp_path.glob("wandb/offline-run-*")]
+    assert parts == [read(tmp_path / "state/run.json")["id"]] * 2
 
 
 def test_without_credentials_wandb_is_offline(tmp_path, monkeypatch):

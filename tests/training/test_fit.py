@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+import torch
 from support import SETTINGS
 
 from lrgnn.cli import configure
@@ -9,7 +10,8 @@ from lrgnn.data.splits import paper_protocol
 from lrgnn.models.architectures import from_listing
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.runtime import Compute
-from lrgnn.training.fit import Fit
+from lrgnn.training.fit import FinetuneModule, Fit
+from lrgnn.training.trainer import train
 
 GRAPHS = generate_rings()
 SPLIT = paper_protocol(GRAPHS).splits[0]
@@ -54,6 +56,20 @@ def test_test_labels_change_only_the_test_score(tmp_path):
     true, flipped = result_of(fit), result_of(replace(fit, graphs=replace(GRAPHS, targets=targets)))
     assert true.curve == flipped.curve
     assert true.test == pytest.approx(1 - flipped.test)
+
+
+@pytest.mark.parametrize("statistics", ["measured", "running"])
+def test_validation_data_leaves_no_trace_in_the_network(tmp_path, statistics):
+    fit = chain_fit(tmp_path / "a", 5, "train.epochs=1", f"train.norm_statistics={statistics}")
+    states = []
+    for validation in SPLIT.fold.validation, SPLIT.test:
+        torch.manual_seed(0)
+        network = fit.model.network(GRAPHS, 16, 0.0, fit.architecture)
+        fold = replace(SPLIT.fold, validation=validation)
+        train(FinetuneModule(network, fit.settings, GRAPHS, fold, 0, "cpu"), 1, "cpu")
+        states.append(network.state_dict())
+    torch.testing.assert_close(*states, atol=0, rtol=0)
+    assert states[0]["cells.0.nodes.1.norm.running_mean"].any()
 
 
 def test_a_fit_that_diverges_stops_and_has_no_score(tmp_path):

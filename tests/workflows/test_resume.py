@@ -72,7 +72,7 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
     assert (status, errors) == (143, "Stopped by SIGTERM. Run again with its out= to carry on.\n")
     kill("state/evaluate/fold9.json", signal.SIGKILL, 1)  # while it writes the report
 
-    done = {path: path.stat().st_mtime_ns for path in out.glob("state/*/*.json")}
+    done = {path: path.stat().st_mtime_ns for path in out.glob("state/*/*[0-9].json")}
     run_here(out, *OPTIONS)
     assert done == {path: path.stat().st_mtime_ns for path in done}
     assert findings(out) == findings(alone)
@@ -80,21 +80,24 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
         assert read(out / fold.relative_to(alone))["curve"] == read(fold)["curve"]
 
 
-def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_path):
+def test_a_parallel_sweep_killed_twice_and_run_again_completes_what_is_missing(tmp_path):
     options = ["-m", *TINY, "hydra/launcher=joblib", "seed=0,1,2", "ops=0,2"]
-    options += ["hydra.launcher.n_jobs=2"]
+    options += ["hydra.launcher.n_jobs=2", "cores=1"]
+    kill_when("*/state/search.json", signal.SIGTERM, tmp_path, *options)
     _, _, workers = kill_when("*/result.json", signal.SIGKILL, tmp_path, *options)
     first = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")}
     assert (workers >= 2, len(first) < 3) == (True, True)
 
     done = command(*options, f"out='{tmp_path}'")
     assert done.returncode == 1
-    assert "3 of 6 jobs have no result: ops=0 seed=0; ops=0 seed=1; ops=0 seed=2" in done.stderr
+    assert "3 of 6 jobs did not finish: ops=0 seed=0; ops=0 seed=1; ops=0 seed=2" in done.stderr
     assert first == {path: path.stat().st_mtime_ns for path in first}
     results = [read(path) for path in sorted(tmp_path.glob("*/result.json"))]
     assert [result["seed"] for result in results] == [0, 1, 2]
-    assert all(result["cores"] <= max(1, os.cpu_count() // 2) for result in results)
     assert "ops=0 seed=1: failed: ops=0, and must be" in (tmp_path / "report.md").read_text()
+    for seed in range(3):
+        run_here(tmp_path / f"alone{seed}", f"seed={seed}")
+        assert findings(tmp_path / f"ops-2_seed-{seed}") == findings(tmp_path / f"alone{seed}")
 
 
 def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path):

@@ -35,6 +35,8 @@ def main() -> None:
     stop_on_signals()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors to us.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # news of its font cache
+    # Hydra refuses options on both sides of -m.
+    sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))
     OmegaConf.register_new_resolver("run_folder", run_folder, replace=True, use_cache=True)
     try:
         with exit_on_user_error(), SweepOpener.closing:

@@ -15,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from lrgnn.cli.messages import exit_on_user_error, explain
 from lrgnn.cli.multirun import PARTS_OF_A_RUN
 from lrgnn.config import Config, parse_config
+from lrgnn.errors import UserError
 from lrgnn.models.architectures import load_architecture
 from lrgnn.workflows.request import Request
 from lrgnn.workflows.sweep import Sweep
@@ -40,6 +41,8 @@ def launch(composed: DictConfig) -> None:
     hydra = HydraConfig.get()
     if hydra.mode != RunMode.MULTIRUN:
         with exit_on_user_error():  # here, or Hydra would add a line of its own
+            if any(word.startswith("hydra/launcher=") for word in hydra.overrides.hydra):
+                raise UserError("hydra/launcher= takes effect only with -m.")
             _start(to_config(composed))
         return
     if composed.command in PARTS_OF_A_RUN:
@@ -55,6 +58,8 @@ def launch(composed: DictConfig) -> None:
             reason = f"{type(error).__name__}: {error}"
         print(f"[{name}] Error: {reason}", file=sys.stderr)
         sweep.record_failure(name, reason)
+    else:
+        sweep.clear_failure(name)  # of an earlier attempt, or of a second one that was refused
 
 
 def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) -> None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from hydra import errors as hydra_errors
 from omegaconf.errors import OmegaConfBaseException
 
-from lrgnn.errors import UserError
+from lrgnn.errors import UserError, first_line
 
 _QUOTING = (
     "Write options as KEY=VALUE. A value with a comma, =, brackets, ~ or accents needs inner "
@@ -68,5 +68,5 @@ def _composition_problem(error: Exception) -> str:
         return f"There is no option '{unknown[1]}'. See --help."
     if several := re.match(r"Ambiguous value for argument '(.*)'", text):
         return f"{several[1]} has several values. To sweep over them, add -m. {_QUOTING}"
-    lines = [str(problem).splitlines()[0] for problem in (error, error.__cause__) if problem]
+    lines = [first_line(problem) for problem in (error, error.__cause__) if problem]
     return ": ".join(dict.fromkeys(lines))

@@ -10,7 +10,7 @@ from lrgnn.data.batching import Batch
 
 
 class BatchNorm(nn.BatchNorm1d):
-    """Training uses each batch's statistics and stores nothing. `calibrate` stores them."""
+    """It stores statistics only while its momentum is above 0, in training mode or not."""
 
     momentum: float
 
@@ -31,10 +31,13 @@ def calibrate(network: nn.Module, batches: Iterable[Batch]) -> None:
     A running average lags behind these networks so far that their validation score stays near
     chance until the learning rate has fallen.
     """
-    norms = [module for module in network.modules() if isinstance(module, BatchNorm)]
     for count, batch in enumerate(batches, start=1):
-        for norm in norms:
-            norm.momentum = 1 / count
+        set_momentum(network, 1 / count)
         network(batch)
-    for norm in norms:
-        norm.momentum = 0.0
+    set_momentum(network, 0.0)
+
+
+def set_momentum(network: nn.Module, momentum: float) -> None:
+    for module in network.modules():
+        if isinstance(module, BatchNorm):
+            module.momentum = momentum

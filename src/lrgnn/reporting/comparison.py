@@ -63,19 +63,24 @@ class Comparison:
     datasets: list[str]
     rows: dict[str, dict[str, Run]]  # method -> dataset -> run
 
+    @property
+    def ranked_datasets(self) -> list[str]:
+        return [d for d in self.datasets if all(d in row for row in self.rows.values())]
+
     def average_rank(self, method: str) -> float | None:
         """Over the datasets that every method has. Tied methods share their ranks."""
         ranks = []
-        for dataset in self.datasets:
-            if all(dataset in row for row in self.rows.values()):
-                scores = [round(row[dataset].test["mean"], 12) for row in self.rows.values()]
-                own = round(self.rows[method][dataset].test["mean"], 12)
-                ranks.append(sum(score > own for score in scores) + (scores.count(own) + 1) / 2)
+        for dataset in self.ranked_datasets:
+            scores = [round(row[dataset].test["mean"], 12) for row in self.rows.values()]
+            own = round(self.rows[method][dataset].test["mean"], 12)
+            ranks.append(sum(score > own for score in scores) + (scores.count(own) + 1) / 2)
         return fmean(ranks) if ranks else None
 
     @property
     def header(self) -> list[str]:
-        return ["Method", *self.datasets, "Avg. rank", "Cost"]
+        ranked, count = len(self.ranked_datasets), len(self.datasets)
+        rank = "Avg. rank" + (f" ({ranked} of {count})" if ranked < count else "")
+        return ["Method", *self.datasets, rank, "Cost"]
 
     @property
     def cells(self) -> list[list[str]]:

@@ -37,6 +37,7 @@ def write_sweep_files(
             **run.test,
             "depth": run.depth,
             "average_rank": comparison.average_rank(method),
+            "ranked_datasets": len(comparison.ranked_datasets),
             "seconds": round(run.seconds, 1),
         }
         for number, comparison in enumerate(comparisons, start=1)

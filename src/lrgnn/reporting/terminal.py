@@ -56,8 +56,9 @@ class Display:
             f"{graphs.edges:,} edges, {graphs.task.outputs} classes. "
             f"Plan: {', '.join(plan)}, on {place}.",
             *(f"Note: {note}." for note in graphs.notes),
-            f"Working in {config.out}; run again with this out= to carry on after a stop.",
         )
+        if not self._prefix:  # A sweep is carried on as a whole.
+            self.say(f"Working in {config.out}; run again with this out= to carry on after a stop.")
 
     @contextmanager
     def progress(self, expected: Mapping[str, float]) -> Iterator[None]:

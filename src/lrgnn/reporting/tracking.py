@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from PIL import Image
 from requests.utils import get_netrc_auth
 
 from lrgnn.config import Config
+from lrgnn.errors import first_line
 from lrgnn.reporting.outcome import Outcome
 from lrgnn.search.history import Epoch
 from lrgnn.space import SearchSpace
@@ -102,10 +103,15 @@ def tracking(
     try:
         run = start(wandb_mode())
     except wandb.Error as error:
-        print(f"W&B is logging offline: {str(error).splitlines()[0]}")
+        print(f"W&B is logging offline: {first_line(error)}")
         run = start("offline")
-    with run:  # Left open, it would take the next job's logs.
+    try:
         yield Tracker(space, run)
+    except BaseException:
+        with suppress(Exception):  # The signal or the full disk may have hit W&B too.
+            run.finish(exit_code=1)
+        raise
+    run.finish()
 
 
 def wandb_mode() -> str | None:

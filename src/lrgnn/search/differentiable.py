@@ -20,7 +20,11 @@ SUPERNET_EPOCH_COST = 3  # roughly, in epochs of a derived network
 
 def search_differentiably(problem: SearchProblem, workers: Workers) -> SearchResult:
     jobs = [SupernetJob(problem, index) for index in range(problem.settings.seeds)]
-    histories = workers.run(jobs, threads=max(1, workers.cores // len(jobs)))
+    # The number of threads changes rounding, so a resumed search keeps the one it began with.
+    record = problem.folder / "threads.json"
+    if not record.exists():
+        write_json(record, {"threads": max(1, workers.cores // len(jobs))})
+    histories = workers.run(jobs, threads=read_json(record)["threads"])
     # A seed that diverged has a short history, and drops out alone.
     fits = {
         index: problem.candidate_fit(index, problem.model.space.derive(history[-1].weights))

@@ -16,7 +16,7 @@ from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Fold
 from lrgnn.files import read_json, write_json
 from lrgnn.models.lrgnn import Lrgnn
-from lrgnn.nn.norm import calibrate
+from lrgnn.nn.norm import calibrate, set_momentum
 from lrgnn.runtime import Compute
 from lrgnn.space import Architecture
 from lrgnn.training.trainer import EpochSteps, StoreModule, evaluate, follow_cosine, train
@@ -101,6 +101,7 @@ class FinetuneModule(StoreModule):
 
     def evaluate(self, indices: Indices) -> tuple[float, float]:
         batches = self.store.batches(indices, self.settings.batch_size)
+        set_momentum(self.network, 0.0)
         return evaluate(self.network.eval(), batches, self.task)
 
     def plan_epoch(self) -> list[Indices]:
@@ -122,6 +123,7 @@ class FinetuneModule(StoreModule):
         follow_cosine(self.trainer.optimizers[0], (self.settings.lr, 0.0), progress)
         self._losses = []
         self.network.train()
+        set_momentum(self.network, 0.1 if self.settings.norm_statistics == "running" else 0.0)
 
     def training_step(self, indices: Indices) -> Tensor:
         batch = self.store.batch(indices)
@@ -131,9 +133,10 @@ class FinetuneModule(StoreModule):
 
     def on_train_epoch_end(self) -> None:
         train_loss = float(torch.stack(self._losses).mean())
-        plan = self.plan_epoch()
-        sample = plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))]
-        calibrate(self.network.eval(), map(self.store.batch, sample))
+        if self.settings.norm_statistics == "measured":
+            plan = self.plan_epoch()
+            sample = plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))]
+            calibrate(self.network.eval(), map(self.store.batch, sample))
         loss, score = self.evaluate(self.fold.validation)
         if not math.isfinite(train_loss + loss):
             self.diverged = self.trainer.should_stop = True

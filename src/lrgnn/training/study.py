@@ -72,7 +72,7 @@ class Study:
                     state=TrialState.RUNNING,
                     params=self._propose(study, number),
                     distributions=dict(self.distributions),
-                    user_attrs={"worker": worker},
+                    user_attrs={"worker": worker or 0},
                 )
                 study.add_trial(trial)  # one line of the journal, so never half a trial
             return unfinished()

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import pytorch_lightning as pl
 import torch
+from pytorch_lightning.callbacks import LambdaCallback
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch import Tensor
@@ -44,6 +45,9 @@ class StoreModule(pl.LightningModule):
 def train(module: pl.LightningModule, epochs: int, device: str) -> None:
     for library in "pytorch_lightning", "lightning_fabric":
         logging.getLogger(library).setLevel(logging.WARNING)
+    # Lightning ends a fit on SIGTERM, but under Slurm a job must live on to be requeued.
+    handler = signal.getsignal(signal.SIGTERM)
+    keep_handler = LambdaCallback(on_train_start=lambda *_: signal.signal(signal.SIGTERM, handler))
     with warnings.catch_warnings():
         # Advice on loaders, loggers and idle accelerators, none of which applies.
         warnings.filterwarnings("ignore", module=r"(pytorch_lightning|lightning_fabric)\b")
@@ -52,12 +56,13 @@ def train(module: pl.LightningModule, epochs: int, device: str) -> None:
             devices=1,
             max_epochs=epochs,
             barebones=True,
+            callbacks=[keep_handler],
             # Under Slurm, Lightning would take over the signals that submitit requeues on.
             plugins=[LightningEnvironment()],
         )
         try:
             trainer.fit(module)
-        except SIGTERMException:  # It would exit with status 0, as if the work were done.
+        except SIGTERMException:  # It came before the first epoch, and would exit with status 0.
             raise Interrupted(signal.SIGTERM) from None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from joblib import Parallel, delayed
 
@@ -44,7 +44,7 @@ class Workers:
         processes = 1
         if len(waiting) > 1 and compute.device == "cpu":
             # One size from stage to stage lets joblib keep its workers, which start slowly.
-            processes = min(self.cores // threads, max(FOLDS, len(waiting)))
+            processes = min(max(1, self.cores // threads), max(FOLDS, len(waiting)))
             tie_workers_to_this_process()
         try:
             pool = Parallel(processes, backend="loky", batch_size=1, max_nbytes=None)
@@ -54,8 +54,7 @@ class Workers:
                 "A worker was killed, most likely for lack of memory. "
                 "Carry on with fewer at once, as in cores=1."
             ) from None
-        results = [job.finished() for job in jobs]
-        return [result for result in results if result is not None]
+        return [cast(Result, job.finished()) for job in jobs]
 
 
 def _run(job: Job[Any], compute: Compute) -> None:

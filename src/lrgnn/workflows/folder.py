@@ -46,7 +46,8 @@ class RunFolder:
             own.acquire()
         try:
             if role == WHOLE:
-                for leftover in self.path.rglob(".*.partial"):  # of a kill during a write
+                # A kill during a write leaves these.
+                for leftover in *self.path.glob(".*.partial"), *self.state.rglob(".*.partial"):
                     leftover.unlink()
             yield
         finally:

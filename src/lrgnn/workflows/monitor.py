@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,26 +17,33 @@ _POLL_SECONDS = 1.0
 
 
 class Monitor:
-    def __init__(self, state: Path, workers: Workers, display: Display, tracker: Tracker) -> None:
-        self._workers, self._display, self._tracker = workers, display, tracker
-        self._clock = state / "seconds.json"
-        # Wall time for each stage, summed over every attempt at this run.
-        self.seconds: dict[str, float] = read_json(self._clock) if self._clock.exists() else {}
+    def __init__(
+        self, state: Path, role: str, workers: Workers, display: Display, tracker: Tracker
+    ) -> None:
+        self._state, self._workers, self._display, self.tracker = state, workers, display, tracker
+        self._clock = state / "seconds" / f"{role}.json"
         self._seen: dict[Path, tuple[int, float]] = {}  # job -> when written, work done
+
+    def seconds(self) -> dict[str, float]:
+        """Wall time for each stage, summed over every attempt at the run and every part of it."""
+        total: defaultdict[str, float] = defaultdict(float)
+        for clock in self._clock.parent.glob("*.json"):
+            for stage, seconds in read_json(clock).items():
+                total[stage] += seconds
+        return dict(total)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         started, stopping = time.monotonic(), threading.Event()
-        earlier, wall_clock_at_start = self.seconds.get(name, 0.0), time.time_ns()
-        self._seen = {}
+        clock = read_json(self._clock) if self._clock.exists() else {}
+        earlier = {path: _written(path) for path in (self._state / name).glob("*.json")}
         self._workers.jobs = {}
         self._display.begin(name)
 
         def look() -> None:
-            # Work from an earlier attempt moves the bar, but says nothing about the speed.
-            if self._read_jobs(name, since=wall_clock_at_start):
-                self.seconds[name] = earlier + time.monotonic() - started
-                write_json(self._clock, self.seconds)
+            if self._read_jobs(name, earlier):
+                seconds = clock.get(name, 0.0) + time.monotonic() - started
+                write_json(self._clock, clock | {name: seconds})
 
         def keep_looking() -> None:
             while not stopping.wait(_POLL_SECONDS):
@@ -51,18 +59,24 @@ class Monitor:
             thread.join()
         look()
 
-    def _read_jobs(self, stage: str, since: int) -> bool:
-        """Pass on what has changed, and say whether any of it is new work."""
-        new_work = False
+    def _read_jobs(self, stage: str, earlier: Mapping[Path, int]) -> bool:
+        """Pass on what has changed, and say whether any of it is this attempt's work."""
+        any_new = False
         for path, job in self._workers.jobs.items():
-            written = path.stat().st_mtime_ns if path.exists() else 0
+            written = _written(path)
             seen, counted = self._seen.get(path, (0, 0.0))
             if written == seen:
                 continue
             work = job.work_done()
             self._seen[path] = written, work
-            self._display.advance(stage, work - counted, timed=written >= since)
-            new_work |= written >= since
+            # An earlier attempt's work moves the bar, but says nothing about the speed.
+            new = written != earlier.get(path)
+            self._display.advance(stage, work - counted, timed=new)
+            any_new |= new
             if isinstance(job, SupernetJob):
-                self._tracker.log_search(job.index, job.history())
-        return new_work
+                self.tracker.log_search(job.index, job.history())
+        return any_new
+
+
+def _written(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0

@@ -42,27 +42,27 @@ def run(request: Request, given: tuple[LrgnnSpace, Architecture] | None) -> None
     role = parts.get(config.command, WHOLE)
     with folder.claimed(role, settings, graphs.fingerprint()):
         if role != WHOLE:
-            display.say(_run_part(stages, architecture))
+            monitor = Monitor(folder.state, role, workers, display, Tracker(space))
+            with display.progress(stages.expected_work()), monitor.stage(config.command):
+                _run_part(stages, architecture)
+            display.say(f"{role} is done.")
             return
         if not _is_finished(folder, config):
+            (folder.path / RESULT).unlink(missing_ok=True)  # command=search's: not the end now
             display.announce(config, graphs, space.label, request.cores, compute.device)
             name = request.name or f"{graphs.name} {space.label}"
             with (
                 tracking(config, space, folder.path, folder.run_id, name, request.group) as tracker,
                 display.progress(stages.expected_work()),
             ):
-                monitor = Monitor(folder.state, workers, display, tracker)
-                result = _run_whole(request, stages, architecture, monitor, tracker).result()
+                monitor = Monitor(folder.state, role, workers, display, tracker)
+                result = _run_whole(request, stages, architecture, monitor).result()
             write_json(folder.path / RESULT, result)
         display.summarise(read_json(folder.path / RESULT), folder.path)
 
 
 def _run_whole(
-    request: Request,
-    stages: Stages,
-    architecture: Architecture | None,
-    monitor: Monitor,
-    tracker: Tracker,
+    request: Request, stages: Stages, architecture: Architecture | None, monitor: Monitor
 ) -> Outcome:
     config, folder = request.config, Path(request.config.out)
     search = None
@@ -71,7 +71,7 @@ def _run_whole(
             search = stages.search()
         architecture = search.ranked[0].architecture
         for seed, history in enumerate(search.histories):
-            tracker.log_search(seed, history)
+            monitor.tracker.log_search(seed, history)
     outcome = Outcome(
         config,
         request.command_line,
@@ -79,7 +79,7 @@ def _run_whole(
         stages.model.space,
         architecture,
         search,
-        monitor.seconds,
+        monitor.seconds(),
         stages.workers.compute.device,
         request.cores,
     )
@@ -93,11 +93,12 @@ def _run_whole(
         with monitor.stage("evaluate"):
             folds = stages.evaluate(architecture, best)
         outcome = replace(outcome, trials=tuning.study.finished_trials(), tuned=best, folds=folds)
-    tracker.log_outcome(outcome, write_run_files(folder, outcome, pictures))
+    outcome = replace(outcome, seconds=monitor.seconds())
+    monitor.tracker.log_outcome(outcome, write_run_files(folder, outcome, pictures))
     return outcome
 
 
-def _run_part(stages: Stages, architecture: Architecture | None) -> str:
+def _run_part(stages: Stages, architecture: Architecture | None) -> None:
     """One tuning worker, or one fold, of a run that is spread over several jobs."""
     config = stages.config
     if architecture is None:
@@ -107,11 +108,13 @@ def _run_part(stages: Stages, architecture: Architecture | None) -> str:
     tuning = stages.tuning(architecture)
     if config.fold is None:
         tuning.study.run(stages.workers, config.worker)
-        return f"Tuning worker {config.worker} is done."
+        return
     if len(tuning.study.finished_trials()) < config.tune.trials:
-        raise UserError(f"The tuning in {config.out} is not finished. Run command=tune first.")
+        raise UserError(
+            f"The tuning in {config.out} is not finished. "
+            "Run command=tune first, with each worker= that has started."
+        )
     stages.evaluate(architecture, tuning.best(), only=[config.fold])
-    return f"Fold {config.fold} is done."
 
 
 def _is_finished(folder: RunFolder, config: Config) -> bool:

@@ -90,13 +90,13 @@ class Stages:
         """For each stage that the command has, in epochs of a derived network."""
         config = self.config
         search, tune = config.search, config.tune
-        work: dict[str, float] = {}
-        if config.command in ("run", "search"):
-            supernet = SUPERNET_EPOCH_COST * search.epochs if search.trains_supernet else 0
-            candidates = search.seeds if search.trains_supernet else search.samples
-            work["search"] = candidates * (supernet + search.candidate_epochs)
-        if config.command in ("run", "finetune"):
-            each_trial = tune.screen_epochs + _SURVIVING_TRIALS * tune.folds * tune.epochs
-            work["tune"] = tune.trials * each_trial
-            work["evaluate"] = len(self.protocol.splits) * config.train.epochs
-        return work
+        supernet = SUPERNET_EPOCH_COST * search.epochs if search.trains_supernet else 0
+        candidates = search.seeds if search.trains_supernet else search.samples
+        each_trial = tune.screen_epochs + _SURVIVING_TRIALS * tune.folds * tune.epochs
+        work = {
+            "search": candidates * (supernet + search.candidate_epochs),
+            "tune": tune.trials * each_trial,
+            "evaluate": len(self.protocol.splits) * config.train.epochs,
+        }
+        stages = {"run": list(work), "finetune": ["tune", "evaluate"]}
+        return {stage: work[stage] for stage in stages.get(config.command, [config.command])}

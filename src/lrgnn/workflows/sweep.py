@@ -25,6 +25,15 @@ class Sweep:
         """Hold the folder for these jobs, each a list of overrides; `keys` are those that vary."""
         if (self.folder / RUN_RECORD).exists():
             raise UserError(f"{self.folder} holds a single run. Give the sweep another out=.")
+        record = self.folder / SWEEP_RECORD
+        if record.exists():  # Its keys name the folders of the jobs that are done.
+            earlier = read_json(record)["keys"]
+            if new := [key for key in keys if key not in earlier]:
+                raise UserError(
+                    f"The sweep in {self.folder} does not vary {new[0]}. Choose another out=; "
+                    "command=report on the folder above both gathers them."
+                )
+            keys = earlier
         names = [_job_name(job, keys) for job in jobs]
         if len(set(names)) < len(names):
             raise UserError(f"The sweep has the job {max(names, key=names.count)} twice.")
@@ -34,12 +43,11 @@ class Sweep:
         except Timeout:
             raise UserError(f"Another sweep is working in {self.folder}.") from None
         with lock:
-            record = self.folder / SWEEP_RECORD
             new_group = f"{self.folder.resolve().name[:100]}-{uuid.uuid4().hex[:6]}"
             group = self.group if record.exists() else new_group
             write_json(record, {"group": group, "keys": keys, "jobs": names})
             for name in names:
-                self._failure(name).unlink(missing_ok=True)
+                self.clear_failure(name)
             yield
 
     @property
@@ -64,6 +72,9 @@ class Sweep:
 
     def record_failure(self, name: str, reason: str) -> None:
         write_json(self._failure(name), {"reason": reason})
+
+    def clear_failure(self, name: str) -> None:
+        self._failure(name).unlink(missing_ok=True)
 
     def problems(self) -> dict[str, str]:
         """Each job that has no result from this sweep, with the reason."""

@@ -1,0 +1,52 @@
+"""What each default that departs from the authors' model does to validation accuracy.
+
+python -m benchmarks.accuracy [OPTION ...]; it carries on from outputs/accuracy if stopped.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import fmean, stdev
+
+from scipy import stats
+
+from benchmarks.__main__ import PROGRAM
+
+SEEDS = 6
+COMMON = (
+    *("dataset=mutag", "search.seeds=1", "search.hidden=32", "search.candidate_epochs=1"),
+    *("tune.trials=0", "train.hidden=32", "train.epochs=20", "logger=none"),
+)
+# A searched architecture may have no LSTM merge. The published NCI109 one uses two.
+WITH_LSTM = "command=finetune", "architecture=nci109"
+ALTERNATIVES = {
+    "search.threshold=0": (),
+    "model.readout_norm=false": (),
+    "model.lstm_width=wide": WITH_LSTM,
+    "train.norm_statistics=running": WITH_LSTM,
+}
+
+
+def validation_scores(*options: str) -> list[float]:
+    options = (*options, *sys.argv[1:])
+    out = Path("outputs/accuracy", "_".join(options).replace("=", "-") or "default")
+    sweep = "-m", "hydra/launcher=joblib", f"seed=range({SEEDS})", f"out='{out}'"
+    subprocess.run([*PROGRAM, *sweep, *COMMON, *options], stdout=subprocess.DEVNULL, check=True)
+    results = [json.loads(path.read_text()) for path in sorted(out.glob("*/result.json"))]
+    return [100 * result["validation"]["mean"] for result in results]
+
+
+def main() -> None:
+    print("| Alternative | Default, each seed | Alternative, each seed | Default minus it, 95% |")
+    print("| --- | --- | --- | --- |")
+    for alternative, setting in ALTERNATIVES.items():
+        both = validation_scores(*setting), validation_scores(*setting, alternative)
+        gains = [ours - theirs for ours, theirs in zip(*both, strict=True)]
+        margin = stats.t.ppf(0.975, SEEDS - 1) * stdev(gains) / SEEDS**0.5
+        cells = [f"**{fmean(s):.1f}**: " + " ".join(f"{x:.1f}" for x in s) for s in both]
+        print(f"| `{alternative}` | {' | '.join(cells)} | {fmean(gains):+.1f} ± {margin:.1f} |")
+
+
+if __name__ == "__main__":
+    main()
