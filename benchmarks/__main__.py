@@ -59,7 +59,8 @@ def memory(device: str) -> Rows:
     yield "Searching Full B16C1 on DD", "Peak GB of host memory, all processes"
     # The first epoch is the warmest, and so computes most.
     search = "dataset=dd", "ops=16", "command=search", "search.epochs=1", f"device={device}"
-    for options in ("search.seeds=2",), ("search.seeds=1", "search.batch_size=128"):
+    for seeds, batch in (1, 128), (2, 128), (2, 32):
+        options = f"search.seeds={seeds}", f"search.batch_size={batch}"
         peak = _peak_of_command(*search, *options, "search.candidate_epochs=1")
         yield f"`{' '.join(options)}`", f"{peak / 1e9:.2f}"
 

@@ -14,6 +14,7 @@ from statistics import fmean, median
 import numpy as np
 import torch
 from joblib import cpu_count
+from joblib.externals.loky import get_reusable_executor
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 from torch_geometric.loader import DataLoader
@@ -145,7 +146,9 @@ def finetune_folds(device: str) -> Figures:
         workers.run([replace(fit, path=fit.path.with_suffix(".warm")) for fit in fits[:CORES]])
         started = time.perf_counter()
         workers.run(fits)
-        return {"seconds": (time.perf_counter() - started) / (len(fits) * config.train.epochs)}
+        seconds = time.perf_counter() - started
+    get_reusable_executor(reuse=True).shutdown()  # or this process waits for them to time out
+    return {"seconds": seconds / (len(fits) * config.train.epochs)}
 
 
 def arithmetic(device: str, *overrides: str) -> Figures:

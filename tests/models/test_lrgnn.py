@@ -5,10 +5,12 @@ from support import SETTINGS, join, random_architecture, random_graph_list, whol
 
 from lrgnn.config import AGGREGATORS, MERGES, READOUTS
 from lrgnn.data.batching import GraphStore
+from lrgnn.models import lrgnn
 from lrgnn.models.architectures import load_architecture
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.models.lrgnn_space import LrgnnSpace
 from lrgnn.nn.norm import calibrate
+from lrgnn.search.alpha import Alpha
 from lrgnn.space import Architecture
 
 SHAPES = [("full", 4, 1), ("repeat", 6, 2), ("diverse", 6, 2)]
@@ -64,6 +66,21 @@ def test_predictions_depend_on_neither_node_order_nor_batch(option):
     alone = torch.cat([network(store.batch(np.array([index]))) for index in range(len(graphs))])
     for other in network(whole_batch(join(shuffled))), alone:
         torch.testing.assert_close(other, logits, atol=1e-4, rtol=1e-4)
+
+
+def test_recomputing_activations_changes_no_gradient(monkeypatch):
+    graphs, model = join(random_graph_list(0)), Lrgnn(LrgnnSpace("full", 4, 1), SETTINGS)
+    network, alpha = lively(model.network(graphs, 8, 0.3)), Alpha(model.space)
+    calls, gradients = [], []
+    network.cells[0].nodes["5"].register_forward_pre_hook(lambda *_: calls.append(limit))
+    for limit in 10**9, 0:
+        monkeypatch.setattr(lrgnn, "RECOMPUTE_ABOVE", limit)
+        torch.manual_seed(0)
+        logits = network(whole_batch(graphs), alpha.sample(0.5, 0.0, np.random.default_rng(0)))
+        leaves = [alpha.logits, *network.parameters()]
+        gradients.append(torch.autograd.grad(logits.sin().sum(), leaves))
+    assert calls == [10**9, 0, 0]
+    torch.testing.assert_close(*gradients, atol=0, rtol=0)
 
 
 def test_a_derived_network_holds_no_unused_op():

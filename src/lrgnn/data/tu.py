@@ -119,15 +119,15 @@ class _TuFiles:
         table = table.dropna(how="all")
         if table.empty:
             raise self._error(part, "the file is empty")
-        spare = table.pop(columns)
-        numbers = table.apply(pd.to_numeric, errors="coerce")
+        spare = table[columns]
+        numbers = table.iloc[:, :columns].apply(pd.to_numeric, errors="coerce")
         whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all(axis=1)
         self._require(part, whole & spare.isna(), f"expected {wanted}")
         return numbers.astype(np.int64)
 
     def _require(self, part: str, holds: pd.Series, problem: str) -> None:
         if not holds.all():
-            raise self._error(part, problem, line=int(holds.idxmin()) + 1)
+            raise self._error(part, problem, line=holds.index[~holds][0] + 1)
 
     def _error(self, part: str, problem: str, line: int | None = None) -> UserError:
         place = self._file(part) if line is None else f"{self._file(part)}, line {line}"

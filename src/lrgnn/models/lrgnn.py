@@ -1,10 +1,12 @@
 """LRGNN's network, which serves as supernet and as derived model: the paper's Algorithm 1."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from lrgnn.config import Config, ModelConfig
 from lrgnn.data.batching import Batch
@@ -17,6 +19,10 @@ from lrgnn.nn.merges import Input, Inputs, make_merge
 from lrgnn.nn.norm import BatchNorm
 from lrgnn.nn.readouts import READOUTS, Normalised
 from lrgnn.space import Architecture
+
+# A supernet's activations grow as nodes x hidden x (nodes of a cell)^2. Past this, about 0.8 GB,
+# only each node's output is kept, and the rest is computed again in the backward pass.
+RECOMPUTE_ABOVE = 80_000_000
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,7 @@ class _CellModule(nn.Module):
     def __init__(self, cell: Cell, architecture: Architecture | None, parts: _Parts) -> None:
         super().__init__()
         self.cell = cell
+        self.is_supernet = architecture is None
         held = range(len(cell) + 1) if architecture is None else used_nodes(cell, architecture)
         self.nodes = nn.ModuleDict(
             {str(node.index): _NodeModule(node, parts) for node in cell if node.index in held}
@@ -99,6 +106,7 @@ class _CellModule(nn.Module):
             return [source for source, name in enumerate(node.connections) if ON in mixture[name]]
 
         needed = needed_nodes(self.cell, sources)
+        recompute = self.is_supernet and x.numel() * len(self.cell) ** 2 > RECOMPUTE_ABOVE
         states = {0: x}
         for node in self.cell:
             if node.index in needed:
@@ -106,7 +114,10 @@ class _CellModule(nn.Module):
                     source: Input(states[source], mixture[node.connections[source]][ON])
                     for source in sources(node)
                 }
-                states[node.index] = self.nodes[str(node.index)](inputs, batch, mixture)
+                module: Callable[..., Tensor] = self.nodes[str(node.index)]
+                if recompute:
+                    module = partial(checkpoint, module, use_reentrant=False)
+                states[node.index] = module(inputs, batch, mixture)
         return states[len(self.cell)]
 
 

@@ -71,7 +71,7 @@ class Concat(Merge):
 
     def project(self, inputs: Inputs) -> Tensor:
         blocks = self.linear.weight.chunk(self.slots, dim=1)
-        total = self.linear.bias
+        total: Tensor = self.linear.bias
         for slot, (state, gate) in inputs.items():
             add_product = total.addmm if total is self.linear.bias else total.addmm_
             total = add_product(state.relu(), _gated(blocks[slot], gate).t())
