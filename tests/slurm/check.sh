@@ -6,6 +6,7 @@ cd "$(dirname "$0")/../.."
 work=$(mktemp -d)
 chmod 755 "$work"
 export SLURM_CONF=$work/slurm.conf WANDB_MODE=offline WANDB_ERROR_REPORTING=false
+export SUBMITIT_LOG_LEVEL=ERROR # It would warn at each poll that this cluster keeps no accounts.
 
 stop_cluster() {
   status=$?
