@@ -23,7 +23,7 @@ from benchmarks.plain import PlainNetwork, to_pyg
 from lrgnn.cli import configure
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.splits import paper_protocol
+from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import load_architecture
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.runtime import Compute
@@ -42,7 +42,7 @@ Figures = dict[str, float]
 def plain_search(device: str) -> Figures:
     config = configure("dataset=nci109")
     graphs = load_dataset(config.dataset)
-    fold, dataset = paper_protocol(graphs).search, to_pyg(graphs)
+    fold, dataset = paper_splits(graphs)[-1].fold, to_pyg(graphs)
     options = {d.name: d.options for d in Lrgnn.from_config(config).space.decisions}
     network = PlainNetwork(options, config.ops, graphs.features, 64).to(device)
     alpha = {n: torch.zeros(len(o), device=device, requires_grad=True) for n, o in options.items()}
@@ -73,7 +73,7 @@ def plain_search(device: str) -> Figures:
 
 def plain_finetune(device: str) -> Figures:
     graphs = load_dataset(configure(*_FINETUNE).dataset)
-    fold, dataset = paper_protocol(graphs).search, to_pyg(graphs)
+    fold, dataset = paper_splits(graphs)[-1].fold, to_pyg(graphs)
     space, architecture = load_architecture("nci109")
     options = {name: [option] for name, option in architecture.items()}
     weights = {name: [float(option != "off")] for name, option in architecture.items()}
@@ -118,7 +118,7 @@ def finetune_steps(device: str, *overrides: str) -> Figures:
     space, architecture = load_architecture("nci109")
     with Compute(device, CORES).applied():
         network = Lrgnn.from_config(config, space).network(graphs, 128, 0.0, architecture)
-        fold = paper_protocol(graphs).search
+        fold = paper_splits(graphs)[-1].fold
         module = FinetuneModule(network, config.train, graphs, fold, 0, device).to(device)
         optimizer, loader = module.configure_optimizers(), module.train_dataloader()
         batches = iter(loader)
@@ -140,7 +140,7 @@ def finetune_folds(device: str) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         fits = [
             Fit(Path(folder, str(i)), model, architecture, config.train, graphs, split.fold, i)
-            for i, split in enumerate(paper_protocol(graphs).splits)
+            for i, split in enumerate(paper_splits(graphs))
         ]
         # A run starts its workers once, in an earlier stage.
         workers.run([replace(fit, path=fit.path.with_suffix(".warm")) for fit in fits[:CORES]])
@@ -177,7 +177,7 @@ def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> Superne
     config = configure("dataset=nci109", *overrides)
     graphs = load_dataset(config.dataset)
     graphs = _repeated(graphs, copies) if copies > 1 else graphs
-    fold = paper_protocol(graphs).search
+    fold = paper_splits(graphs)[-1].fold
     return SupernetModule(Lrgnn.from_config(config), config.search, graphs, fold, 0, device)
 
 

@@ -1,6 +1,7 @@
 defaults:
   - _self_
   - dataset: rings
+  - tune: table4
   - model: lrgnn
   - variant: full
   - merge: all
@@ -58,16 +59,17 @@ train:
   lr: 0.005
   weight_decay: 0.0
   optimizer: adam
+  pooling: gsum              # of a baseline
   norm_statistics: measured  # before each validation; or running, the usual average
   batch_size: ${dataset.batch_size}
 
-# The paper's Table 4, and weight decay. The budget adds trials, folds, epochs and screen_epochs.
-tune:
-  hidden: [8, 16, 32, 64, 128, 256]
-  dropout: [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
-  optimizer: [adam, adagrad]
-  lr: [0.001, 0.025]
-  weight_decay: [0.0, 0.001]
+model:
+  layers: null        # of a baseline
+  lstm_width: 8       # for each direction; wide is the authors' (inputs x hidden) / 2
+  readout_norm: true  # batch norm after the readout; the authors have none
+
+protocol:
+  splits: null        # a file of fixed folds
 
 hydra:
   job:

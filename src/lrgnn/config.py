@@ -20,6 +20,7 @@ Merge = Literal["concat", "lstm", "att", "sum", "mean", "max"]
 Readout = Literal["gmean", "gmax", "gsum", "gsort", "gatt", "set2set", "mema"]
 Aggregator = Literal["gcn", "gin", "sage", "gat"]
 Optimizer = Literal["adam", "adagrad"]
+Pooling = Literal["gmean", "gsum"]
 VARIANTS: tuple[str, ...] = get_args(Variant)
 MERGES: tuple[str, ...] = get_args(Merge)
 READOUTS: tuple[str, ...] = get_args(Readout)
@@ -83,7 +84,11 @@ class DatasetConfig(Settings):
 
 
 class ModelConfig(Settings):
-    name: Literal["lrgnn"]
+    name: Literal[
+        "lrgnn", "gcn", "resgcn", "gcnjk", "dgcnn", "sagpool", "diffpool",
+        "twohop", "gcnvir", "gcnfa", "graphtrans", "gin", "mlp", "wloa",
+    ]  # fmt: skip
+    layers: Annotated[Count, Field(le=MAX_OPS)] | None  # of a baseline
     lstm_width: Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"]
     readout_norm: bool
 
@@ -120,6 +125,7 @@ class TrainConfig(Settings):
     lr: Positive
     weight_decay: NonNegative
     optimizer: Optimizer
+    pooling: Pooling  # of a baseline
     norm_statistics: Literal["measured", "running"]
     batch_size: Count
     epochs: Count
@@ -127,18 +133,20 @@ class TrainConfig(Settings):
 
 class TuneConfig(Settings):
     trials: Index
-    folds: Annotated[Count, Field(le=FOLDS)]
+    folds: Count
     epochs: Count
     screen_epochs: Count
     hidden: Annotated[tuple[Hidden, ...], NotEmpty]
     dropout: Annotated[tuple[Fraction, ...], NotEmpty]
     optimizer: Annotated[tuple[Optimizer, ...], NotEmpty]
+    pooling: tuple[Pooling, ...]  # empty where the model has its own readout
     lr: Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
     weight_decay: Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ascending)]
 
 
 class ProtocolConfig(Settings):
-    name: Literal["paper"]
+    name: Literal["paper", "nested", "holdout"]
+    splits: str | None
 
 
 class LoggerConfig(Settings):
@@ -166,7 +174,7 @@ class Config(Settings):
     architecture: str | None
     input: str | None
     worker: Index
-    fold: Annotated[Index, Field(lt=FOLDS)] | None
+    fold: Index | None
     seed: int = Field(strict=True)
     device: Literal["auto", "cpu", "cuda"]
     cores: Count | None
@@ -203,14 +211,27 @@ class Config(Settings):
             raise ValueError("command=report and input=DIR go together")
         if (self.command == "evaluate") != (self.fold is not None):
             raise ValueError("command=evaluate and fold=NUMBER go together")
+        searched = self.model.name == "lrgnn"
+        if not searched and (self.command == "search" or self.architecture):
+            raise ValueError(f"model={self.model.name} has no architecture to search or to give")
+        if searched != (self.model.layers is None):
+            raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
+        if not self.trains_network and self.command in ("tune", "evaluate"):
+            raise ValueError("model=wloa runs as one job")
         if self.worker and self.command != "tune":
             raise ValueError("worker= needs command=tune")
         return self
+
+    @property
+    def trains_network(self) -> bool:
+        """The kernel has no epochs, and makes its few choices itself on each fold."""
+        return self.model.name != "wloa"
 
     def decisive(self) -> dict[str, Any]:
         """The settings that decide the result, as opposed to where and in what steps it is made."""
         incidental: dict[str, Any] = dict.fromkeys(_INCIDENTAL, True)
         incidental["dataset"] = {"path", "url", "counts"}
+        incidental["protocol"] = {"splits"}
         return self.model_dump(mode="json", exclude=incidental)
 
 

@@ -14,8 +14,9 @@ from lrgnn.config import MERGES
 )
 def test_every_config_composes_and_takes_effect(file):
     group, option = file.parent.name, file.stem
-    if group == "experiment":
-        assert configure(f"experiment={option}").decisive() != configure().decisive()
+    if group in ("experiment", "tune"):
+        changed = configure(f"{group}={option}").decisive() != configure().decisive()
+        assert changed == (option != "table4")
         return
     chosen = getattr(configure(f"{group}={option}", *["dataset.name=TU"] * (option == "tu")), group)
     if option == "all":
@@ -60,6 +61,8 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("architecture=nci1", "needs command=finetune"),
         ("command=report", "input=DIR"),
         ("dataset.name=PTC_MR", "need dataset=tu"),
+        ("model=gcn command=search", "no architecture to search"),
+        ("model.layers=4", "LRGNN's size is ops="),
         ("dataset=tu", "needs dataset.name= or dataset.path="),
         ("dataset=tu dataset.name=../x", "dataset.name=../x"),
         ("dataset=tu dataset.path=é(1)", "inner quotes"),

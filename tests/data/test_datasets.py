@@ -12,7 +12,7 @@ from support import join, random_graph_list, tu_files, write_files
 from lrgnn.cli import configure
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.rings import generate_rings
-from lrgnn.data.splits import paper_protocol
+from lrgnn.data.splits import make_protocol, paper_splits
 from lrgnn.errors import UserError
 
 
@@ -102,8 +102,8 @@ def test_the_folds_are_the_authors():
     graphs = generate_rings()
     cutter = StratifiedKFold(10, shuffle=True, random_state=12345)
     parts = [set(test) for _, test in cutter.split(np.zeros(240), graphs.targets)]
-    protocol = paper_protocol(graphs)
-    for index, split in enumerate(protocol.splits):
+    (protocol,) = make_protocol("paper", paper_splits(graphs))
+    for index, split in protocol.splits.items():
         assert set(split.test) == parts[index]
         assert set(split.fold.validation) == parts[index - 1]
         assert set(split.fold.train) == set(range(240)) - parts[index] - parts[index - 1]
@@ -115,4 +115,4 @@ def test_the_folds_are_the_authors():
 def test_classes_too_small_for_the_folds_are_refused(rare, message):
     graphs = join(random_graph_list(0, [3] * 30), (np.arange(30) < rare).astype(int))
     with pytest.raises(UserError, match=message):
-        paper_protocol(graphs)
+        paper_splits(graphs)

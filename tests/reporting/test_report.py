@@ -21,7 +21,7 @@ def save_result(folder, dataset, mean, *overrides):
         "method": config.variant,
         "budget": config.budget,
         "config": config.decisive(),
-        "architecture": SAVED["architecture"] | {"depth": 2},
+        "depth": 2,
         "test": SAVED["test"] | {"mean": mean, "std": 0.0125},
         "seconds": SAVED["seconds"] | {"total": 90},
     }
@@ -59,7 +59,7 @@ def test_runs_are_never_ranked_across_budgets_or_protocols(tmp_path):
     result = save_result(tmp_path / "a", "dd", 0.9)
     save_result(tmp_path / "b", "dd", 0.8, "budget=smoke")
     save_result(tmp_path / "c", "dd", 0.7, "train.epochs=7")
-    write_json(tmp_path / "d/result.json", result | {"protocol": "other"})
+    write_json(tmp_path / "d/result.json", result | {"protocol": "nested"})
     report(tmp_path, tmp_path)
     table = pd.read_csv(tmp_path / "report.csv")
     assert (table.table.tolist(), table.average_rank.tolist()) == ([1, 2, 3, 4], [1] * 4)

@@ -6,7 +6,7 @@ from support import SETTINGS, TINY
 
 from lrgnn.cli import configure
 from lrgnn.data.rings import generate_rings
-from lrgnn.data.splits import paper_protocol
+from lrgnn.data.splits import paper_splits
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.models.lrgnn_space import LrgnnSpace
 from lrgnn.runtime import Compute
@@ -16,7 +16,7 @@ from lrgnn.search.supernet import SupernetModule
 from lrgnn.training.trainer import train
 
 GRAPHS = generate_rings()
-FOLD = paper_protocol(GRAPHS).search
+FOLD = paper_splits(GRAPHS)[-1].fold
 MODEL = Lrgnn(LrgnnSpace("full", 2, 1), SETTINGS)
 
 

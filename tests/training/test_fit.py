@@ -6,7 +6,7 @@ from support import SETTINGS
 
 from lrgnn.cli import configure
 from lrgnn.data.rings import generate_rings
-from lrgnn.data.splits import paper_protocol
+from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import from_listing
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.runtime import Compute
@@ -14,7 +14,7 @@ from lrgnn.training.fit import FinetuneModule, Fit
 from lrgnn.training.trainer import train
 
 GRAPHS = generate_rings()
-SPLIT = paper_protocol(GRAPHS).splits[0]
+SPLIT = paper_splits(GRAPHS)[0]
 
 
 def chain_fit(path, depth, *overrides):

@@ -33,6 +33,18 @@ class Batch:
         rows = torch.repeat_interleave(self.degrees, output_size=len(self.columns))
         return torch.stack([self.columns, rows])
 
+    @cached_property
+    def two_hop_index(self) -> Tensor:
+        """The pairs of nodes exactly two hops apart: [2, pairs]."""
+        middles, ends = self.edge_index
+        nodes, counts = len(self.x), self.degrees[middles]
+        entry = torch.repeat_interleave(counts)
+        first_of_middle = self.row_starts[middles] - (counts.cumsum(0) - counts)
+        starts = self.columns[first_of_middle[entry] + torch.arange(len(entry), device=entry.device)]
+        pairs = (starts * nodes + ends[entry]).unique()
+        pairs = pairs[~torch.isin(pairs, middles * nodes + ends)]
+        return torch.stack([pairs // nodes, pairs % nodes])
+
 
 class GraphStore:
     """Sizes are kept on the host too, so that building a batch never waits for the device."""

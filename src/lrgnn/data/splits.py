@@ -1,5 +1,6 @@
 """Which graphs train, which choose, and which test."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,18 +23,33 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    fold: Fold
+    folds: tuple[Fold, ...]  # of the graphs outside `test`
     test: Indices
+
+    @property
+    def fold(self) -> Fold:
+        """The one on which the tested network is trained."""
+        return self.folds[0]
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Selection:
+    """One search and one tuning, and the splits that test their choice, by number."""
+
     search: Fold
-    splits: tuple[Split, ...]
+    tuning: Sequence[Fold]
+    splits: Mapping[int, Split]
 
 
-def paper_protocol(graphs: Graphs) -> Protocol:
-    """Part i tests and part i-1 validates. The search trains on parts 0 to 7 and validates on 8."""
+def make_protocol(name: str, splits: Sequence[Split]) -> list[Selection]:
+    if name == "paper":
+        return [Selection(splits[-1].fold, [s.fold for s in splits], dict(enumerate(splits)))]
+    used = splits[:1] if name == "holdout" else splits
+    return [Selection(s.fold, s.folds, {number: s}) for number, s in enumerate(used)]
+
+
+def paper_splits(graphs: Graphs) -> list[Split]:
+    """Part i tests and part i-1 validates, so the last split trains on parts 0 to 7."""
     _check_classes(graphs)
     cutter = StratifiedKFold(FOLDS, shuffle=True, random_state=_AUTHORS_SEED)
     parts = [part for _, part in cutter.split(graphs.targets, graphs.targets)]
@@ -41,8 +57,8 @@ def paper_protocol(graphs: Graphs) -> Protocol:
     for index, test in enumerate(parts):
         validation = parts[index - 1]
         train = np.setdiff1d(np.arange(len(graphs)), np.concatenate([test, validation]))
-        splits.append(Split(Fold(train, validation), test))
-    return Protocol(search=splits[-1].fold, splits=tuple(splits))
+        splits.append(Split((Fold(train, validation),), test))
+    return splits
 
 
 def _check_classes(graphs: Graphs) -> None:

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from lrgnn.config import Config, ModelConfig
+from lrgnn.config import Config, ModelConfig, TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Graphs
+from lrgnn.models.architectures import describe
 from lrgnn.models.lrgnn_space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
 from lrgnn.nn.aggregators import AGGREGATORS
 from lrgnn.nn.choice import Choice, Mixture, one_hot
@@ -38,6 +39,16 @@ class Lrgnn:
         shape = config.variant, config.ops, config.cells
         space = space or LrgnnSpace(*shape, config.merge, config.readout, config.aggregator)
         return cls(space, config.model)
+
+    @property
+    def label(self) -> str:
+        return self.space.label
+
+    def describe(self, architecture: Architecture) -> dict[str, Any]:
+        return describe(self.space, architecture)
+
+    def build(self, graphs: Graphs, training: TrainConfig, architecture: Architecture) -> nn.Module:
+        return self.network(graphs, training.hidden, training.dropout, architecture)
 
     def network(
         self, graphs: Graphs, hidden: int, dropout: float, architecture: Architecture | None = None

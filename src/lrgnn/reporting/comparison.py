@@ -15,7 +15,7 @@ _BUDGET_KEYS = (
     *("search.epochs", "search.seeds", "search.samples", "search.candidate_epochs"),
     *("tune.trials", "tune.folds", "tune.epochs", "tune.screen_epochs", "train.epochs"),
 )
-_IN_METHOD_NAME = "variant", "ops", "cells"
+_IN_METHOD_NAME = "variant", "ops", "cells", "model.name", "model.layers"
 _SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size"
 
 
@@ -23,6 +23,7 @@ _SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size"
 class Run:
     name: str
     folder: Path
+    model: str
     method: str
     dataset: str
     fingerprint: str
@@ -31,8 +32,8 @@ class Run:
     budget: str
     effort: str  # the values of the budget's keys
     settings: Mapping[str, str]
-    test: Mapping[str, float]
-    depth: int
+    test: Mapping[str, Any]
+    depth: float
     seconds: float
 
     @classmethod
@@ -41,16 +42,18 @@ class Run:
         return cls(
             name=name,
             folder=folder,
+            model=settings["model.name"],
             method=result["method"],
             dataset=result["dataset"]["name"],
-            fingerprint=result["dataset"]["fingerprint"],
+            # Scores on other folds are not comparable either.
+            fingerprint=(result["fixed_splits"] or "") + result["dataset"]["fingerprint"],
             protocol=result["protocol"],
             metric=result["metric"],
             budget=result["budget"],
             effort=" ".join(f"{key}={settings[key]}" for key in _BUDGET_KEYS),
             settings=settings,
-            test={"mean": result["test"]["mean"], "std": result["test"]["std"]},
-            depth=result["architecture"]["depth"],
+            test={key: result["test"][key] for key in ("mean", "std", "folds")},
+            depth=result["depth"],
             seconds=result["seconds"]["total"],
         )
 
@@ -104,14 +107,15 @@ def compare(runs: Sequence[Run]) -> list[Comparison]:
 
 
 def _comparison(runs: list[Run]) -> Comparison:
-    keys = _distinguishing_keys(runs)
+    # Models differ in many settings by their nature, which their names already say.
+    keys = {group[0].model: _distinguishing_keys(group) for group in _group(runs, lambda r: r.model)}
     versions = Counter(dataset for dataset, _ in {(run.dataset, run.fingerprint) for run in runs})
     rows: dict[str, dict[str, Run]] = defaultdict(dict)
     for run in runs:
         dataset = run.dataset + (f" ({run.fingerprint[:6]})" if versions[run.dataset] > 1 else "")
         differences = [
             f"{key.removesuffix('.name')}={run.settings[key]}"
-            for key in keys
+            for key in keys[run.model]
             if run.settings.get(key, "null") != "null"
         ]
         method = " ".join([run.method, *differences])

@@ -4,7 +4,7 @@ import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from statistics import fmean, pstdev
+from statistics import fmean, mean, pstdev
 from typing import Any
 
 from optuna.trial import FrozenTrial
@@ -13,11 +13,21 @@ from lrgnn.config import Config, TrainConfig
 from lrgnn.data.graphs import Graphs
 from lrgnn.models.architectures import describe
 from lrgnn.models.lrgnn_space import LrgnnSpace
-from lrgnn.search.history import SearchResult
+from lrgnn.search.history import Epoch, SearchResult
 from lrgnn.space import Architecture
-from lrgnn.training.fit import FitResult
+from lrgnn.training.fit import FitResult, Model
 
 _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What one selection of the protocol settled on."""
+
+    architecture: Architecture
+    search: SearchResult | None = None
+    trials: Sequence[FrozenTrial] = ()
+    tuned: TrainConfig | None = None
 
 
 @dataclass(frozen=True)
@@ -25,19 +35,21 @@ class Outcome:
     config: Config
     command_line: str
     graphs: Graphs
-    space: LrgnnSpace
-    architecture: Architecture
-    search: SearchResult | None  # None if the architecture was given
+    fixed_splits: str | None  # their digest
+    model: Model
+    choices: Sequence[Choice]  # under protocol=nested one for each fold, or else one
     seconds: Mapping[str, float]
     device: str
     cores: int
-    trials: Sequence[FrozenTrial] = ()
-    tuned: TrainConfig | None = None  # None if the run ends with its search
-    folds: Sequence[FitResult] = ()
+    folds: Sequence[FitResult] = ()  # none if the run ends with its search
+
+    @property
+    def histories(self) -> list[list[Epoch]]:
+        return [history for c in self.choices if c.search for history in c.search.histories]
 
     def result(self) -> dict[str, Any]:
         graphs, config = self.graphs, self.config
-        candidates = self.search.ranked if self.search else []
+        choices = [self._describe(choice) for choice in self.choices]
         return {
             "dataset": {
                 "name": graphs.name,
@@ -48,25 +60,15 @@ class Outcome:
                 "fingerprint": graphs.fingerprint(),
             },
             "protocol": config.protocol.name,
+            "fixed_splits": self.fixed_splits,
             "budget": config.budget,
             "metric": graphs.task.metric,
-            "method": self.space.label,
+            "method": self.model.label,
             **self._scores(),
             "seconds": self._seconds(),
-            "architecture": describe(self.space, self.architecture),
-            "candidates": [
-                {
-                    "seed": candidate.history,
-                    "validation": candidate.validation,
-                    "depth": self.space.depth(candidate.architecture),
-                }
-                for candidate in candidates
-            ],
-            "trials": [
-                {"number": t.number, "state": t.state.name.lower(), "validation": t.value}
-                | t.params
-                for t in self.trials
-            ],
+            "depth": round(mean(choice["architecture"]["depth"] for choice in choices), 1),
+            **choices[0],
+            "outer_folds": choices if len(choices) > 1 else [],
             "seed": config.seed,
             "device": self.device,
             "cores": self.cores,
@@ -76,22 +78,46 @@ class Outcome:
             "config": config.decisive(),
         }
 
+    def _describe(self, choice: Choice) -> dict[str, Any]:
+        hyperparameters = choice.tuned.model_dump() if choice.tuned else {}
+        if not self.config.tune.pooling:
+            hyperparameters.pop("pooling", None)
+        return {
+            "architecture": self.model.describe(choice.architecture),
+            "hyperparameters": hyperparameters,
+            "candidates": [
+                {
+                    "seed": candidate.history,
+                    "validation": candidate.validation,
+                    "depth": self.model.describe(candidate.architecture)["depth"],
+                }
+                for candidate in (choice.search.ranked if choice.search else [])
+            ],
+            "trials": [
+                {"number": t.number, "state": t.state.name.lower(), "validation": t.value}
+                | t.params
+                for t in choice.trials
+            ],
+        }
+
     def _scores(self) -> dict[str, Any]:
-        if self.tuned is None:
+        if not (folds := self.folds):
             return {}
-        folds = self.folds
+        # A fold that diverged counts with its best epoch until then.
+        validation = [
+            max(e["validation_score"] for e in f.curve) if f.validation is None else f.validation
+            for f in folds
+        ]
         return {
             "test": _spread([fold.test or 0.0 for fold in folds]),
-            "validation": _spread([max(e["validation_score"] for e in f.curve) for f in folds]),
-            # These count with their best epoch before the loss stopped being finite.
+            "validation": _spread(validation),
             "diverged_folds": [i for i, fold in enumerate(folds) if fold.validation is None],
-            "hyperparameters": self.tuned.model_dump(),
             "parameters": folds[0].parameters,
         }
 
     def _seconds(self) -> dict[str, float | None]:
-        histories = self.search.histories if self.search else []
-        epochs = [e.metrics["seconds"] for h in histories for e in h if "seconds" in e.metrics]
+        timed = [epoch.metrics for history in self.histories for epoch in history]
+        epochs = [metrics["seconds"] for metrics in timed if "seconds" in metrics]
         stages = {name: self.seconds.get(name, 0.0) for name in ("search", "tune", "evaluate")}
         return {
             **stages,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from lrgnn.files import write_atomically, write_json
-from lrgnn.models.architectures import describe
+from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.reporting import plots
 from lrgnn.reporting.outcome import Outcome
 from lrgnn.reporting.text import render
@@ -16,16 +16,20 @@ Pictures = Mapping[str, bytes]
 
 
 def write_search_files(folder: Path, outcome: Outcome) -> Pictures:
-    space, search = outcome.space, outcome.search
-    write_json(folder / "architecture.json", describe(space, outcome.architecture))
-    pictures = {"architecture": plots.draw_architecture(space, outcome.architecture)}
+    """Under protocol=nested, the architecture and the pictures are those of the first fold."""
+    architecture, search = outcome.choices[0].architecture, outcome.choices[0].search
+    write_json(folder / "architecture.json", outcome.model.describe(architecture))
+    if not isinstance(outcome.model, Lrgnn):
+        return {}
+    space = outcome.model.space
+    pictures = {"architecture": plots.draw_architecture(space, architecture)}
     write_atomically(folder / "architecture.png", pictures["architecture"])
     if search is None:
         return pictures
 
     rows = [
         (seed, number, decision, option, weight)
-        for seed, history in enumerate(search.histories)
+        for seed, history in enumerate(outcome.histories)
         for number, epoch in enumerate(history, start=1)
         for decision, options in epoch.weights.items()
         for option, weight in options.items()
@@ -46,7 +50,7 @@ def write_search_files(folder: Path, outcome: Outcome) -> Pictures:
 
 
 def write_run_files(folder: Path, outcome: Outcome, pictures: Pictures) -> Pictures:
-    if outcome.folds:
+    if any(fold.curve for fold in outcome.folds):
         curves = plots.draw_curves([fold.curve for fold in outcome.folds], "fold", "epoch")
         pictures = {**pictures, "fold_curves": curves}
     embedded = {name: base64.b64encode(png).decode() for name, png in pictures.items()}

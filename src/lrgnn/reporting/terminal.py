@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from lrgnn.config import FOLDS, Config
+from lrgnn.config import Config
 from lrgnn.models.architectures import list_nodes
 from lrgnn.reporting.comparison import Comparison
 from lrgnn.reporting.text import PROTOCOL_NOTES, duration, mean_and_deviation, percent, short
@@ -38,18 +38,24 @@ class Display:
         self._console.print("\n".join(self._prefix + line for line in lines), soft_wrap=True)
 
     def announce(
-        self, config: Config, graphs: "Graphs", space: str, cores: int, device: str
+        self, config: Config, graphs: "Graphs", method: str, folds: int, cores: int, device: str
     ) -> None:
         search = config.search
-        if config.architecture:
-            plan = [f"the given {space}"]
+        if config.model.name != "lrgnn":
+            plan = [method]
+        elif config.architecture:
+            plan = [f"the given {method}"]
         elif search.trains_supernet:
-            plan = [f"{search.name} search of {space} ({search.seeds} x {search.epochs} epochs)"]
+            plan = [f"{search.name} search of {method} ({search.seeds} x {search.epochs} epochs)"]
         else:
-            plan = [f"{search.name} search of {space} ({search.samples} samples)"]
+            plan = [f"{search.name} search of {method} ({search.samples} samples)"]
         if config.command != "search":
-            plan.append(f"{config.tune.trials} tuning trials")
-            plan.append(f"{FOLDS} folds x {config.train.epochs} epochs")
+            if config.trains_network:
+                plan.append(f"{config.tune.trials} tuning trials")
+                if config.protocol.name == "nested":
+                    plan[-1] += " (all of it for each fold)"
+            epochs = f" x {config.train.epochs} epochs" if config.trains_network else ""
+            plan.append(f"{folds} fold{'s' * (folds > 1)}{epochs}")
         place = f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else device
         self.say(
             f"{graphs.name}: {len(graphs):,} graphs, {graphs.nodes:,} nodes, "
@@ -102,17 +108,19 @@ class Display:
 
     def summarise(self, result: Mapping[str, Any], folder: Path) -> None:
         architecture = result["architecture"]
-        lines = [f"Architecture: {result['method']}, depth {architecture['depth']}"]
-        if self._live or not self._prefix:
+        whose = " of fold 0" if result["outer_folds"] else ""
+        lines = [f"Architecture{whose}: {result['method']}, depth {architecture['depth']}"]
+        if "decisions" in architecture and (self._live or not self._prefix):
             lines += [f"  {line}" for line in list_nodes(architecture)]
+        if settings := result["hyperparameters"].items():
+            lines.append("Trained with: " + " ".join(f"{k}={short(v)}" for k, v in settings))
         if "test" in result:
-            settings = result["hyperparameters"].items()
-            lines += [
-                "Trained with: " + " ".join(f"{name}={short(value)}" for name, value in settings),
-                f"Test {result['metric']}: {mean_and_deviation(result['test'])}% over "
-                f"{len(result['test']['folds'])} folds "
-                f"(protocol={result['protocol']}, {PROTOCOL_NOTES[result['protocol']]})",
-            ]
+            folds = len(result["test"]["folds"])
+            lines.append(
+                f"Test {result['metric']}: {mean_and_deviation(result['test'])}% "
+                + (f"over {folds} folds " if folds > 1 else "")
+                + f"(protocol={result['protocol']}, {PROTOCOL_NOTES[result['protocol']]})"
+            )
             if result["diverged_folds"]:
                 lines.append(f"Folds {result['diverged_folds']} diverged and stopped early.")
         else:

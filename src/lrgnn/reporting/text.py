@@ -6,7 +6,11 @@ from typing import Any
 
 import jinja2
 
-PROTOCOL_NOTES = {"paper": "optimistic: test graphs took part in the search and the tuning"}
+PROTOCOL_NOTES = {
+    "paper": "optimistic: test graphs took part in the search and the tuning",
+    "nested": "no fold's test graphs took part in any of its choices",
+    "holdout": "one split, whose test graphs took part in no choice",
+}
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -27,6 +31,8 @@ def percent(score: float | None) -> str:
 
 
 def mean_and_deviation(scores: Mapping[str, Any]) -> str:
+    if len(scores["folds"]) == 1:  # One split has no deviation.
+        return percent(scores["mean"])
     return f"{percent(scores['mean'])} ± {percent(scores['std'])}"
 
 

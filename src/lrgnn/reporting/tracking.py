@@ -13,9 +13,10 @@ from requests.utils import get_netrc_auth
 
 from lrgnn.config import Config
 from lrgnn.errors import first_line
+from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.reporting.outcome import Outcome
 from lrgnn.search.history import Epoch
-from lrgnn.space import SearchSpace
+from lrgnn.space import Decision
 
 _CONNECT_SECONDS = 20
 
@@ -23,8 +24,8 @@ _CONNECT_SECONDS = 20
 class Tracker:
     """With no run, as for logger=none, it logs nothing."""
 
-    def __init__(self, space: SearchSpace, run: Any = None) -> None:
-        self._space, self._run = space, run
+    def __init__(self, decisions: Sequence[Decision] = (), run: Any = None) -> None:
+        self._decisions, self._run = decisions, run
         self._logged: dict[int, int] = {}  # search seed -> epochs
 
     def log_search(self, seed: int, history: Sequence[Epoch]) -> None:
@@ -43,7 +44,7 @@ class Tracker:
             metrics = {f"search_seed{seed}/{name}": value for name, value in epoch.metrics.items()}
             alpha = {
                 f"alpha_seed{seed}_{d.kind}/{d.name}_{option}": epoch.weights[d.name][option]
-                for d in self._space.decisions
+                for d in self._decisions
                 for option in d.options
                 if len(d.options) > 1
             }
@@ -61,7 +62,7 @@ class Tracker:
             for name, png in pictures.items()
         }
         tables = {"candidates": result["candidates"], "trials": result["trials"]}
-        summary = {"depth": result["architecture"]["depth"], "seconds": result["seconds"]["total"]}
+        summary = {"depth": result["depth"], "seconds": result["seconds"]["total"]}
         if outcome.folds:
             tables["folds"] = {part: result[part]["folds"] for part in ("validation", "test")}
             for part in "validation", "test":
@@ -75,11 +76,11 @@ class Tracker:
 
 @contextmanager
 def tracking(
-    config: Config, space: SearchSpace, folder: Path, run_id: str, name: str, group: str | None
+    config: Config, folder: Path, run_id: str, name: str, group: str | None
 ) -> Iterator[Tracker]:
     """The run's id is kept in its folder, so a resumed run continues the same W&B run."""
     if config.logger.name == "none":
-        yield Tracker(space)
+        yield Tracker()
         return
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     import wandb  # not at the top: it takes a second
@@ -106,7 +107,7 @@ def tracking(
         print(f"W&B is logging offline: {first_line(error)}")
         run = start("offline")
     try:
-        yield Tracker(space, run)
+        yield Tracker(Lrgnn.from_config(config).space.decisions, run)
     except BaseException:
         with suppress(Exception):  # The signal or the full disk may have hit W&B too.
             run.finish(exit_code=1)

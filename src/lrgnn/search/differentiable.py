@@ -54,6 +54,11 @@ class SupernetJob:
         return self.problem.folder / f"seed{self.index}.json"
 
     @property
+    def number(self) -> int:
+        """Among all the run's searches."""
+        return self.problem.selection * self.problem.settings.seeds + self.index
+
+    @property
     def _checkpoint(self) -> Path:
         return self.path.with_suffix(".pt")
 
@@ -69,7 +74,7 @@ class SupernetJob:
 
     def run(self, compute: Compute) -> None:
         problem = self.problem
-        seed = derive_seed(problem.seed, "supernet", self.index)
+        seed = derive_seed(problem.seed, "supernet", self.number)
         module = SupernetModule(
             problem.model,
             problem.settings,

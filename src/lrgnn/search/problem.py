@@ -21,6 +21,7 @@ class SearchProblem:
     graphs: Graphs
     fold: Fold
     seed: int
+    selection: int = 0  # under protocol=nested, the outer fold
 
     def candidate_fit(self, number: int, architecture: Architecture) -> Fit:
         """The short training from scratch by which candidates are compared."""

@@ -15,12 +15,14 @@ from lrgnn.data.batching import GraphStore, split_into_batches
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Fold
 from lrgnn.files import read_json, write_json
+from lrgnn.models.baselines import Baseline
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.nn.norm import calibrate, set_momentum
 from lrgnn.runtime import Compute
 from lrgnn.space import Architecture
 from lrgnn.training.trainer import EpochSteps, StoreModule, evaluate, follow_cosine, train
 
+Model = Lrgnn | Baseline
 _MAX_CALIBRATION_BATCHES = 8
 
 
@@ -40,7 +42,7 @@ class Fit:
     """A job. Its result is kept at `path`, so it runs once however often the run restarts."""
 
     path: Path
-    model: Lrgnn
+    model: Model
     architecture: Architecture
     settings: TrainConfig
     graphs: Graphs
@@ -58,9 +60,7 @@ class Fit:
         started = time.perf_counter()
         torch.manual_seed(self.seed)
         settings = self.settings
-        network = self.model.network(
-            self.graphs, settings.hidden, settings.dropout, self.architecture
-        )
+        network = self.model.build(self.graphs, settings, self.architecture)
         module = FinetuneModule(
             network, settings, self.graphs, self.fold, self.seed, compute.device
         )

@@ -1,4 +1,4 @@
-"""Choose a derived network's hyperparameters from the paper's Table 4."""
+"""Choose a network's hyperparameters from the paper's Table 4, or a baseline's from Table 5."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +12,9 @@ from optuna.trial import FrozenTrial
 from lrgnn.config import TrainConfig, TuneConfig
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
-from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.runtime import derive_seed
 from lrgnn.space import Architecture
-from lrgnn.training.fit import Fit
+from lrgnn.training.fit import Fit, Model
 from lrgnn.training.study import Study, rank_trials
 
 _EARLY_FOLDS = 2  # a trial on more folds than this can be pruned after these
@@ -24,7 +23,7 @@ _EARLY_FOLDS = 2  # a trial on more folds than this can be pruned after these
 @dataclass(frozen=True)
 class Tuning:
     folder: Path
-    model: Lrgnn
+    model: Model
     architecture: Architecture
     settings: TuneConfig
     defaults: TrainConfig
@@ -43,10 +42,13 @@ class Tuning:
             "lr": _range(settings.lr, defaults.lr, log=True),
             "weight_decay": _range(settings.weight_decay, defaults.weight_decay, log=False),
         }
+        if settings.pooling:
+            distributions["pooling"] = _options(settings.pooling, defaults.pooling)
+        folds = min(settings.folds, len(self.folds))
         ladder = [
             (min(settings.screen_epochs, settings.epochs), 1),
-            (settings.epochs, min(_EARLY_FOLDS, settings.folds)),
-            (settings.epochs, settings.folds),
+            (settings.epochs, min(_EARLY_FOLDS, folds)),
+            (settings.epochs, folds),
         ]
         return Study(
             self.folder,

@@ -13,7 +13,10 @@ from lrgnn.errors import UserError
 from lrgnn.files import RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
 
 WHOLE = "run"  # the role of a process that has the folder to itself
-_OUTPUTS = RESULT, "architecture.json", "architecture.png", "alpha.csv", "alpha.png", "report.html"
+_OUTPUTS = (
+    *(RESULT, "splits.json", "report.html"),
+    *("architecture.json", "architecture.png", "alpha.csv", "alpha.png"),
+)
 
 
 class RunFolder:

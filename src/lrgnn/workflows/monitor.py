@@ -36,7 +36,7 @@ class Monitor:
     def stage(self, name: str) -> Iterator[None]:
         started, stopping = time.monotonic(), threading.Event()
         clock = read_json(self._clock) if self._clock.exists() else {}
-        earlier = {path: _written(path) for path in (self._state / name).glob("*.json")}
+        earlier = {path: _written(path) for path in (self._state / name).rglob("*.json")}
         self._workers.jobs = {}
         self._display.begin(name)
 
@@ -74,7 +74,7 @@ class Monitor:
             self._display.advance(stage, work - counted, timed=new)
             any_new |= new
             if isinstance(job, SupernetJob):
-                self.tracker.log_search(job.index, job.history())
+                self.tracker.log_search(job.number, job.history())
         return any_new
 
 

@@ -1,120 +1,145 @@
 """One run, from its settings to its folder of results."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
 from lrgnn.config import Config
 from lrgnn.data.datasets import load_dataset
-from lrgnn.data.splits import paper_protocol
+from lrgnn.data.split_files import describe_splits, read_splits
+from lrgnn.data.splits import make_protocol, paper_splits
 from lrgnn.errors import UserError
 from lrgnn.files import RESULT, read_json, write_json
+from lrgnn.models.baselines import Baseline, kernel
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.models.lrgnn_space import LrgnnSpace
-from lrgnn.reporting.outcome import Outcome
+from lrgnn.reporting.outcome import Choice, Outcome
 from lrgnn.reporting.run_files import write_run_files, write_search_files
 from lrgnn.reporting.terminal import Display
 from lrgnn.reporting.tracking import Tracker, tracking
 from lrgnn.runtime import Compute, choose_device
 from lrgnn.space import Architecture
+from lrgnn.training.fit import Model
 from lrgnn.training.workers import Workers
 from lrgnn.workflows.folder import WHOLE, RunFolder
 from lrgnn.workflows.monitor import Monitor
 from lrgnn.workflows.request import Request
 from lrgnn.workflows.stages import Stages
 
+Given = tuple[LrgnnSpace, Architecture] | None
 
-def run(request: Request, given: tuple[LrgnnSpace, Architecture] | None) -> None:
+
+def run(request: Request, given: Given) -> None:
     """`given` is the architecture that takes the place of a search."""
     config = request.config
-    space, architecture = given or (None, None)
-    model = Lrgnn.from_config(config, space)
-    space = model.space
-    compute = Compute(choose_device(config.device), deterministic=config.deterministic)
-    graphs = load_dataset(config.dataset)
     folder = RunFolder(Path(config.out))
-    workers = Workers(request.cores, compute)
-    stages = Stages(config, model, graphs, paper_protocol(graphs), folder.state, workers)
+    stages = _prepare(request, given, folder)
+    graphs, workers, label = stages.graphs, stages.workers, stages.model.label
     display = Display(request.name, live=not request.shares_terminal)
 
-    # A given architecture is known by its content, whatever file or name it came from.
-    settings = config.decisive() | {"architecture": architecture and dict(architecture)}
+    # A given architecture and fixed folds are known by their content, not by their files' names.
+    settings = config.decisive() | {"architecture": given and dict(given[1])}
+    settings["protocol"] |= {"splits": _fixed_splits_digest(stages)}
     parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
     role = parts.get(config.command, WHOLE)
     with folder.claimed(role, settings, graphs.fingerprint()):
         if role != WHOLE:
-            monitor = Monitor(folder.state, role, workers, display, Tracker(space))
+            monitor = Monitor(folder.state, role, workers, display, Tracker())
             with display.progress(stages.expected_work()), monitor.stage(config.command):
-                _run_part(stages, architecture)
+                _run_part(stages)
             display.say(f"{role} is done.")
             return
         if not _is_finished(folder, config):
             (folder.path / RESULT).unlink(missing_ok=True)  # command=search's: not the end now
-            display.announce(config, graphs, space.label, request.cores, compute.device)
-            name = request.name or f"{graphs.name} {space.label}"
+            write_json(folder.path / "splits.json", describe_splits(stages.splits.values()))
+            device = workers.compute.device
+            display.announce(config, graphs, label, len(stages.splits), request.cores, device)
+            name = request.name or f"{graphs.name} {label}"
             with (
-                tracking(config, space, folder.path, folder.run_id, name, request.group) as tracker,
+                tracking(config, folder.path, folder.run_id, name, request.group) as tracker,
                 display.progress(stages.expected_work()),
             ):
                 monitor = Monitor(folder.state, role, workers, display, tracker)
-                result = _run_whole(request, stages, architecture, monitor).result()
+                result = _run_whole(request, stages, monitor).result()
             write_json(folder.path / RESULT, result)
         display.summarise(read_json(folder.path / RESULT), folder.path)
 
 
-def _run_whole(
-    request: Request, stages: Stages, architecture: Architecture | None, monitor: Monitor
-) -> Outcome:
+def _prepare(request: Request, given: Given, folder: RunFolder) -> Stages:
+    """Everything that can be refused before any long work."""
+    config = request.config
+    space, architecture = given or (None, None)
+    model: Model = Lrgnn.from_config(config, space)
+    if config.model.name != "lrgnn":
+        model, architecture = Baseline(config.model), Architecture({})
+    compute = Compute(choose_device(config.device), deterministic=config.deterministic)
+    graphs = load_dataset(config.dataset)
+    if not config.trains_network and len(graphs) > kernel.MAX_GRAPHS:
+        raise UserError(f"wloa takes up to {kernel.MAX_GRAPHS:,} graphs, not {len(graphs):,}.")
+    file = config.protocol.splits
+    splits = read_splits(Path(file).expanduser(), graphs) if file else paper_splits(graphs)
+    protocol = make_protocol(config.protocol.name, splits)
+    workers = Workers(request.cores, compute)
+    stages = Stages(config, model, architecture, graphs, protocol, folder.state, workers)
+    if config.fold is not None and config.fold not in stages.splits:
+        raise UserError(f"fold={config.fold}: the folds are 0 to {len(stages.splits) - 1}.")
+    return stages
+
+
+def _run_whole(request: Request, stages: Stages, monitor: Monitor) -> Outcome:
     config, folder = request.config, Path(request.config.out)
-    search = None
-    if architecture is None:
+    selections = range(len(stages.protocol))
+    if stages.given is None:
         with monitor.stage("search"):
-            search = stages.search()
-        architecture = search.ranked[0].architecture
-        for seed, history in enumerate(search.histories):
-            monitor.tracker.log_search(seed, history)
+            searches = [stages.search(selection) for selection in selections]
+        choices = [Choice(search.ranked[0].architecture, search) for search in searches]
+    else:
+        choices = [Choice(stages.given) for _ in selections]
     outcome = Outcome(
         config,
         request.command_line,
         stages.graphs,
-        stages.model.space,
-        architecture,
-        search,
+        _fixed_splits_digest(stages),
+        stages.model,
+        choices,
         monitor.seconds(),
         stages.workers.compute.device,
         request.cores,
     )
+    for seed, history in enumerate(outcome.histories):
+        monitor.tracker.log_search(seed, history)
     pictures = write_search_files(folder, outcome)  # now, so that they can be seen while it trains
 
     if config.command != "search":
-        tuning = stages.tuning(architecture)
-        with monitor.stage("tune"):
-            tuning.study.run(stages.workers)
-        best = tuning.best()
+        if config.trains_network:
+            with monitor.stage("tune"):
+                choices = [_tune(stages, *numbered) for numbered in enumerate(choices)]
         with monitor.stage("evaluate"):
-            folds = stages.evaluate(architecture, best)
-        outcome = replace(outcome, trials=tuning.study.finished_trials(), tuned=best, folds=folds)
-    outcome = replace(outcome, seconds=monitor.seconds())
+            folds = stages.evaluate()
+        outcome = replace(outcome, choices=choices, folds=folds, seconds=monitor.seconds())
     monitor.tracker.log_outcome(outcome, write_run_files(folder, outcome, pictures))
     return outcome
 
 
-def _run_part(stages: Stages, architecture: Architecture | None) -> None:
+def _tune(stages: Stages, selection: int, choice: Choice) -> Choice:
+    tuning = stages.tuning(selection)
+    tuning.study.run(stages.workers)
+    return replace(choice, trials=tuning.study.finished_trials(), tuned=tuning.best())
+
+
+def _run_part(stages: Stages) -> None:
     """One tuning worker, or one fold, of a run that is spread over several jobs."""
-    config = stages.config
-    if architecture is None:
-        if not (search := stages.searched()):
-            raise UserError(f"{config.out} has no architecture yet. Run command=search first.")
-        architecture = search.ranked[0].architecture
-    tuning = stages.tuning(architecture)
-    if config.fold is None:
-        tuning.study.run(stages.workers, config.worker)
+    if stages.config.command == "evaluate":
+        stages.evaluate(only=stages.config.fold)
         return
-    if len(tuning.study.finished_trials()) < config.tune.trials:
-        raise UserError(
-            f"The tuning in {config.out} is not finished. "
-            "Run command=tune first, with each worker= that has started."
-        )
-    stages.evaluate(architecture, tuning.best(), only=[config.fold])
+    for selection in range(len(stages.protocol)):
+        stages.tuning(selection).study.run(stages.workers, stages.config.worker)
+
+
+def _fixed_splits_digest(stages: Stages) -> str | None:
+    if not stages.config.protocol.splits:
+        return None
+    return hashlib.sha256(repr(describe_splits(stages.splits.values())).encode()).hexdigest()[:12]
 
 
 def _is_finished(folder: RunFolder, config: Config) -> bool:

@@ -1,12 +1,15 @@
-"""Search, tune, evaluate. Each stage keeps its work on disk and does only what is missing."""
+"""Search, tune, evaluate. Each stage keeps its work on disk and does only what is missing.
 
-from collections.abc import Sequence
+Search and tuning happen once for each selection of the protocol, which is passed by its number.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from lrgnn.config import Config, TrainConfig
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.splits import Protocol
+from lrgnn.data.splits import Selection, Split
 from lrgnn.errors import UserError
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.runtime import derive_seed
@@ -15,7 +18,8 @@ from lrgnn.search.history import SearchResult, load_search, save_search
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategies import STRATEGIES
 from lrgnn.space import Architecture
-from lrgnn.training.fit import Fit, FitResult
+from lrgnn.training.fit import Fit, FitResult, Model
+from lrgnn.training.kernel_fit import KernelFits
 from lrgnn.training.tuning import Tuning
 from lrgnn.training.workers import Workers
 
@@ -25,78 +29,97 @@ _SURVIVING_TRIALS = 0.4  # a guess at the share that is not pruned, for the time
 @dataclass(frozen=True)
 class Stages:
     config: Config
-    model: Lrgnn
+    model: Model
+    given: Architecture | None  # takes the place of a search
     graphs: Graphs
-    protocol: Protocol
+    protocol: Sequence[Selection]
     state: Path
     workers: Workers
 
-    def searched(self) -> SearchResult | None:
-        path = self.state / "search.json"
-        return load_search(path) if path.exists() else None
+    @property
+    def splits(self) -> Mapping[int, Split]:
+        return {n: split for selection in self.protocol for n, split in selection.splits.items()}
 
-    def search(self) -> SearchResult:
-        if result := self.searched():
-            return result
-        config = self.config
-        problem = SearchProblem(
-            self.state / "search",
-            self.model,
-            config.search,
-            config.train,
-            self.graphs,
-            self.protocol.search,
-            config.seed,
-        )
-        result = STRATEGIES[config.search.name](problem, self.workers)
-        save_search(self.state / "search.json", result)
-        return result
+    def search(self, selection: int) -> SearchResult:
+        assert isinstance(self.model, Lrgnn)  # a baseline's architecture is given
+        config, folder = self.config, self._folder("search", selection)
+        if not (saved := folder.with_suffix(".json")).exists():
+            problem = SearchProblem(
+                folder,
+                self.model,
+                config.search,
+                config.train,
+                self.graphs,
+                self.protocol[selection].search,
+                config.seed,
+                selection,
+            )
+            save_search(saved, STRATEGIES[config.search.name](problem, self.workers))
+        return load_search(saved)
 
-    def tuning(self, architecture: Architecture) -> Tuning:
+    def architecture(self, selection: int) -> Architecture:
+        if self.given is not None:
+            return self.given
+        if not (saved := self._folder("search", selection).with_suffix(".json")).exists():
+            raise UserError(f"{self.config.out} has no architecture yet. Run command=search first.")
+        return load_search(saved).ranked[0].architecture
+
+    def tuning(self, selection: int) -> Tuning:
         return Tuning(
-            self.state / "tune",
+            self._folder("tune", selection),
             self.model,
-            architecture,
+            self.architecture(selection),
             self.config.tune,
             self.config.train,
             self.graphs,
-            [split.fold for split in self.protocol.splits],
+            self.protocol[selection].tuning,
             self.config.seed,
         )
 
-    def evaluate(
-        self, architecture: Architecture, settings: TrainConfig, only: Sequence[int] | None = None
-    ) -> list[FitResult]:
-        fits = [
-            Fit(
-                self.state / "evaluate" / f"fold{index}.json",
-                self.model,
-                architecture,
-                settings,
-                self.graphs,
-                split.fold,
-                derive_seed(self.config.seed, "evaluate", index),
-                split.test,
+    def tuned(self, selection: int) -> TrainConfig:
+        tuning = self.tuning(selection)
+        if len(tuning.study.finished_trials()) < self.config.tune.trials:
+            raise UserError(
+                f"The tuning in {self.config.out} is not finished. "
+                "Run command=tune first, with each worker= that has started."
             )
-            for index, split in enumerate(self.protocol.splits)
-            if only is None or index in only
-        ]
+        return tuning.best()
+
+    def evaluate(self, only: int | None = None) -> list[FitResult]:
+        config, folder = self.config, self.state / "evaluate"
+        if not config.trains_network:
+            splits = list(self.splits.values())
+            job = KernelFits(folder / "kernel.json", config.model.layers or 0, self.graphs, splits)
+            return self.workers.run([job])[0]
+        fits = []
+        for index, selection in enumerate(self.protocol):
+            choice = self.model, self.architecture(index), self.tuned(index), self.graphs
+            for number, split in selection.splits.items():
+                if only in (None, number):
+                    path = folder / f"fold{number}.json"
+                    seed = derive_seed(config.seed, "evaluate", number)
+                    fits.append(Fit(path, *choice, split.fold, seed, split.test))
         results = self.workers.run(fits)
         if any(result.test is None for result in results):
-            raise UserError(f"Training diverged in its first epoch at lr={settings.lr}. Lower it.")
+            raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")
         return results
 
     def expected_work(self) -> dict[str, float]:
-        """For each stage that the command has, in epochs of a derived network."""
+        """For each stage, in epochs of a derived network; 0 if the command does not have it."""
         config = self.config
         search, tune = config.search, config.tune
         supernet = SUPERNET_EPOCH_COST * search.epochs if search.trains_supernet else 0
         candidates = search.seeds if search.trains_supernet else search.samples
-        each_trial = tune.screen_epochs + _SURVIVING_TRIALS * tune.folds * tune.epochs
+        searches = len(self.protocol) if self.given is None else 0
+        folds = sum(min(tune.folds, len(selection.tuning)) for selection in self.protocol)
+        screening = len(self.protocol) * tune.screen_epochs
         work = {
-            "search": candidates * (supernet + search.candidate_epochs),
-            "tune": tune.trials * each_trial,
-            "evaluate": len(self.protocol.splits) * config.train.epochs,
+            "search": searches * candidates * (supernet + search.candidate_epochs),
+            "tune": tune.trials * (screening + _SURVIVING_TRIALS * folds * tune.epochs),
+            "evaluate": len(self.splits) * config.train.epochs,
         }
-        stages = {"run": list(work), "finetune": ["tune", "evaluate"]}
-        return {stage: work[stage] for stage in stages.get(config.command, [config.command])}
+        return {config.command: work[config.command]} if config.command in work else work
+
+    def _folder(self, stage: str, selection: int) -> Path:
+        folder = self.state / stage
+        return folder / f"outer{selection}" if len(self.protocol) > 1 else folder

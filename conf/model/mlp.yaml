@@ -1,0 +1,5 @@
+defaults:
+  - override /tune: table5
+
+name: mlp
+layers: 2

@@ -1,0 +1,5 @@
+defaults:
+  - override /tune: table5
+
+name: sagpool
+layers: 2
