@@ -9,10 +9,11 @@ defaults:
   - aggregator: gcn
   - search: gumbel
   - budget: standard
-  - protocol: paper
+  - protocol: null
   - logger: wandb
   - experiment: null
   - override hydra/help: lrgnn
+  - override hydra/sweeper: grids
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
@@ -35,6 +36,7 @@ dataset:
   path: null
   url: https://www.chrsmrrs.com/graphkerneldatasets
   counts: null
+  by_diameter: null  # [a, b]: keep a graphs of diameter 5 and b of 14, as the classes
   batch_size: 128
   search_hidden: 64
 
@@ -67,8 +69,10 @@ model:
   layers: null        # of a baseline
   lstm_width: 8       # for each direction; wide is the authors' (inputs x hidden) / 2
   readout_norm: true  # batch norm after the readout; the authors have none
+  distance: false     # measure the mean distance between a baseline's nodes
 
 protocol:
+  name: null          # null: paper; holdout for an official split or your own file
   splits: null        # a file of fixed folds
 
 hydra:
@@ -81,6 +85,3 @@ hydra:
   sweep:
     dir: ${run_folder:${out}}
     subdir: .
-  callbacks:
-    sweep:
-      _target_: lrgnn.cli.multirun.SweepOpener

@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: diffpool
-layers: 2
+model: {name: diffpool, layers: 2}

@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: gcn
-layers: 8
+model: {name: gcn, layers: 8}

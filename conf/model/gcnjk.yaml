@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: gcnjk
-layers: 8
+model: {name: gcnjk, layers: 8}

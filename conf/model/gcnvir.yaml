@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: gcnvir
-layers: 8
+model: {name: gcnvir, layers: 8}

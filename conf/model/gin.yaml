@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: gin
-layers: 5
+model: {name: gin, layers: 5}

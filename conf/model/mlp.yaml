@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: mlp
-layers: 2
+model: {name: mlp, layers: 2}

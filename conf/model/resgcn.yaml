@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: resgcn
-layers: 8
+model: {name: resgcn, layers: 8}

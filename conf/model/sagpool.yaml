@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: sagpool
-layers: 2
+model: {name: sagpool, layers: 2}

@@ -1,5 +1,5 @@
+# @package _global_
 defaults:
   - override /tune: table5
 
-name: twohop
-layers: 4
+model: {name: twohop, layers: 4}

@@ -26,6 +26,9 @@ MERGES: tuple[str, ...] = get_args(Merge)
 READOUTS: tuple[str, ...] = get_args(Readout)
 AGGREGATORS: tuple[str, ...] = get_args(Aggregator)
 
+# The models that keep a state for each node, and so can classify nodes.
+STACKS = "gcn", "resgcn", "gcnjk", "twohop", "gcnvir", "gcnfa", "gin", "mlp"
+
 FOLDS = 10
 GAT_HEADS = 4
 MAX_OPS = 256
@@ -66,11 +69,12 @@ class Settings(BaseModel):
 
 
 class DatasetConfig(Settings):
-    source: Literal["rings", "tu"]
+    source: Literal["rings", "tu", "planetoid"]
     name: Annotated[str, Field(pattern=r"^\w[\w.+-]*$")] | None
     path: str | None
     url: str
     counts: tuple[int, int, int] | None  # graphs, nodes, undirected edges
+    by_diameter: tuple[Count, Count] | None
     batch_size: Count
     search_hidden: Hidden
 
@@ -80,6 +84,8 @@ class DatasetConfig(Settings):
             raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
         if self.source == "rings" and (self.name or self.path):
             raise ValueError("dataset.name= and dataset.path= need dataset=tu")
+        if self.source == "planetoid" and (self.path or self.by_diameter):
+            raise ValueError(f"{self.name} takes no dataset.path= or dataset.by_diameter=")
         return self
 
 
@@ -91,6 +97,7 @@ class ModelConfig(Settings):
     layers: Annotated[Count, Field(le=MAX_OPS)] | None  # of a baseline
     lstm_width: Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"]
     readout_norm: bool
+    distance: bool
 
 
 class SearchConfig(Settings):
@@ -156,7 +163,7 @@ class LoggerConfig(Settings):
 
 
 class Config(Settings):
-    command: Literal["run", "search", "finetune", "tune", "evaluate", "report"]
+    command: Literal["run", "search", "finetune", "tune", "evaluate", "describe", "report"]
     dataset: DatasetConfig
     model: ModelConfig
     variant: Variant
@@ -193,6 +200,15 @@ class Config(Settings):
             cells = ops // max(size for size in sizes if ops % size == 0)
         return values | {"cells": cells}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_protocol(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Unless told, only benchmarks that have no split of their own get the paper's."""
+        dataset, protocol = values["dataset"], values["protocol"]
+        benchmark = dataset["source"] == "rings" or (dataset["source"] == "tu" and dataset["name"])
+        name = protocol["name"] or ("paper" if benchmark else "holdout")
+        return values | {"protocol": protocol | {"name": name}}
+
     @field_validator("merge", "readout", "aggregator")
     @classmethod
     def _in_one_order(cls, chosen: tuple[str, ...]) -> tuple[str, ...]:
@@ -218,6 +234,14 @@ class Config(Settings):
             raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
         if not self.trains_network and self.command in ("tune", "evaluate"):
             raise ValueError("model=wloa runs as one job")
+        if self.model.name not in STACKS:
+            stacks = f"model={', '.join(STACKS[:-1])} or {STACKS[-1]}"
+            if self.dataset.source == "planetoid" and self.command != "describe":
+                raise ValueError(
+                    f"model={self.model.name} classifies graphs. For nodes use {stacks}"
+                )
+            if self.model.distance:
+                raise ValueError(f"model.distance=true needs {stacks}")
         if self.worker and self.command != "tune":
             raise ValueError("worker= needs command=tune")
         return self

@@ -10,7 +10,9 @@ from lrgnn.config import MERGES
 
 
 @pytest.mark.parametrize(
-    "file", sorted(CONF.glob("*/*.yaml")), ids=lambda f: f"{f.parent.name}={f.stem}"
+    "file",
+    [f for f in sorted(CONF.glob("*/*.yaml")) if "MULTIRUN" not in f.read_text()],
+    ids=lambda f: f"{f.parent.name}={f.stem}",
 )
 def test_every_config_composes_and_takes_effect(file):
     group, option = file.parent.name, file.stem
@@ -18,13 +20,27 @@ def test_every_config_composes_and_takes_effect(file):
         changed = configure(f"{group}={option}").decisive() != configure().decisive()
         assert changed == (option != "table4")
         return
-    chosen = getattr(configure(f"{group}={option}", *["dataset.name=TU"] * (option == "tu")), group)
+    needs = {"tu": ["dataset.name=TU"], "cora": ["model=gcn"], "citeseer": ["model=gcn"]}
+    chosen = getattr(configure(f"{group}={option}", *needs.get(option, [])), group)
     if option == "all":
         assert set(chosen) == {other.stem for other in file.parent.iterdir()} - {"all"}
     elif option == "rings":
         assert chosen.source == "rings"
     else:
         assert getattr(chosen, "name", str(chosen)).lower().replace("-", "_").count(option) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "protocol"),
+    [
+        ("dataset=tu dataset.name=PTC_MR", "paper"),
+        ("dataset=tu dataset.path=mine", "holdout"),
+        ("dataset=cora model=gcn", "holdout"),
+        ("dataset=cora model=gcn protocol=nested", "nested"),
+    ],
+)
+def test_the_default_protocol_follows_the_dataset(options, protocol):
+    assert configure(*options.split()).protocol.name == protocol
 
 
 def test_a_subset_is_a_list_in_any_order():
@@ -62,6 +78,8 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("command=report", "input=DIR"),
         ("dataset.name=PTC_MR", "need dataset=tu"),
         ("model=gcn command=search", "no architecture to search"),
+        ("dataset=cora", "classifies graphs. For nodes use model=gcn"),
+        ("model=sagpool model.distance=true", "needs model=gcn"),
         ("model.layers=4", "LRGNN's size is ops="),
         ("dataset=tu", "needs dataset.name= or dataset.path="),
         ("dataset=tu dataset.name=../x", "dataset.name=../x"),
@@ -82,9 +100,7 @@ def test_a_mistake_ends_with_no_traceback_and_leaves_no_folder(tmp_path, option)
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    ("option", "shown"), [("--help", "dataset: dd, enzymes"), ("ops=0", "ops=0")]
-)
+@pytest.mark.parametrize(("option", "shown"), [("--help", "dd, enzymes"), ("ops=0", "ops=0")])
 def test_help_and_mistakes_do_not_wait_for_torch(option, shown):
     script = "import sys; sys.modules['torch'] = None; from lrgnn.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, option], capture_output=True, text=True)

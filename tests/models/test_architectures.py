@@ -115,3 +115,18 @@ def test_a_bad_file_is_explained(tmp_path, change, message):
     (tmp_path / "a.json").write_text(json.dumps(saved))
     with pytest.raises(UserError, match=message):
         load_architecture(str(tmp_path / "a.json"))
+
+
+@pytest.mark.parametrize(
+    ("name", "sources"),
+    [
+        ("chain3", [[0], [1], [2], [3]]),
+        ("residual3", [[0], [0, 1], [1, 2], [2, 3]]),
+        ("jumping3", [[0], [1], [2], [1, 2, 3]]),
+        ("dense3", [[0], [0, 1], [0, 1, 2], [0, 1, 2, 3]]),
+    ],
+)
+def test_a_scheme_has_its_connections_and_depth(name, sources):
+    space, architecture = load_architecture(name)
+    assert [node.sources(architecture) for node in space.cells[0]] == sources
+    assert space.depth(architecture) == 3

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -42,11 +43,7 @@ def test_a_baseline_uses_all_its_weights_and_its_predictions_ignore_the_batch(na
 
 
 def doubled(batch):
-    return type(batch)(**{k: v.double() if v.is_floating_point() else v for k, v in fields(batch)})
-
-
-def fields(batch):
-    return [(name, getattr(batch, name)) for name in batch.__dataclass_fields__]
+    return replace(batch, x=batch.x.double(), gcn_weights=batch.gcn_weights.double())
 
 
 @pytest.mark.parametrize(("name", "blind"), [("mlp", True), ("gcn", False)])
@@ -69,7 +66,9 @@ def test_the_fully_adjacent_layer_is_gcn_on_the_complete_graph():
 def test_sparse_diffpool_equals_pygs_dense_one():
     batch = whole_batch(GRAPHS)
     scores = torch.randn(GRAPHS.nodes, 4)
-    (x, mask), (dense_scores, _) = (to_dense_batch(t, batch.graph_of_node) for t in (batch.x, scores))
+    (x, mask), (dense_scores, _) = (
+        to_dense_batch(t, batch.graph_of_node) for t in (batch.x, scores)
+    )
     stock = dense_diff_pool(x, dense_adjacency(batch), dense_scores, mask)[:2]
     torch.testing.assert_close(sparse_diff_pool(batch.x, scores, batch), stock)
 
@@ -94,6 +93,8 @@ def test_the_kernel_equals_the_histogram_intersection_of_spelled_out_colours(see
             ]
             histogram.update(colours)
         histograms.append(histogram)
-    expected = [(a & b).total() / (a.total() * b.total()) ** 0.5 for a, b in product(histograms, repeat=2)]
+    expected = [
+        (a & b).total() / (a.total() * b.total()) ** 0.5 for a, b in product(histograms, repeat=2)
+    ]
     *_, kernel = assignment_kernels(join(graph_list), 3)
     assert kernel.flatten().tolist() == pytest.approx(expected, abs=1e-6)

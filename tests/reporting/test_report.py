@@ -23,7 +23,8 @@ def save_result(folder, dataset, mean, *overrides):
         "config": config.decisive(),
         "depth": 2,
         "test": SAVED["test"] | {"mean": mean, "std": 0.0125},
-        "seconds": SAVED["seconds"] | {"total": 90},
+        "seconds": SAVED["seconds"] | {"search": 30, "total": 90},
+        "supernet_parameters": 1_234_567,
     }
     write_json(folder / "result.json", result)
     return result
@@ -34,7 +35,7 @@ def table_rows(folder):
     return [
         line
         for line in (folder / "report.md").read_text().splitlines()
-        if line[:3] in ("| f", "| r", "| d")
+        if line.startswith("| ") and "±" in line
     ]
 
 
@@ -51,6 +52,7 @@ def test_a_hand_worked_table(tmp_path):
         "| repeat | 80.00 ± 1.25 [L2] | 60.00 ± 1.25 [L2] | - | 2.25 | 3.0 min |",
     ]
     assert "Avg. rank (2 of 3)" in (tmp_path / "report.md").read_text()
+    assert "| repeat | 1.23 M / 30 s | 1.23 M / 30 s | - |" in (tmp_path / "report.md").read_text()
     row = r"repeat & 80.00 $\pm$ 1.25 {[}L2] & 60.00 $\pm$ 1.25 {[}L2] & - & 2.25 & 3.0 min \\"
     assert row in (tmp_path / "report.tex").read_text()
 
@@ -119,6 +121,7 @@ def test_a_sweep_can_be_narrowed_but_not_given_a_new_axis(tmp_path):
 
 def test_users_names_stay_text(tmp_path, capsys):
     name = r"=1+1 <script>[/b]|*_é_* & \x{%}"
+    save_result(tmp_path / "z", r"$\x$", 0.5, "variant=repeat")  # a second row, so a chart too
     result = save_result(tmp_path / "@run #1", name, 0.5)
     report(tmp_path, tmp_path)
     pages = (tmp_path / "report.html").read_text(), render("run.html", result=result, pictures={})

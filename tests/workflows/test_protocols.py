@@ -19,20 +19,26 @@ def run_toy(folder, *options, flip_first_test=False):
     files = tu_files() | {"splits.json": json.dumps(SPLITS)}
     if flip_first_test:
         labels = enumerate(map(int, files["TOY_graph_labels.txt"].split()))
-        files["TOY_graph_labels.txt"] = "\n".join(str(-y if i in PARTS[0] else y) for i, y in labels)
+        files["TOY_graph_labels.txt"] = "\n".join(
+            str(-y if i in PARTS[0] else y) for i, y in labels
+        )
     write_files(folder, files)
     data = "dataset=tu", f"dataset.path='{folder}'", f"protocol.splits='{folder}/splits.json'"
     return run_here(folder / "out", *data, *options)
 
 
-@pytest.mark.parametrize(("protocol", "leaks"), [("nested", False), ("holdout", False), ("paper", True)])
+@pytest.mark.parametrize(
+    ("protocol", "leaks"), [("nested", False), ("holdout", False), ("paper", True)]
+)
 def test_test_labels_change_no_choice_except_under_the_papers_protocol(tmp_path, protocol, leaks):
     choices, scores = [], []
     for flip in False, True:
         folder = tmp_path / str(flip)
         result = run_toy(folder, f"protocol={protocol}", "search.seeds=2", flip_first_test=flip)
         alpha = pd.read_csv(folder / "out/alpha.csv").query("seed < 2").weight.tolist()
-        chosen = [result[key] for key in ("architecture", "candidates", "trials", "hyperparameters")]
+        chosen = [
+            result[key] for key in ("architecture", "candidates", "trials", "hyperparameters")
+        ]
         choices.append([alpha, *chosen, read(folder / "out/state/evaluate/fold0.json")["curve"]])
         scores.append(result["test"]["folds"][0])
     assert (choices[0] != choices[1]) == leaks

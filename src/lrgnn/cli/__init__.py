@@ -15,7 +15,6 @@ from omegaconf import OmegaConf
 
 from lrgnn.cli.job import launch, run_folder, to_config
 from lrgnn.cli.messages import exit_on_user_error
-from lrgnn.cli.multirun import SweepOpener
 from lrgnn.config import Config
 from lrgnn.errors import Interrupted
 from lrgnn.processes import stop_on_signals
@@ -39,7 +38,7 @@ def main() -> None:
     sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))
     OmegaConf.register_new_resolver("run_folder", run_folder, replace=True, use_cache=True)
     try:
-        with exit_on_user_error(), SweepOpener.closing:
+        with exit_on_user_error():
             hydra.main(str(CONF), "config", version_base="1.3")(launch)()
     except Interrupted as stop:
         number = signal.Signals(stop.args[0])

@@ -68,6 +68,11 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
 
         report(Path(config.input).expanduser(), Path(config.out))
         return
+    if config.command == "describe":
+        from lrgnn.workflows.describe import describe
+
+        describe(config, name)
+        return
     given = load_architecture(config.architecture) if config.architecture else None
     from lrgnn.workflows.run import run
 

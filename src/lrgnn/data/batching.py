@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ from lrgnn.data.graphs import Graphs, Indices
 @dataclass(frozen=True)
 class Batch:
     x: Tensor  # [nodes, features]
-    targets: Tensor  # [graphs]
+    targets: Tensor  # [examples]
     graph_of_node: Tensor  # [nodes], ascending
     node_starts: Tensor  # [graphs]
     sizes: Tensor  # [graphs]
@@ -23,9 +23,10 @@ class Batch:
     degrees: Tensor  # [nodes], self-loop included
     columns: Tensor  # [entries]
     gcn_weights: Tensor  # [entries]
+    target_nodes: Tensor | None = None  # [examples], where they are nodes and not graphs
 
     def __len__(self) -> int:
-        return len(self.targets)
+        return len(self.sizes)
 
     @cached_property
     def edge_index(self) -> Tensor:
@@ -40,7 +41,9 @@ class Batch:
         nodes, counts = len(self.x), self.degrees[middles]
         entry = torch.repeat_interleave(counts)
         first_of_middle = self.row_starts[middles] - (counts.cumsum(0) - counts)
-        starts = self.columns[first_of_middle[entry] + torch.arange(len(entry), device=entry.device)]
+        starts = self.columns[
+            first_of_middle[entry] + torch.arange(len(entry), device=entry.device)
+        ]
         pairs = (starts * nodes + ends[entry]).unique()
         pairs = pairs[~torch.isin(pairs, middles * nodes + ends)]
         return torch.stack([pairs // nodes, pairs % nodes])
@@ -59,14 +62,29 @@ class GraphStore:
         self._degrees = self._to_device(np.diff(graphs.row_starts))
         self._columns = self._to_device(graphs.columns)
         self._gcn_weights = self._to_device(graphs.gcn_weights)
+        self._values = None if graphs.node_values is None else self._to_device(graphs.node_values)
+        self._whole = None
+        if graphs.example == "node":
+            self._whole = self._slice(np.arange(len(graphs.sizes)))
 
     def batch(self, indices: Indices) -> Batch:
+        """Nodes come with all the data, since any other node may pass them a message."""
+        if self._whole is None:
+            return self._slice(indices)
+        nodes = self._to_device(indices)
+        return replace(self._whole, targets=self._targets[nodes], target_nodes=nodes)
+
+    def _slice(self, indices: Indices) -> Batch:
         nodes, graph_of_node, node_shifts, sizes = self._gather(self._node_starts, indices)
         entries, graph_of_entry, _, _ = self._gather(self._entry_starts, indices)
         degrees = self._degrees[nodes]
-        x = torch.zeros(len(nodes), self._features, device=self._device)
+        if self._values is None:
+            x = torch.zeros(len(nodes), self._features, device=self._device)
+            x.scatter_(1, self._node_labels[nodes].unsqueeze(1), 1.0)
+        else:
+            x = self._values[nodes]
         return Batch(
-            x=x.scatter_(1, self._node_labels[nodes].unsqueeze(1), 1.0),
+            x=x,
             targets=self._targets[self._to_device(indices)],
             graph_of_node=graph_of_node,
             node_starts=sizes.cumsum(0) - sizes,

@@ -48,6 +48,13 @@ def make_protocol(name: str, splits: Sequence[Split]) -> list[Selection]:
     return [Selection(s.fold, s.folds, {number: s}) for number, s in enumerate(used)]
 
 
+def own_splits(graphs: Graphs, protocol: str) -> list[Split]:
+    if protocol == "holdout" and graphs.official_split:
+        train, validation, test = graphs.official_split
+        return [Split((Fold(train, validation),), test)]
+    return paper_splits(graphs)
+
+
 def paper_splits(graphs: Graphs) -> list[Split]:
     """Part i tests and part i-1 validates, so the last split trains on parts 0 to 7."""
     _check_classes(graphs)
@@ -67,6 +74,6 @@ def _check_classes(graphs: Graphs) -> None:
     for label, count in zip(graphs.task.classes, np.bincount(graphs.targets), strict=True):
         if count < FOLDS:
             raise UserError(
-                f"Class {label} of {graphs.name} has {count} graphs; "
+                f"Class {label} of {graphs.name} has {count} {graphs.example}s; "
                 f"{FOLDS} folds need at least {FOLDS} of each class."
             )

@@ -1,7 +1,8 @@
 """Architectures in and out: saved files, the published five, and the authors' genotype strings."""
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,13 @@ PUBLISHED = {
     "att 0 1 2 3 4 7",
     "imdb_binary": "concat 0; sum 0; max 1 2; concat 0 1 3; concat 1 2 3; max 3 4; lstm 0 2 3 5 6;"
     "att 1 3 4 5 7; att 0 2 3 6",
+}
+# Hand-made schemes, named with their depth as in chain5: (node, whether it is last) -> sources.
+_SCHEMES: dict[str, Callable[[int, bool], Iterable[int]]] = {
+    "chain": lambda node, last: [node - 1],
+    "residual": lambda node, last: [node - 2, node - 1],
+    "jumping": lambda node, last: range(1, node) if last else [node - 1],
+    "dense": lambda node, last: range(node),
 }
 _GENOTYPE_CONNECTIONS = {"identity": ON, "zero": OFF}
 _GENOTYPE_READOUTS = {
@@ -67,10 +75,12 @@ def list_nodes(description: Mapping[str, Any]) -> list[str]:
 
 
 def load_architecture(source: str) -> tuple[LrgnnSpace, Architecture]:
-    """`source` is a published name, a genotype string, a saved file, or a run's folder."""
+    """`source` is a published name, a scheme, a genotype, a saved file, or a run's folder."""
     name = source.lower().replace("-", "_")
     if name in PUBLISHED:
         return from_listing(PUBLISHED[name])
+    if scheme := re.fullmatch(rf"({'|'.join(_SCHEMES)})(\d{{1,4}})", name):
+        return _from_scheme(scheme[1], _space("full", int(scheme[2]), 1, source).ops)
     if "||" in source:
         return _from_genotype(source)
     path = Path(source).expanduser()
@@ -79,7 +89,7 @@ def load_architecture(source: str) -> tuple[LrgnnSpace, Architecture]:
     if not os.path.isfile(path):  # noqa: PTH113
         raise UserError(
             f"There is no architecture {path}. Give a saved architecture.json, a genotype string, "
-            f"or one of {', '.join(PUBLISHED)}."
+            f"one of {', '.join(PUBLISHED)}, or one of {', '.join(_SCHEMES)} with a depth."
         )
     return _from_description(read_json(path), str(path))
 
@@ -96,6 +106,11 @@ def from_listing(listing: str) -> tuple[LrgnnSpace, Architecture]:
         if node.aggregator:
             choices[node.aggregator] = "gcn"
     return space, _checked(space, choices, "The listing")
+
+
+def _from_scheme(scheme: str, ops: int) -> tuple[LrgnnSpace, Architecture]:
+    sources = [_SCHEMES[scheme](node, node > ops) for node in range(1, ops + 2)]
+    return from_listing(";".join(f"sum {' '.join(map(str, each))}" for each in sources))
 
 
 def _from_description(saved: Mapping[str, Any], origin: str) -> tuple[LrgnnSpace, Architecture]:

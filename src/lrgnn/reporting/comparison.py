@@ -1,5 +1,6 @@
 """Many runs as the paper's kind of table: methods down, datasets across."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from statistics import fmean
 from typing import Any, Self
 
 from lrgnn.config import flatten
-from lrgnn.reporting.text import PROTOCOL_NOTES, duration, mean_and_deviation
+from lrgnn.reporting.text import PROTOCOL_NOTES
 
 # Runs that differ in any of these had different budgets, whatever the budget is called.
 _BUDGET_KEYS = (
@@ -33,7 +34,11 @@ class Run:
     effort: str  # the values of the budget's keys
     settings: Mapping[str, str]
     test: Mapping[str, Any]
+    validation: float
     depth: float
+    distance: float | None
+    supernet_parameters: int | None
+    search_seconds: float
     seconds: float
 
     @classmethod
@@ -53,7 +58,11 @@ class Run:
             effort=" ".join(f"{key}={settings[key]}" for key in _BUDGET_KEYS),
             settings=settings,
             test={key: result["test"][key] for key in ("mean", "std", "folds")},
+            validation=result["validation"]["mean"],
             depth=result["depth"],
+            distance=result["distance"],
+            supernet_parameters=result["supernet_parameters"],
+            search_seconds=result["seconds"]["search"],
             seconds=result["seconds"]["total"],
         )
 
@@ -62,9 +71,18 @@ class Run:
 class Comparison:
     """Runs with one protocol, metric and budget: the only ones that may be ranked."""
 
-    caption: str
+    metric: str
+    protocol: str  # with what it means for the scores
+    budget: str
     datasets: list[str]
     rows: dict[str, dict[str, Run]]  # method -> dataset -> run
+
+    @property
+    def caption(self) -> str:
+        return (
+            f"Test {self.metric} in %, mean ± deviation over the folds, and [L]: the depth. "
+            f"{self.protocol}. {self.budget}."
+        )
 
     @property
     def ranked_datasets(self) -> list[str]:
@@ -79,27 +97,6 @@ class Comparison:
             ranks.append(sum(score > own for score in scores) + (scores.count(own) + 1) / 2)
         return fmean(ranks) if ranks else None
 
-    @property
-    def header(self) -> list[str]:
-        ranked, count = len(self.ranked_datasets), len(self.datasets)
-        rank = "Avg. rank" + (f" ({ranked} of {count})" if ranked < count else "")
-        return ["Method", *self.datasets, rank, "Cost"]
-
-    @property
-    def cells(self) -> list[list[str]]:
-        def score(run: Run | None) -> str:
-            return f"{mean_and_deviation(run.test)} [L{run.depth}]" if run else "-"
-
-        return [
-            [
-                method,
-                *(score(row.get(dataset)) for dataset in self.datasets),
-                f"{rank:.2f}" if (rank := self.average_rank(method)) else "-",
-                duration(sum(run.seconds for run in row.values())),
-            ]
-            for method, row in self.rows.items()
-        ]
-
 
 def compare(runs: Sequence[Run]) -> list[Comparison]:
     groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, run.effort))
@@ -108,7 +105,9 @@ def compare(runs: Sequence[Run]) -> list[Comparison]:
 
 def _comparison(runs: list[Run]) -> Comparison:
     # Models differ in many settings by their nature, which their names already say.
-    keys = {group[0].model: _distinguishing_keys(group) for group in _group(runs, lambda r: r.model)}
+    keys = {
+        group[0].model: _distinguishing_keys(group) for group in _group(runs, lambda r: r.model)
+    }
     versions = Counter(dataset for dataset, _ in {(run.dataset, run.fingerprint) for run in runs})
     rows: dict[str, dict[str, Run]] = defaultdict(dict)
     for run in runs:
@@ -123,13 +122,17 @@ def _comparison(runs: list[Run]) -> Comparison:
             method += f" ({run.name})"
         rows[method][dataset] = run
     first = runs[0]
-    note = f" ({PROTOCOL_NOTES[first.protocol]})" if first.protocol in PROTOCOL_NOTES else ""
-    caption = (
-        f"Test {first.metric} in %, mean ± deviation over the folds, and [L]: the depth. "
-        f"protocol={first.protocol}{note}. budget={first.budget} ({first.effort})."
+    return Comparison(
+        first.metric,
+        f"protocol={first.protocol} ({PROTOCOL_NOTES[first.protocol]})",
+        f"budget={first.budget} ({first.effort})",
+        sorted({dataset for row in rows.values() for dataset in row}),
+        {method: rows[method] for method in sorted(rows, key=_numbers_in_order)},
     )
-    datasets = sorted({dataset for row in rows.values() for dataset in row})
-    return Comparison(caption, datasets, dict(sorted(rows.items())))
+
+
+def _numbers_in_order(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(6), name)
 
 
 def _distinguishing_keys(runs: list[Run]) -> list[str]:

@@ -7,12 +7,12 @@ from importlib.metadata import version
 from statistics import fmean, mean, pstdev
 from typing import Any
 
+import torch
 from optuna.trial import FrozenTrial
 
 from lrgnn.config import Config, TrainConfig
 from lrgnn.data.graphs import Graphs
-from lrgnn.models.architectures import describe
-from lrgnn.models.lrgnn_space import LrgnnSpace
+from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.search.history import Epoch, SearchResult
 from lrgnn.space import Architecture
 from lrgnn.training.fit import FitResult, Model
@@ -51,14 +51,7 @@ class Outcome:
         graphs, config = self.graphs, self.config
         choices = [self._describe(choice) for choice in self.choices]
         return {
-            "dataset": {
-                "name": graphs.name,
-                "graphs": len(graphs),
-                "nodes": graphs.nodes,
-                "edges": graphs.edges,
-                "classes": graphs.task.classes,
-                "fingerprint": graphs.fingerprint(),
-            },
+            "dataset": graphs.summary(),
             "protocol": config.protocol.name,
             "fixed_splits": self.fixed_splits,
             "budget": config.budget,
@@ -68,6 +61,7 @@ class Outcome:
             "seconds": self._seconds(),
             "depth": round(mean(choice["architecture"]["depth"] for choice in choices), 1),
             **choices[0],
+            "supernet_parameters": self._supernet_parameters(),
             "outer_folds": choices if len(choices) > 1 else [],
             "seed": config.seed,
             "device": self.device,
@@ -108,12 +102,22 @@ class Outcome:
             max(e["validation_score"] for e in f.curve) if f.validation is None else f.validation
             for f in folds
         ]
+        distances = [fold.distance for fold in folds if fold.distance is not None]
         return {
             "test": _spread([fold.test or 0.0 for fold in folds]),
             "validation": _spread(validation),
             "diverged_folds": [i for i, fold in enumerate(folds) if fold.validation is None],
             "parameters": folds[0].parameters,
+            "distance": fmean(distances) if distances else None,
         }
+
+    def _supernet_parameters(self) -> int | None:
+        search = self.config.search
+        if not (self.histories and search.trains_supernet and isinstance(self.model, Lrgnn)):
+            return None
+        with torch.device("meta"):
+            supernet = self.model.network(self.graphs, search.hidden, search.dropout)
+        return sum(parameter.numel() for parameter in supernet.parameters())
 
     def _seconds(self) -> dict[str, float | None]:
         timed = [epoch.metrics for history in self.histories for epoch in history]

@@ -35,7 +35,7 @@ def draw_architecture(space: LrgnnSpace, architecture: Architecture) -> bytes:
         f"{space.label}, depth {space.depth(architecture)}, readout {architecture[READOUT].upper()}"
     )
     figure.supxlabel("red: a longest path    grey: no path to the output, not computed", fontsize=9)
-    return _png(figure)
+    return to_png(figure)
 
 
 def _draw_cell(axes: Axes, cell: Cell, architecture: Architecture) -> None:
@@ -74,7 +74,7 @@ def _draw_cell(axes: Axes, cell: Cell, architecture: Architecture) -> None:
 def draw_connections(space: LrgnnSpace, weights: Weights) -> bytes:
     figure = Figure(figsize=(5, 1 + 3 * min(4, len(space.distinct_cells))), layout="constrained")
     _draw_heat_map(figure.add_subplot(), space, weights)
-    return _png(figure)
+    return to_png(figure)
 
 
 def _draw_heat_map(axes: Axes, space: LrgnnSpace, weights: Weights) -> None:
@@ -121,7 +121,7 @@ def draw_alpha(space: LrgnnSpace, history: Sequence[Epoch], title: str, step: st
             explained.add(decision.kind)
     left_out = len(open_decisions) - len(shown)
     figure.suptitle(title + (f" ({left_out} more decisions in alpha.csv)" if left_out else ""))
-    return _png(figure)
+    return to_png(figure)
 
 
 def draw_curves(curves: Sequence[Sequence[Mapping[str, float]]], line: str, step: str) -> bytes:
@@ -136,7 +136,7 @@ def draw_curves(curves: Sequence[Sequence[Mapping[str, float]]], line: str, step
             _plot(axes, values, step, label=f"{line} {number}", linewidth=1)
     if 1 < len(curves) <= 10:
         axes.legend(fontsize=7, ncols=2)
-    return _png(figure)
+    return to_png(figure)
 
 
 def _plot(axes: Axes, values: Sequence[float], step: str, **style: object) -> None:
@@ -146,6 +146,6 @@ def _plot(axes: Axes, values: Sequence[float], step: str, **style: object) -> No
     axes.set_xlabel(step)
 
 
-def _png(figure: Figure) -> bytes:
+def to_png(figure: Figure) -> bytes:
     figure.savefig(content := io.BytesIO(), format="png", dpi=100)
     return content.getvalue()

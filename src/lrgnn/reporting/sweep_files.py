@@ -1,29 +1,53 @@
-"""A comparison of runs as HTML, Markdown, LaTeX and CSV."""
+"""The report over many runs, as HTML, Markdown, LaTeX, CSV and pictures."""
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
 
 from lrgnn.files import write_atomically
-from lrgnn.reporting.comparison import Comparison, Run
+from lrgnn.reporting.charts import draw_comparison
+from lrgnn.reporting.comparison import Comparison, Run, compare
+from lrgnn.reporting.tables import Table, dataset_table, score_table, side_tables
 from lrgnn.reporting.text import render, spreadsheet
 
+CHARTS = "report_chart*.png"
 
-def write_sweep_files(
-    out: Path, title: str, comparisons: Sequence[Comparison], problems: Mapping[str, str]
-) -> None:
-    def link(run: Run) -> str:
-        return quote(Path(os.path.relpath(run.folder / "report.html", out)).as_posix())
 
+@dataclass
+class Gathered:
+    runs: list[Run] = field(default_factory=list)  # with a test score
+    datasets: list[Mapping[str, Any]] = field(default_factory=list)  # from command=describe
+    drawings: dict[str, Path] = field(default_factory=dict)  # run -> its architecture.png
+    problems: dict[str, str] = field(default_factory=dict)  # why each other run has no score
+
+
+def write_sweep_files(out: Path, title: str, gathered: Gathered) -> list[Table]:
+    def link(path: Path) -> str:
+        return quote(Path(os.path.relpath(path, out)).as_posix())
+
+    for stale in out.glob(CHARTS):
+        stale.unlink()
+    comparisons = compare(gathered.runs)
+    tables = [dataset_table(gathered.datasets)] if gathered.datasets else []
+    charts = {}  # by the place of their table
+    for number, comparison in enumerate(comparisons, start=1):
+        if len(comparison.rows) > 1:
+            charts[len(tables)] = name = CHARTS.replace("*", str(number))
+            write_atomically(out / name, draw_comparison(comparison))
+        tables += [score_table(comparison), *side_tables(comparison)]
+    content = {"title": title, "tables": tables, "charts": charts, "link": link} | vars(gathered)
     for ending in "html", "md", "tex":
-        text = render(
-            f"sweep.{ending}", title=title, comparisons=comparisons, problems=problems, link=link
-        )
-        write_atomically(out / f"report.{ending}", text)
+        write_atomically(out / f"report.{ending}", render(f"sweep.{ending}", **content))
+    write_atomically(out / "report.csv", _csv(comparisons, gathered))
+    return tables
 
+
+def _csv(comparisons: Sequence[Comparison], gathered: Gathered) -> bytes:
     rows: list[dict[str, object]] = [
         {
             "run": run.name,
@@ -36,17 +60,29 @@ def write_sweep_files(
             "metric": run.metric,
             "mean": run.test["mean"],
             "std": run.test["std"],
+            "validation": run.validation,
             "depth": run.depth,
+            "distance": run.distance,
+            "supernet_parameters": run.supernet_parameters,
             "average_rank": comparison.average_rank(method),
             "ranked_datasets": len(comparison.ranked_datasets),
+            "search_seconds": round(run.search_seconds, 1),
             "seconds": round(run.seconds, 1),
         }
         for number, comparison in enumerate(comparisons, start=1)
         for method, row in comparison.rows.items()
         for dataset, run in row.items()
     ]
-    rows += [{"run": name, "status": problem} for name, problem in problems.items()]
+    rows += [
+        {
+            "status": "described",
+            "dataset": result["dataset"]["name"],
+            "diameter": result["diameter"],
+        }
+        | {key: result["dataset"][key] for key in ("graphs", "nodes", "edges", "features")}
+        for result in gathered.datasets
+    ]
+    rows += [{"run": name, "status": problem} for name, problem in gathered.problems.items()]
     cells = [{column: spreadsheet(value) for column, value in row.items()} for row in rows]
     # The byte-order mark tells Excel that the names are UTF-8.
-    content = pd.DataFrame(cells, dtype=object).to_csv(index=False).encode("utf-8-sig")
-    write_atomically(out / "report.csv", content)
+    return pd.DataFrame(cells, dtype=object).to_csv(index=False).encode("utf-8-sig")

@@ -1,7 +1,7 @@
 """What a run prints: a start-up line, one progress display and a summary."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,8 +14,8 @@ from rich.table import Table
 
 from lrgnn.config import Config
 from lrgnn.models.architectures import list_nodes
-from lrgnn.reporting.comparison import Comparison
-from lrgnn.reporting.text import PROTOCOL_NOTES, duration, mean_and_deviation, percent, short
+from lrgnn.reporting import tables
+from lrgnn.reporting.text import PROTOCOL_NOTES, duration, mean_and_deviation, percent, short, size
 
 if TYPE_CHECKING:  # command=report has no need of torch
     from lrgnn.data.graphs import Graphs
@@ -58,8 +58,7 @@ class Display:
             plan.append(f"{folds} fold{'s' * (folds > 1)}{epochs}")
         place = f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else device
         self.say(
-            f"{graphs.name}: {len(graphs):,} graphs, {graphs.nodes:,} nodes, "
-            f"{graphs.edges:,} edges, {graphs.task.outputs} classes. "
+            f"{graphs.name}: {size(graphs.summary())}, {graphs.task.outputs} classes. "
             f"Plan: {', '.join(plan)}, on {place}.",
             *(f"Note: {note}." for note in graphs.notes),
         )
@@ -128,15 +127,11 @@ class Display:
             lines.append(f"Validation {result['metric']} after a short training: {score}%")
         self.say(*lines, f"Took {duration(result['seconds']['total'])}. Results: {folder}")
 
-    def show_comparison(
-        self, comparisons: Sequence[Comparison], problems: Mapping[str, str], page: Path
-    ) -> None:
-        for comparison in comparisons:
-            table = Table(*comparison.header, box=box.SIMPLE)
-            for row in comparison.cells:
-                table.add_row(*row)
-            for column in table.columns:
-                column.overflow = "fold"
-            self.say("", comparison.caption)
-            self._console.print(table)
-        self.say(*(f"{name}: {problem}" for name, problem in problems.items()), f"Report: {page}")
+    def show_table(self, table: tables.Table) -> None:
+        grid = Table(*table.header, box=box.SIMPLE)
+        for row in table.rows:
+            grid.add_row(*row)
+        for column in grid.columns:
+            column.overflow = "fold"
+        self.say("", table.caption)
+        self._console.print(grid)

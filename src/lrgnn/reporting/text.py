@@ -8,8 +8,8 @@ import jinja2
 
 PROTOCOL_NOTES = {
     "paper": "optimistic: test graphs took part in the search and the tuning",
-    "nested": "no fold's test graphs took part in any of its choices",
-    "holdout": "one split, whose test graphs took part in no choice",
+    "nested": "no fold's test labels took part in any of its choices",
+    "holdout": "one split, whose test labels took part in no choice",
 }
 
 _LATEX = {
@@ -42,6 +42,11 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
+def size(dataset: Mapping[str, Any]) -> str:
+    counts = {part: dataset[f"{part}s"] for part in ("graph", "node", "edge")}
+    return ", ".join(f"{count:,} {part}{'s' * (count != 1)}" for part, count in counts.items())
+
+
 def short(value: object) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
@@ -69,6 +74,6 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for function in percent, mean_and_deviation, duration, short, latex, markdown:
+    for function in percent, mean_and_deviation, duration, size, short, latex, markdown:
         environment.filters[function.__name__] = function
     return environment.get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)

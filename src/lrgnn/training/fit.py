@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.nn.norm import calibrate, set_momentum
 from lrgnn.runtime import Compute
 from lrgnn.space import Architecture
+from lrgnn.training.smoothness import mean_distance
 from lrgnn.training.trainer import EpochSteps, StoreModule, evaluate, follow_cosine, train
 
 Model = Lrgnn | Baseline
@@ -35,6 +36,7 @@ class FitResult:
     test: float | None
     parameters: int
     seconds: float
+    distance: float | None = None  # between the nodes of the test set, if asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +67,20 @@ class Fit:
             network, settings, self.graphs, self.fold, self.seed, compute.device
         )
         train(module, settings.epochs, compute.device)
-        test = None
+        test = distance = None
         if self.test is not None and module.best_weights:
             network.to(compute.device).load_state_dict(module.best_weights)
             test = module.evaluate(self.test)[1]
+            if self.model.settings.distance:
+                batches = module.store.batches(self.test, settings.batch_size)
+                distance = mean_distance(cast(Any, network).node_states, batches)
         result = FitResult(
             curve=module.curve,
             validation=None if module.diverged else module.best[0],
             test=test,
             parameters=sum(parameter.numel() for parameter in network.parameters()),
             seconds=time.perf_counter() - started,
+            distance=distance,
         )
         write_json(self.path, asdict(result))
 

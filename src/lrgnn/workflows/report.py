@@ -4,8 +4,8 @@ from pathlib import Path
 
 from lrgnn.errors import UserError
 from lrgnn.files import RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
-from lrgnn.reporting.comparison import Run, compare
-from lrgnn.reporting.sweep_files import write_sweep_files
+from lrgnn.reporting.comparison import Run
+from lrgnn.reporting.sweep_files import CHARTS, Gathered, write_sweep_files
 from lrgnn.reporting.terminal import Display
 from lrgnn.workflows.sweep import Sweep
 
@@ -21,27 +21,29 @@ def report(source: Path, out: Path) -> None:
             "Give the folder above it, or another out=."
         )
     refuse_foreign_report(out)
-    runs, problems = _gather(source)
-    if not runs and not problems:
+    gathered = _gather(source)
+    if gathered == Gathered():
         raise UserError(f"There are no runs under {source}.")
-    tables = compare(runs)
     write_json(out / _OURS, {})
-    write_sweep_files(out, source.resolve().name, tables, problems)
-    Display().show_comparison(tables, problems, out / "report.html")
+    display = Display()
+    for table in write_sweep_files(out, source.resolve().name, gathered):
+        display.show_table(table)
+    problems = [f"{name}: {problem}" for name, problem in gathered.problems.items()]
+    display.say(*problems, f"Report: {out / 'report.html'}")
 
 
 def refuse_foreign_report(out: Path) -> None:
     if (out / _OURS).exists() or (out / RUN_RECORD).exists():
         return
-    for file in (out / f"report.{ending}" for ending in ("html", "md", "tex", "csv")):
+    texts = (out / f"report.{ending}" for ending in ("html", "md", "tex", "csv"))
+    for file in *texts, *out.glob(CHARTS):
         if file.exists():
             raise UserError(f"{file} was not written by lrgnn. Move it, or choose another out=.")
 
 
-def _gather(source: Path) -> tuple[list[Run], dict[str, str]]:
-    """The runs with a test score, and why each other has none."""
-    problems: dict[str, str] = {}
-    explained = set()
+def _gather(source: Path) -> Gathered:
+    gathered = Gathered()
+    problems, explained = gathered.problems, set()
     for record in sorted(source.rglob(SWEEP_RECORD)):
         sweep = Sweep(record.parent)
         place = "" if sweep.folder == source else f"{sweep.folder.relative_to(source)}: "
@@ -51,7 +53,6 @@ def _gather(source: Path) -> tuple[list[Run], dict[str, str]]:
 
     finished = {path.parent for path in source.rglob(RESULT)}
     started = {path.parents[1] for path in source.rglob(RUN_RECORD.as_posix())}
-    runs = []
     # A result stays true even if a later attempt in its folder was refused.
     for folder in sorted(finished | (started - explained)):
         name = folder.relative_to(source).as_posix()
@@ -60,12 +61,16 @@ def _gather(source: Path) -> tuple[list[Run], dict[str, str]]:
             continue
         try:
             result = read_json(folder / RESULT)
-            if "test" in result:
-                runs.append(Run.from_result(name, folder, result))
+            if "diameter" in result:
+                gathered.datasets.append(result)
+            elif "test" in result:
+                gathered.runs.append(Run.from_result(name, folder, result))
             else:
-                problems[name] = "no test score"
+                problems[name] = "search only"
+            if (drawing := folder / "architecture.png").exists():
+                gathered.drawings[f"{result['dataset']['name']}: {name}"] = drawing
         except UserError as error:
             problems[name] = f"unreadable: {error}"
         except (KeyError, TypeError) as error:
             problems[name] = f"unreadable: {RESULT} is not a result of lrgnn ({error})"
-    return runs, problems
+    return gathered

@@ -7,7 +7,7 @@ from pathlib import Path
 from lrgnn.config import Config
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.split_files import describe_splits, read_splits
-from lrgnn.data.splits import make_protocol, paper_splits
+from lrgnn.data.splits import make_protocol, own_splits
 from lrgnn.errors import UserError
 from lrgnn.files import RESULT, read_json, write_json
 from lrgnn.models.baselines import Baseline, kernel
@@ -38,7 +38,8 @@ def run(request: Request, given: Given) -> None:
     display = Display(request.name, live=not request.shares_terminal)
 
     # A given architecture and fixed folds are known by their content, not by their files' names.
-    settings = config.decisive() | {"architecture": given and dict(given[1])}
+    settings = config.decisive()
+    settings["architecture"] = given and dict(given[1])
     settings["protocol"] |= {"splits": _fixed_splits_digest(stages)}
     parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
     role = parts.get(config.command, WHOLE)
@@ -76,8 +77,10 @@ def _prepare(request: Request, given: Given, folder: RunFolder) -> Stages:
     graphs = load_dataset(config.dataset)
     if not config.trains_network and len(graphs) > kernel.MAX_GRAPHS:
         raise UserError(f"wloa takes up to {kernel.MAX_GRAPHS:,} graphs, not {len(graphs):,}.")
-    file = config.protocol.splits
-    splits = read_splits(Path(file).expanduser(), graphs) if file else paper_splits(graphs)
+    if file := config.protocol.splits:
+        splits = read_splits(Path(file).expanduser(), graphs)
+    else:
+        splits = own_splits(graphs, config.protocol.name)
     protocol = make_protocol(config.protocol.name, splits)
     workers = Workers(request.cores, compute)
     stages = Stages(config, model, architecture, graphs, protocol, folder.state, workers)

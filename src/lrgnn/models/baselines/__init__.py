@@ -57,7 +57,9 @@ class Baseline:
 class _Classifier(nn.Module):
     """Every baseline gets LRGNN's head, so that only the encoders are compared."""
 
-    def __init__(self, encoder: nn.Module, graphs: Graphs, training: TrainConfig, norm: bool) -> None:
+    def __init__(
+        self, encoder: nn.Module, graphs: Graphs, training: TrainConfig, norm: bool
+    ) -> None:
         super().__init__()
         hidden, self.dropout = training.hidden, training.dropout
         self.embed, self.encoder = nn.Linear(graphs.features, hidden), encoder
@@ -68,3 +70,7 @@ class _Classifier(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         graphs = self.head(self.norm(self.encoder(self.embed(batch.x), batch))).relu()
         return self.classifier(dropout(graphs, self.dropout, self.training))
+
+    def node_states(self, batch: Batch) -> Tensor:
+        assert isinstance(self.encoder, Stack)
+        return self.encoder.node_states(self.embed(batch.x), batch)

@@ -26,7 +26,7 @@ def wl_colours(graphs: Graphs, iterations: int) -> Iterator[Indices]:
 
 def assignment_kernels(graphs: Graphs, iterations: int) -> Iterator[np.ndarray]:
     """The cosine-normalised histogram intersection of all colours up to each iteration from 0."""
-    sizes = np.diff(graphs.node_starts)
+    sizes = graphs.sizes
     owners = np.repeat(np.arange(len(graphs)), sizes)
     scale = (sizes**-0.5).astype(np.float32)
     total = np.zeros((len(graphs), len(graphs)), np.float32)

@@ -1,4 +1,4 @@
-"""Baselines that stack layers over the whole graph. Each maps nodes to [graphs, hidden]."""
+"""Baselines that stack layers over the whole graph. Each maps nodes to [examples, hidden]."""
 
 from collections.abc import Callable
 
@@ -84,11 +84,17 @@ class Stack(nn.Module):
         self.readout = READOUTS[readout or training.pooling](training.hidden)
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        x = self.node_states(x, batch)
+        if batch.target_nodes is None:
+            return self.readout(x, batch)
+        return x.index_select(0, batch.target_nodes)
+
+    def node_states(self, x: Tensor, batch: Batch) -> Tensor:
         states = []
         for block in self.blocks:
             x = x + block(x, batch) if self.skip == "residual" else block(x, batch)
             states.append(x)
-        return self.readout(self.jump(states).relu() if self.skip == "jumping" else x, batch)
+        return self.jump(states).relu() if self.skip == "jumping" else x
 
 
 class VirtualNodeStack(Stack):
@@ -96,11 +102,13 @@ class VirtualNodeStack(Stack):
 
     def __init__(self, layers: int, training: TrainConfig) -> None:
         super().__init__(layers, training)
-        self.updates = nn.ModuleList(nn.Linear(training.hidden, training.hidden) for _ in self.blocks)
+        self.updates = nn.ModuleList(
+            nn.Linear(training.hidden, training.hidden) for _ in self.blocks
+        )
 
-    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+    def node_states(self, x: Tensor, batch: Batch) -> Tensor:
         virtual = x.new_zeros(len(batch), x.shape[1])
         for block, update in zip(self.blocks, self.updates, strict=True):
             virtual = update(virtual + pool_mean(x, batch)).relu()
             x = block(x + virtual.index_select(0, batch.graph_of_node), batch)
-        return self.readout(x, batch)
+        return x

@@ -1,0 +1,5 @@
+defaults:
+  - cora
+
+name: Citeseer
+counts: [1, 3327, 4552]

@@ -1,0 +1,9 @@
+# @package _global_
+# The search algorithms.
+ops: 12
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params: {dataset: "nci1,nci109,proteins"}
+    grids:
+      - search=gumbel,softmax,random,bayes

@@ -1,0 +1,9 @@
+# @package _global_
+# Over-smoothing: accuracy and the mean distance between nodes, against depth.
+model: {distance: true}
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params: {dataset: "cora,nci1"}
+    grids:
+      - model=gcn model.layers=2,4,8,16

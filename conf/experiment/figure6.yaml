@@ -1,0 +1,9 @@
+# @package _global_
+# The searched architectures, drawn.
+command: search
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params: {dataset: "nci1,nci109"}
+    grids:
+      - variant=full ops=8

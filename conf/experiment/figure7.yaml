@@ -1,0 +1,10 @@
+# @package _global_
+# A fixed merge, or a fixed readout, against searching for both.
+ops: 12
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params: {dataset: "nci1,nci109,proteins"}
+    grids:
+      - merge=all,concat,lstm,att,sum,mean,max
+      - readout=gmean,gmax,gsum

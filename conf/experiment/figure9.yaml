@@ -1,0 +1,9 @@
+# @package _global_
+# Each aggregator, and a search among them.
+ops: 12
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params: {dataset: "nci1,nci109,proteins"}
+    grids:
+      - aggregator=gcn,gin,sage,gat,all

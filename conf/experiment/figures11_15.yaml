@@ -1,0 +1,10 @@
+# @package _global_
+# The searched architectures of the four variants on every dataset, drawn.
+command: search
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params: {dataset: "nci1,nci109,dd,proteins,imdb_binary"}
+    grids:
+      - variant=full ops=8,12
+      - variant=repeat,diverse ops=12

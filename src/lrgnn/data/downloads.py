@@ -1,0 +1,42 @@
+"""A dataset's file: in the user's own folder, or in the cache, or downloaded into it once."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+import pooch
+from filelock import FileLock
+
+from lrgnn.errors import UserError
+
+
+def find_file(folder: str, name: str, url: str, check: Callable[[Path], object]) -> Path:
+    """`url` is that of the folder. `check` raises a UserError if a download is not the file."""
+    own_folder = os.environ.get("LRGNN_DATA")
+    if own_folder and (own := Path(own_folder, folder, name).expanduser()).exists():
+        return own
+    cached = platformdirs.user_cache_path("lrgnn") / folder / name
+    if not cached.exists():
+        _download(f"{url}/{name}", cached, check)
+    return cached
+
+
+def _download(url: str, target: Path, check: Callable[[Path], object]) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+
+    def download_and_check(url: str, partial: str, _: object) -> None:
+        pooch.HTTPDownloader(timeout=30)(url, partial, None)
+        check(Path(partial))  # A login page or half a file must not stay in the cache.
+
+    pooch.get_logger().setLevel("WARNING")
+    # Jobs of one sweep wait for the first, and then find the file.
+    with FileLock(f"{target}.lock"):
+        try:
+            pooch.retrieve(url, None, target.name, target.parent, downloader=download_and_check)
+        except (OSError, UserError) as error:
+            reason = "no connection" if "Connect" in type(error).__name__ else error
+            raise UserError(
+                f"Could not download {url} ({reason}). Fetch it another way and put it at "
+                f"{target}, or at {Path(*target.parts[-2:])} in the folder that LRGNN_DATA names."
+            ) from None
