@@ -22,7 +22,7 @@ from torch_geometric.loader import DataLoader
 from benchmarks.plain import PlainNetwork, to_pyg
 from lrgnn.cli import configure
 from lrgnn.data.datasets import load_dataset
-from lrgnn.data.graphs import Graphs
+from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import load_architecture
 from lrgnn.models.lrgnn import Lrgnn
@@ -44,7 +44,7 @@ def plain_search(device: str) -> Figures:
     graphs = load_dataset(config.dataset)
     fold, dataset = paper_splits(graphs)[-1].fold, to_pyg(graphs)
     options = {d.name: d.options for d in Lrgnn.from_config(config).space.decisions}
-    network = PlainNetwork(options, config.ops, graphs.features, 64).to(device)
+    network = PlainNetwork(options, config.ops, graphs.schema.nodes.width, 64).to(device)
     alpha = {n: torch.zeros(len(o), device=device, requires_grad=True) for n, o in options.items()}
     optimizers = (
         torch.optim.Adam(network.parameters(), 0.005, weight_decay=0.005),
@@ -77,7 +77,7 @@ def plain_finetune(device: str) -> Figures:
     space, architecture = load_architecture("nci109")
     options = {name: [option] for name, option in architecture.items()}
     weights = {name: [float(option != "off")] for name, option in architecture.items()}
-    network = PlainNetwork(options, space.ops, graphs.features, 128).to(device)
+    network = PlainNetwork(options, space.ops, graphs.schema.nodes.width, 128).to(device)
     optimizer = torch.optim.Adagrad(network.parameters(), 0.01312)
     loader = cycle(DataLoader([dataset[i] for i in fold.train], BATCH, shuffle=True))
 
@@ -117,7 +117,7 @@ def finetune_steps(device: str, *overrides: str) -> Figures:
     graphs = load_dataset(config.dataset)
     space, architecture = load_architecture("nci109")
     with Compute(device, CORES).applied():
-        network = Lrgnn.from_config(config, space).network(graphs, 128, 0.0, architecture)
+        network = Lrgnn.from_config(config, space).network(graphs.schema, 128, 0.0, architecture)
         fold = paper_splits(graphs)[-1].fold
         module = FinetuneModule(network, config.train, graphs, fold, 0, device).to(device)
         optimizer, loader = module.configure_optimizers(), module.train_dataloader()
@@ -182,14 +182,13 @@ def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> Superne
 
 
 def _repeated(graphs: Graphs, copies: int) -> Graphs:
-    rows = np.repeat(np.arange(graphs.nodes), np.diff(graphs.row_starts))
-    edges = np.stack([rows, graphs.columns])
+    edges = np.stack([graphs.rows, graphs.columns])
     return Graphs.from_edges(
         graphs.name,
         np.tile(np.diff(graphs.node_starts), copies),
         np.hstack([edges + copy * graphs.nodes for copy in range(copies)]),
-        np.tile(graphs.targets, copies),
-        np.tile(graphs.node_labels, copies),
+        Labels(graphs.task, np.tile(graphs.targets, copies)),
+        graphs.node_features[np.tile(np.arange(graphs.nodes), copies)],
     )
 
 

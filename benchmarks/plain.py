@@ -13,13 +13,13 @@ from torch.nn import functional
 from torch_geometric import nn as pyg
 from torch_geometric.data import Batch, Data
 
+from lrgnn.data.batching import GraphStore
 from lrgnn.data.graphs import Graphs
 
 
 def to_pyg(graphs: Graphs) -> list[Data]:
-    rows = np.repeat(np.arange(graphs.nodes), np.diff(graphs.row_starts))
-    entries = torch.from_numpy(np.stack([rows, graphs.columns]))
-    x = torch.eye(graphs.features)[graphs.node_labels]
+    entries = torch.from_numpy(np.stack([graphs.rows, graphs.columns]))
+    x = GraphStore(graphs, "cpu").batch(np.arange(len(graphs))).x
     dataset = []
     for index, target in enumerate(graphs.targets):
         first, end = graphs.node_starts[index : index + 2]

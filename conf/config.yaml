@@ -21,7 +21,9 @@ command: run
 ops: 8
 cells: null          # null: 1 for full; four ops a cell for repeat and diverse
 architecture: null   # command=finetune: a file, a published name or a genotype string
-input: null          # command=report: the folder to gather
+input: null          # command=report: the folder to gather; command=predict: the examples
+checkpoint: null     # command=predict: a run's folder, or its model/
+output: null         # command=predict: the CSV file to write
 worker: 0            # command=tune: this worker's number
 fold: null           # command=evaluate: the fold to train
 seed: 0
@@ -32,11 +34,20 @@ out: null            # null: a new folder under outputs/
 
 dataset:
   source: tu
+  inputs: graphs     # what the saved model reads
   name: null
   path: null
   url: https://www.chrsmrrs.com/graphkerneldatasets
   counts: null
   by_diameter: null  # [a, b]: keep a graphs of diameter 5 and b of 14, as the classes
+  node_attributes: false
+  column: null       # of a table: the examples; null: smiles
+  targets: []        # of a table: names or patterns with *; none: its only other column
+  split: random      # of a table: random, scaffold, or a column of train, valid and test
+  task: auto         # classification, multilabel or regression
+  metric: null       # accuracy, roc_auc, average_precision, micro_f1, rmse or mae
+  loader: null       # dataset=pyg: MODULE.CLASS
+  arguments: null    # dataset=pyg: for that class, beside root
   batch_size: 128
   search_hidden: 64
 
@@ -69,6 +80,7 @@ model:
   layers: null        # of a baseline
   lstm_width: 8       # for each direction; wide is the authors' (inputs x hidden) / 2
   readout_norm: true  # batch norm after the readout; the authors have none
+  edge_features: false
   distance: false     # measure the mean distance between a baseline's nodes
 
 protocol:

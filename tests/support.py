@@ -6,12 +6,16 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 
-from lrgnn.cli import configure
+from lrgnn.cli import configure, typed
 from lrgnn.data.batching import GraphStore
+from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs
+from lrgnn.data.targets import class_labels
 from lrgnn.models.architectures import load_architecture
+from lrgnn.workflows.predict import predict
 from lrgnn.workflows.request import Request
 from lrgnn.workflows.run import run
 
@@ -27,6 +31,13 @@ def run_here(out, *overrides, cores=1):
     given = load_architecture(config.architecture) if config.architecture else None
     run(Request(config, "python run.py " + " ".join(overrides), cores), given)
     return read(out / "result.json") if (out / "result.json").exists() else None
+
+
+def predict_here(checkpoint, source, **reading):
+    output = source.parent / "predicted.csv"
+    paths = {"checkpoint": checkpoint, "input": source, "output": output}
+    predict(configure("command=predict", *(typed(*pair) for pair in paths.items())))
+    return pd.read_csv(output, **reading)
 
 
 def command(*arguments, prefix=(), **options):
@@ -59,8 +70,9 @@ def join(graph_list, targets=None):
     starts = sizes.cumsum() - sizes
     edges = np.hstack([edges + start for (_, edges), start in zip(graph_list, starts, strict=True)])
     targets = np.arange(len(sizes)) % 2 if targets is None else targets
-    node_labels = np.concatenate([labels for labels, _ in graph_list])
-    return Graphs.from_edges("toy", sizes, np.hstack([edges, edges[::-1]]), targets, node_labels)
+    nodes = Features.of(sizes.sum(), np.concatenate([labels for labels, _ in graph_list]))
+    both_ways = np.hstack([edges, edges[::-1]])
+    return Graphs.from_edges("toy", sizes, both_ways, class_labels(targets), nodes)
 
 
 def whole_batch(graphs, device="cpu"):
@@ -104,6 +116,21 @@ def tu_files(name="TOY", graphs=40):
         "node_labels": [node % 3 * 5 for node in range(len(indicator))],
     }
     return {f"{name}_{part}.txt": "".join(f"{v}\n" for v in rows) for part, rows in parts.items()}
+
+
+def molecule_rows():
+    """60 molecules on 15 scaffolds. Those with oxygen are active; size counts the tail's atoms."""
+    cores = ["C1" + "C" * size + "1" for size in range(2, 12)]
+    cores += ["c1ccccc1", "c1ccncc1", "c1ccsc1", "C1CCNCC1", "c1ccc2ccccc2c1"]
+    return [
+        (tail + core, "active" if "O" in tail else "inactive", str(len(tail) + 0.25 * number))
+        for number, core in enumerate(cores)
+        for tail in ("C", "CCC", "OC", "OCCC")
+    ]
+
+
+def molecule_table():
+    return "".join(",".join(row) + "\n" for row in [("smiles", "hit", "size"), *molecule_rows()])
 
 
 def write_files(folder, files):

@@ -22,7 +22,10 @@ def test_the_baseline_computes_what_lrgnn_does_with_the_authors_settings():
     graphs = join(random_graph_list(0))
     model = Lrgnn.from_config(configure("ops=3", "experiment=authors"))
     options = {decision.name: decision.options for decision in model.space.decisions}
-    ours, plain = model.network(graphs, 8, 0.0), PlainNetwork(options, 3, graphs.features, 8)
+    ours, plain = (
+        model.network(graphs.schema, 8, 0.0),
+        PlainNetwork(options, 3, graphs.schema.nodes.width, 8),
+    )
     for parameter in ours.parameters():
         torch.nn.init.normal_(parameter, mean=0.05, std=0.3)
 

@@ -16,7 +16,7 @@ GRAPHS = join(random_graph_list(0))
 
 def supernet_and_alpha():
     model = Lrgnn.from_config(configure("ops=3", "aggregator=all"))
-    return model.network(GRAPHS, 8, 0.0), Alpha(model.space)
+    return model.network(GRAPHS.schema, 8, 0.0), Alpha(model.space)
 
 
 def step(network, alpha, device, threshold):

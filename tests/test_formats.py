@@ -5,7 +5,11 @@ import shutil
 import pytest
 from support import ROOT, read, run_here
 
+from lrgnn.cli import configure
+from lrgnn.data.datasets import load_dataset
+from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import load_architecture
+from lrgnn.workflows.predictor import Predictor
 from lrgnn.workflows.report import report
 
 SAVED = ROOT / "tests/formats/1"
@@ -16,6 +20,14 @@ def test_a_saved_architecture_opens():
     space, architecture = load_architecture(str(SAVED / "finished"))
     assert space.label == "Full B1C1"
     assert dict(architecture) == read(SAVED / "finished/result.json")["architecture"]["decisions"]
+
+
+def test_a_saved_model_predicts_what_it_scored():
+    rings = load_dataset(configure().dataset)
+    test = paper_splits(rings)[0].test
+    said = Predictor(SAVED / "finished", "cpu").predict(rings).label_predicted[test]
+    accuracy = (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
+    assert accuracy == read(SAVED / "finished/result.json")["test"]["folds"][0]
 
 
 def test_a_saved_sweep_and_result_are_reported(tmp_path):

@@ -1,2 +1,2 @@
 # Any TUDataset by dataset.name=, or a folder or zip in that format by dataset.path=.
-source: tu
+node_attributes: true

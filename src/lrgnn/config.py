@@ -21,6 +21,13 @@ Readout = Literal["gmean", "gmax", "gsum", "gsort", "gatt", "set2set", "mema"]
 Aggregator = Literal["gcn", "gin", "sage", "gat"]
 Optimizer = Literal["adam", "adagrad"]
 Pooling = Literal["gmean", "gsum"]
+TaskKind = Literal["auto", "classification", "multilabel", "regression"]
+Metric = Literal["accuracy", "roc_auc", "average_precision", "micro_f1", "rmse", "mae"]
+METRICS = {
+    "classification": ("accuracy", "roc_auc", "average_precision"),
+    "multilabel": ("roc_auc", "average_precision", "micro_f1", "accuracy"),
+    "regression": ("rmse", "mae"),
+}
 VARIANTS: tuple[str, ...] = get_args(Variant)
 MERGES: tuple[str, ...] = get_args(Merge)
 READOUTS: tuple[str, ...] = get_args(Readout)
@@ -28,6 +35,7 @@ AGGREGATORS: tuple[str, ...] = get_args(Aggregator)
 
 # The models that keep a state for each node, and so can classify nodes.
 STACKS = "gcn", "resgcn", "gcnjk", "twohop", "gcnvir", "gcnfa", "gin", "mlp"
+_STACK_CHOICES = f"model={', '.join(STACKS[:-1])} or {STACKS[-1]}"
 
 FOLDS = 10
 GAT_HEADS = 4
@@ -36,9 +44,14 @@ MAX_CELL_OPS = 64
 MAX_HIDDEN = 4096
 _PAPER_CELL_OPS = 4
 _INCIDENTAL = (
-    *("command", "input", "worker", "fold", "out"),
+    *("command", "input", "checkpoint", "output", "worker", "fold", "out"),
     *("logger", "device", "cores", "deterministic"),
 )
+
+
+def sign(metric: str) -> int:
+    """Scores times this are better the higher they are."""
+    return -1 if metric in METRICS["regression"] else 1
 
 
 def _splits_into_heads(hidden: int) -> int:
@@ -69,21 +82,47 @@ class Settings(BaseModel):
 
 
 class DatasetConfig(Settings):
-    source: Literal["rings", "tu", "planetoid"]
+    source: Literal["rings", "tu", "planetoid", "smiles", "pyg", "ogb", "memory"]
+    inputs: Literal["graphs", "smiles"]  # what a saved model reads
     name: Annotated[str, Field(pattern=r"^\w[\w.+-]*$")] | None
     path: str | None
     url: str
     counts: tuple[int, int, int] | None  # graphs, nodes, undirected edges
     by_diameter: tuple[Count, Count] | None
+    node_attributes: bool
+    column: str | None
+    targets: tuple[str, ...]
+    split: str
+    task: TaskKind
+    metric: Metric | None
+    loader: str | None
+    arguments: dict[str, Any] | None
     batch_size: Count
     search_hidden: Hidden
+
+    @field_validator("targets", mode="before")
+    @classmethod
+    def _one_or_several(cls, targets: Any) -> Any:
+        return targets if isinstance(targets, list | tuple) else [targets]
+
+    @property
+    def is_table(self) -> bool:
+        return self.source == "smiles"
 
     @model_validator(mode="after")
     def _can_be_found(self) -> Self:
         if self.source == "tu" and not (self.name or self.path):
             raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
         if self.source == "rings" and (self.name or self.path):
-            raise ValueError("dataset.name= and dataset.path= need dataset=tu")
+            raise ValueError("dataset.name= and dataset.path= need dataset=tu, smiles or pyg")
+        if self.is_table and not self.path:
+            raise ValueError(f"dataset={self.source} needs dataset.path=FILE.csv")
+        if not self.is_table and (self.column or self.targets or self.split != "random"):
+            raise ValueError("dataset.column=, targets= and split= are for a table")
+        if (self.source == "pyg") != bool(self.loader):
+            raise ValueError("dataset=pyg and dataset.loader=MODULE.CLASS go together")
+        if self.source in ("rings", "planetoid") and self.task not in ("auto", "classification"):
+            raise ValueError("this dataset's task is classification")
         if self.source == "planetoid" and (self.path or self.by_diameter):
             raise ValueError(f"{self.name} takes no dataset.path= or dataset.by_diameter=")
         return self
@@ -98,6 +137,7 @@ class ModelConfig(Settings):
     lstm_width: Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"]
     readout_norm: bool
     distance: bool
+    edge_features: bool
 
 
 class SearchConfig(Settings):
@@ -163,7 +203,9 @@ class LoggerConfig(Settings):
 
 
 class Config(Settings):
-    command: Literal["run", "search", "finetune", "tune", "evaluate", "describe", "report"]
+    command: Literal[
+        "run", "search", "finetune", "tune", "evaluate", "describe", "report", "predict"
+    ]
     dataset: DatasetConfig
     model: ModelConfig
     variant: Variant
@@ -180,6 +222,8 @@ class Config(Settings):
     logger: LoggerConfig
     architecture: str | None
     input: str | None
+    checkpoint: str | None
+    output: str | None
     worker: Index
     fold: Index | None
     seed: int = Field(strict=True)
@@ -223,7 +267,12 @@ class Config(Settings):
             raise ValueError("command=finetune needs architecture=FILE or NAME")
         if self.command in ("run", "search") and self.architecture:
             raise ValueError("architecture= needs command=finetune")
-        if (self.command == "report") != bool(self.input):
+        if self.command == "predict":
+            if not (self.checkpoint and self.input and self.output):
+                raise ValueError("command=predict needs checkpoint=DIR input=PATH output=FILE.csv")
+        elif self.checkpoint or self.output:
+            raise ValueError("checkpoint= and output= need command=predict; a run's folder is out=")
+        elif (self.command == "report") != bool(self.input):
             raise ValueError("command=report and input=DIR go together")
         if (self.command == "evaluate") != (self.fold is not None):
             raise ValueError("command=evaluate and fold=NUMBER go together")
@@ -235,13 +284,16 @@ class Config(Settings):
         if not self.trains_network and self.command in ("tune", "evaluate"):
             raise ValueError("model=wloa runs as one job")
         if self.model.name not in STACKS:
-            stacks = f"model={', '.join(STACKS[:-1])} or {STACKS[-1]}"
             if self.dataset.source == "planetoid" and self.command != "describe":
-                raise ValueError(
-                    f"model={self.model.name} classifies graphs. For nodes use {stacks}"
-                )
+                raise ValueError(for_graphs_only(self.model.name))
             if self.model.distance:
-                raise ValueError(f"model.distance=true needs {stacks}")
+                raise ValueError(f"model.distance=true needs {_STACK_CHOICES}")
+        if self.model.edge_features and self.model.name in ("sagpool", "mlp", "wloa"):
+            raise ValueError(f"model={self.model.name} cannot use edge features")
+        if self.dataset.split not in ("random", "scaffold") and self.protocol.name != "holdout":
+            raise ValueError("a split column gives one split, so it needs protocol=holdout")
+        if self.dataset.split != "random" and self.protocol.splits:
+            raise ValueError("give either dataset.split= or protocol.splits=")
         if self.worker and self.command != "tune":
             raise ValueError("worker= needs command=tune")
         return self
@@ -254,9 +306,13 @@ class Config(Settings):
     def decisive(self) -> dict[str, Any]:
         """The settings that decide the result, as opposed to where and in what steps it is made."""
         incidental: dict[str, Any] = dict.fromkeys(_INCIDENTAL, True)
-        incidental["dataset"] = {"path", "url", "counts"}
+        incidental["dataset"] = {"path", "url", "counts", "column"}
         incidental["protocol"] = {"splits"}
         return self.model_dump(mode="json", exclude=incidental)
+
+
+def for_graphs_only(model: str) -> str:
+    return f"model={model} classifies graphs. For nodes use {_STACK_CHOICES}"
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

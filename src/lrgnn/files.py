@@ -3,33 +3,44 @@
 import json
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from lrgnn.errors import UserError
 
 FORMAT = 1
+MAX_INPUT_BYTES = 2 * 2**30  # of a file that is read whole
+MODEL = "model"
 RESULT = "result.json"  # written last: a run that has it is finished
 RUN_RECORD = Path("state", "run.json")  # written first: a folder that has it is a run
 SWEEP_RECORD = "sweep.json"
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+@contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Replace `path` in one step, so that a kill or a full disk leaves its old content."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
+        if error.filename not in (None, str(partial)):  # It is about what was being read.
+            raise
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    with atomic_file(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -95,7 +95,7 @@ def test_real_datasets_have_their_published_counts(real_data, name, features, cl
     if not (real_data / "tu" / f"{dataset.name}.zip").exists():
         pytest.skip(f"LRGNN_DATA has no {dataset.name}.zip")
     graphs = load_dataset(dataset)  # which checks graphs, nodes and edges
-    assert (graphs.features, np.bincount(graphs.targets).tolist()) == (features, classes)
+    assert (graphs.schema.nodes.width, np.bincount(graphs.targets).tolist()) == (features, classes)
 
 
 def test_the_folds_are_the_authors():
@@ -111,8 +111,7 @@ def test_the_folds_are_the_authors():
     assert set(protocol.search.validation) == parts[8]
 
 
-@pytest.mark.parametrize(("rare", "message"), [(0, "Every graph"), (9, "Class 1 of toy has 9")])
-def test_classes_too_small_for_the_folds_are_refused(rare, message):
-    graphs = join(random_graph_list(0, [3] * 30), (np.arange(30) < rare).astype(int))
-    with pytest.raises(UserError, match=message):
+def test_classes_too_small_for_the_folds_are_refused():
+    graphs = join(random_graph_list(0, [3] * 30), (np.arange(30) < 9).astype(int))
+    with pytest.raises(UserError, match="Class 1 of toy has 9"):
         paper_splits(graphs)

@@ -41,7 +41,7 @@ def assert_equals_pygs(graphs, folder):
         batch = GraphStore(graphs, "cpu").batch(nodes)
         assert batch.target_nodes.equal(mask.nonzero().flatten())
         assert batch.targets.equal(stock.y[mask])
-    assert batch.x.equal(stock.x)
+    assert np.array_equal(graphs.node_features.values, stock.x)
     edges = remove_self_loops(batch.edge_index)[0]
     assert torch.equal(edges.t().unique(dim=0), stock.edge_index.t().unique(dim=0))
 

@@ -33,7 +33,6 @@ def test_splits_are_read_however_they_were_saved(tmp_path):
         (one_split(test=[4, 5, 5]), "test has graph 5 twice"),
         (one_split(test=[4]), "covers 5 of the 6 graphs"),
         (one_split(validation=[]), "validation is empty"),
-        (one_split(train=[0, 2], validation=[1, 3]), "train has only one class"),
         (one_split(test=[4, 4.5]), "At 0/test/1"),
         ([{"test": [0]}], "At 0/model_selection"),
         ([], "at least one split"),

@@ -1,7 +1,7 @@
 import zipfile
 
 import pytest
-from support import tu_files, write_files
+from support import tu_files, whole_batch, write_files
 
 from lrgnn.data import tu
 from lrgnn.data.tu import read_tu
@@ -12,7 +12,7 @@ def test_counts_and_classes(tmp_path):
     graphs = read_tu(write_files(tmp_path, tu_files()))
     # Ten graphs each of 3, 4, 5 and 6 nodes; the 20 paths lack one edge each.
     assert (graphs.name, len(graphs), graphs.nodes, graphs.edges) == ("TOY", 40, 180, 160)
-    assert (graphs.task.classes, graphs.features, graphs.notes) == (("-1", "1"), 3, ())
+    assert (graphs.task.classes, graphs.schema.nodes.width, graphs.notes) == (("-1", "1"), 3, ())
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_degree_stands_in_for_labels_and_edgeless_graphs_stay(tmp_path):
     }
     graphs = read_tu(write_files(tmp_path, files))
     assert graphs.node_starts.tolist() == [0, 3, 4, 6]
-    assert graphs.node_labels.tolist() == [1, 2, 1, 0, 0, 0]
+    assert whole_batch(graphs).x.argmax(1).tolist() == [1, 2, 1, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -105,6 +105,6 @@ def test_a_cut_or_damaged_archive_is_refused(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tu, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(tu, "MAX_INPUT_BYTES", 100)
     with pytest.raises(UserError, match="past the limit"):
         read_tu(write_files(tmp_path, tu_files()))

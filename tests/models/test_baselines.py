@@ -26,7 +26,7 @@ GRAPHS = join(GRAPH_LIST)
 
 def baseline(name):
     config = configure(f"model={name}", "train.hidden=16")
-    return Baseline(config.model).build(GRAPHS, config.train, Architecture({}))
+    return Baseline(config.model).build(GRAPHS.schema, config.train, Architecture({}))
 
 
 @pytest.mark.parametrize("name", ENCODERS)
@@ -96,5 +96,5 @@ def test_the_kernel_equals_the_histogram_intersection_of_spelled_out_colours(see
     expected = [
         (a & b).total() / (a.total() * b.total()) ** 0.5 for a, b in product(histograms, repeat=2)
     ]
-    *_, kernel = assignment_kernels(join(graph_list), 3)
+    *_, kernel = assignment_kernels(whole_batch(join(graph_list)), 3)
     assert kernel.flatten().tolist() == pytest.approx(expected, abs=1e-6)

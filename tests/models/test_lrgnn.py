@@ -34,8 +34,8 @@ def lively(network):
 def test_a_one_hot_supernet_equals_the_derived_network(shape, option):
     graphs, model = join(random_graph_list(0)), Lrgnn(LrgnnSpace(*shape), SETTINGS)
     architecture = architecture_with(model.space, option)
-    supernet = lively(model.network(graphs, 8, 0.0))
-    derived = model.network(graphs, 8, 0.0, architecture)
+    supernet = lively(model.network(graphs.schema, 8, 0.0))
+    derived = model.network(graphs.schema, 8, 0.0, architecture)
     assert not derived.load_state_dict(supernet.state_dict(), strict=False).missing_keys
     # Every candidate and connection is computed, and multiplied by its 0 or 1.
     mixture = {
@@ -52,7 +52,7 @@ def test_a_one_hot_supernet_equals_the_derived_network(shape, option):
 def test_predictions_depend_on_neither_node_order_nor_batch(option):
     graph_list, model = random_graph_list(2), Lrgnn(LrgnnSpace("full", 4, 1), SETTINGS)
     graphs, random = join(graph_list), np.random.default_rng(0)
-    network = lively(model.network(graphs, 8, 0.5, architecture_with(model.space, option)))
+    network = lively(model.network(graphs.schema, 8, 0.5, architecture_with(model.space, option)))
     calibrate(network.eval(), [whole_batch(graphs)])
     logits = network.eval()(whole_batch(graphs))
     assert logits.std(dim=0).min() > 1e-4
@@ -70,7 +70,7 @@ def test_predictions_depend_on_neither_node_order_nor_batch(option):
 
 def test_recomputing_activations_changes_no_gradient(monkeypatch):
     graphs, model = join(random_graph_list(0)), Lrgnn(LrgnnSpace("full", 4, 1), SETTINGS)
-    network, alpha = lively(model.network(graphs, 8, 0.3)), Alpha(model.space)
+    network, alpha = lively(model.network(graphs.schema, 8, 0.3)), Alpha(model.space)
     calls, gradients = [], []
     network.cells[0].nodes["5"].register_forward_pre_hook(lambda *_: calls.append(limit))
     for limit in 10**9, 0:
@@ -85,5 +85,7 @@ def test_recomputing_activations_changes_no_gradient(monkeypatch):
 
 def test_a_derived_network_holds_no_unused_op():
     space, architecture = load_architecture("imdb_binary")
-    network = Lrgnn(space, SETTINGS).network(join(random_graph_list(0)), 8, 0.0, architecture)
+    network = Lrgnn(space, SETTINGS).network(
+        join(random_graph_list(0)).schema, 8, 0.0, architecture
+    )
     assert list(network.cells[0].nodes) == ["1", "2", "3", "4", "6", "9"]

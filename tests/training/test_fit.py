@@ -64,7 +64,7 @@ def test_validation_data_leaves_no_trace_in_the_network(tmp_path, statistics):
     states = []
     for validation in SPLIT.fold.validation, SPLIT.test:
         torch.manual_seed(0)
-        network = fit.model.network(GRAPHS, 16, 0.0, fit.architecture)
+        network = fit.model.network(GRAPHS.schema, 16, 0.0, fit.architecture)
         fold = replace(SPLIT.fold, validation=validation)
         train(FinetuneModule(network, fit.settings, GRAPHS, fold, 0, "cpu"), 1, "cpu")
         states.append(network.state_dict())

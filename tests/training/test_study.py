@@ -13,7 +13,7 @@ from optuna.distributions import FloatDistribution
 from lrgnn.errors import UserError
 from lrgnn.files import read_json, write_json
 from lrgnn.runtime import Compute
-from lrgnn.training.study import Study, rank_trials
+from lrgnn.training.study import Study
 from lrgnn.training.workers import Workers
 
 
@@ -56,7 +56,7 @@ def test_poor_trials_stop_at_the_first_rung_and_a_diverged_one_fails_alone(tmp_p
         assert (state == "FAIL") == (x > 0.9)
         if x > 0.55:
             assert not (tmp_path / f"{number}-1.json").exists()
-    assert rank_trials(study.finished_trials())[0].params["x"] == pytest.approx(0.3, abs=0.03)
+    assert study.ranked_trials()[0].params["x"] == pytest.approx(0.3, abs=0.03)
 
 
 def test_tpe_learns_where_random_search_does_not(tmp_path):
@@ -90,4 +90,4 @@ def test_a_study_in_which_all_diverge_says_so(tmp_path):
     study = toy_study(tmp_path, trials=1, first={"x": 0.95})
     finish(study)
     with pytest.raises(UserError, match="Every trial diverged"):
-        rank_trials(study.finished_trials())
+        study.ranked_trials()

@@ -9,6 +9,8 @@ template: |
     lrgnn dataset=nci109 variant=full ops=8    search, tune and evaluate
     lrgnn command=search dataset=proteins      search only
     lrgnn command=finetune architecture=FILE   tune and evaluate a given architecture
+    lrgnn dataset=smiles dataset.path=my.csv dataset.targets=active out=outputs/my
+    lrgnn command=predict checkpoint=outputs/my input=new.csv output=predicted.csv
     lrgnn -m dataset=nci1,dd out=outputs/mine  sweep; the same command again resumes it
     lrgnn command=report input=outputs/mine    gather runs into one table
 

@@ -11,6 +11,8 @@ import sys
 from pathlib import Path
 
 import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import OmegaConf
 
 from lrgnn.cli.job import launch, run_folder, to_config
@@ -25,9 +27,23 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1
 
 
 def configure(*overrides: str) -> Config:
-    """The settings that these options give, for tests and benchmarks."""
-    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return to_config(hydra.compose("config", list(overrides)))
+    """The settings that these options give, in a program that may use Hydra itself."""
+    shared = GlobalHydra.instance()
+    callers, shared.hydra = shared.hydra, None
+    try:
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            return to_config(hydra.compose("config", list(overrides)))
+    finally:
+        GlobalHydra.instance().hydra = callers
+
+
+def typed(key: str, value: object) -> str:
+    """An option with a Python value, as it would be typed."""
+    if isinstance(value, list | tuple):
+        return f"{key}=[{','.join(typed('', each)[1:] for each in value)}]"
+    if isinstance(value, str | os.PathLike):
+        return f"{key}={QuotedString(os.fspath(value), Quote.single).with_quotes()}"
+    return f"{key}={'null' if value is None else value}"
 
 
 def main() -> None:

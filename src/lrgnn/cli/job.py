@@ -63,6 +63,11 @@ def launch(composed: DictConfig) -> None:
 
 
 def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) -> None:
+    if config.command == "predict":
+        from lrgnn.workflows.predict import predict
+
+        predict(config)
+        return
     if config.input:
         from lrgnn.workflows.report import report
 

@@ -8,14 +8,17 @@ from functools import cached_property
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from lrgnn.data.features import Encoding, Features
 from lrgnn.data.graphs import Graphs, Indices
 
 
 @dataclass(frozen=True)
 class Batch:
     x: Tensor  # [nodes, features]
-    targets: Tensor  # [examples]
+    codes: Tensor  # [nodes, kinds of label]: the places of the ones in x
+    targets: Tensor  # [examples, ...]
     graph_of_node: Tensor  # [nodes], ascending
     node_starts: Tensor  # [graphs]
     sizes: Tensor  # [graphs]
@@ -24,6 +27,7 @@ class Batch:
     columns: Tensor  # [entries]
     gcn_weights: Tensor  # [entries]
     target_nodes: Tensor | None = None  # [examples], where they are nodes and not graphs
+    edge_x: Tensor | None = None  # [entries, features]; a network hands them on embedded
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -53,39 +57,40 @@ class GraphStore:
     """Sizes are kept on the host too, so that building a batch never waits for the device."""
 
     def __init__(self, graphs: Graphs, device: str) -> None:
-        self._device = device
-        self._features = graphs.features
-        self._node_starts = graphs.node_starts
+        self._device, self._graphs = device, graphs
         self._entry_starts = graphs.row_starts[graphs.node_starts]
         self._targets = self._to_device(graphs.targets)
-        self._node_labels = self._to_device(graphs.node_labels)
         self._degrees = self._to_device(np.diff(graphs.row_starts))
         self._columns = self._to_device(graphs.columns)
         self._gcn_weights = self._to_device(graphs.gcn_weights)
-        self._values = None if graphs.node_values is None else self._to_device(graphs.node_values)
-        self._whole = None
-        if graphs.example == "node":
-            self._whole = self._slice(np.arange(len(graphs.sizes)))
+        nodes, edges = graphs.schema.nodes, graphs.schema.edges
+        self._nodes = _Encoded(nodes, graphs.node_inputs(nodes.degrees), device)
+        self._edges = None
+        if edges and graphs.entry_features:
+            self._edges = _Encoded(edges, graphs.entry_features, device)
+        self._held: tuple[bytes, Batch] | None = None
 
     def batch(self, indices: Indices) -> Batch:
-        """Nodes come with all the data, since any other node may pass them a message."""
-        if self._whole is None:
-            return self._slice(indices)
-        nodes = self._to_device(indices)
-        return replace(self._whole, targets=self._targets[nodes], target_nodes=nodes)
+        """Nodes come with their whole graphs, since any other node may pass them a message."""
+        graphs, targets = self._graphs, self._targets[self._to_device(indices)]
+        if graphs.example == "graph":
+            return self._slice(indices, targets)
+        holders = graphs.graphs_holding(indices)
+        if self._held is None or self._held[0] != holders.tobytes():
+            self._held = holders.tobytes(), self._slice(holders, targets)
+        held = np.flatnonzero(np.isin(np.arange(len(graphs.sizes)), holders).repeat(graphs.sizes))
+        nodes = self._to_device(np.searchsorted(held, indices))
+        return replace(self._held[1], targets=targets, target_nodes=nodes)
 
-    def _slice(self, indices: Indices) -> Batch:
-        nodes, graph_of_node, node_shifts, sizes = self._gather(self._node_starts, indices)
+    def _slice(self, indices: Indices, targets: Tensor) -> Batch:
+        nodes, graph_of_node, node_shifts, sizes = self._gather(self._graphs.node_starts, indices)
         entries, graph_of_entry, _, _ = self._gather(self._entry_starts, indices)
         degrees = self._degrees[nodes]
-        if self._values is None:
-            x = torch.zeros(len(nodes), self._features, device=self._device)
-            x.scatter_(1, self._node_labels[nodes].unsqueeze(1), 1.0)
-        else:
-            x = self._values[nodes]
+        x, codes = self._nodes[nodes]
         return Batch(
             x=x,
-            targets=self._targets[self._to_device(indices)],
+            codes=codes,
+            targets=targets,
             graph_of_node=graph_of_node,
             node_starts=sizes.cumsum(0) - sizes,
             sizes=sizes,
@@ -93,6 +98,7 @@ class GraphStore:
             degrees=degrees,
             columns=self._columns[entries] - node_shifts[graph_of_entry],
             gcn_weights=self._gcn_weights[entries],
+            edge_x=self._edges[entries][0] if self._edges else None,
         )
 
     def batches(self, indices: Indices, batch_size: int) -> Iterator[Batch]:
@@ -113,6 +119,22 @@ class GraphStore:
 
     def _to_device(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self._device, non_blocking=True)
+
+
+class _Encoded:
+    """Labels stay codes until a batch needs them one-hot."""
+
+    def __init__(self, encoding: Encoding, features: Features, device: str) -> None:
+        self._label_width = encoding.label_width
+        self._codes = torch.from_numpy(encoding.codes(features)).to(device)
+        self._values = torch.from_numpy(encoding.standardised(features)).to(device)
+
+    def __getitem__(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        codes, width = self._codes[rows].long(), self._label_width
+        x = functional.pad(self._values[rows], (width, 0))
+        if width:  # The code of an unseen label adds nothing.
+            x.scatter_add_(1, codes.clamp(max=width - 1), (codes < width).float())
+        return x, codes
 
 
 def split_into_batches(indices: Indices, batch_size: int) -> list[Indices]:

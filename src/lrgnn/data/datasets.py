@@ -1,6 +1,7 @@
 """From a dataset's settings to its graphs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,15 +9,22 @@ from lrgnn.config import DatasetConfig
 from lrgnn.data.diameters import label_by_diameter
 from lrgnn.data.downloads import find_file
 from lrgnn.data.graphs import Graphs
+from lrgnn.data.molecules import read_molecules
+from lrgnn.data.ogb import read_ogb
 from lrgnn.data.planetoid import planetoid_files, read_planetoid, read_planetoid_file
+from lrgnn.data.pyg import load_pyg
 from lrgnn.data.rings import generate_rings
+from lrgnn.data.targets import with_metric
 from lrgnn.data.tu import read_tu
 from lrgnn.errors import UserError
 
 
-def load_dataset(config: DatasetConfig) -> Graphs:
-    graphs = _SOURCES[config.source](config)
-    return label_by_diameter(graphs, config.by_diameter) if config.by_diameter else graphs
+def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
+    """`graphs` are the caller's own, in the place of the configured source."""
+    graphs = _SOURCES[config.source](config) if graphs is None else graphs
+    if config.by_diameter:
+        graphs = label_by_diameter(graphs, config.by_diameter)
+    return replace(graphs, task=with_metric(graphs.task, config.metric, config.inputs == "smiles"))
 
 
 def _load_tu(config: DatasetConfig) -> Graphs:
@@ -24,7 +32,13 @@ def _load_tu(config: DatasetConfig) -> Graphs:
         path = Path(config.path).expanduser()
     else:
         path = find_file("tu", f"{config.name}.zip", config.url, read_tu)
-    return _checked(read_tu(path), config, path)
+    return _checked(read_tu(path, config.task, config.node_attributes), config, path)
+
+
+def _load_ogb(config: DatasetConfig) -> Graphs:
+    folder, _, file = config.url.rpartition("/")
+    path = Path(config.path or find_file("ogb", file, folder, read_ogb)).expanduser()
+    return read_ogb(path, str(config.name), config.task)
 
 
 def _load_planetoid(config: DatasetConfig) -> Graphs:
@@ -51,4 +65,7 @@ _SOURCES: dict[str, Callable[[DatasetConfig], Graphs]] = {
     "rings": lambda _: generate_rings(),
     "tu": _load_tu,
     "planetoid": _load_planetoid,
+    "smiles": read_molecules,
+    "pyg": load_pyg,
+    "ogb": _load_ogb,
 }

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.targets import class_labels
 from lrgnn.errors import UserError
 
 MAX_NODES = 25_000  # of one graph: the search from every node takes their square in time
@@ -37,8 +38,8 @@ def label_by_diameter(graphs: Graphs, counts: tuple[int, int]) -> Graphs:
         f"{graphs.name} {counts[0]}:{counts[1]}",
         graphs.sizes[chosen],
         edges[:, edges[0] != edges[1]],
-        found[chosen],
-        graphs.node_labels[nodes],
+        class_labels(found[chosen]),
+        graphs.node_features[nodes],
     )
 
 

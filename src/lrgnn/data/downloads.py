@@ -13,13 +13,21 @@ from lrgnn.errors import UserError
 
 def find_file(folder: str, name: str, url: str, check: Callable[[Path], object]) -> Path:
     """`url` is that of the folder. `check` raises a UserError if a download is not the file."""
-    own_folder = os.environ.get("LRGNN_DATA")
-    if own_folder and (own := Path(own_folder, folder, name).expanduser()).exists():
+    if own := own_path(folder, name):
         return own
-    cached = platformdirs.user_cache_path("lrgnn") / folder / name
+    cached = cache_folder() / folder / name
     if not cached.exists():
         _download(f"{url}/{name}", cached, check)
     return cached
+
+
+def own_path(folder: str, name: str) -> Path | None:
+    root = os.environ.get("LRGNN_DATA")
+    return path if root and (path := Path(root, folder, name).expanduser()).exists() else None
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("lrgnn")
 
 
 def _download(url: str, target: Path, check: Callable[[Path], object]) -> None:

@@ -1,20 +1,45 @@
 """A whole dataset of graphs as a few flat arrays."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lrgnn.task import Classification
+from lrgnn.data.features import Encoding, Features
+from lrgnn.errors import UserError
+from lrgnn.task import Classification, Task
 
 Indices = NDArray[np.int64]
+Example = Literal["graph", "node"]
+MAX_NODES = 100_000_000
+
+
+class Labels(NamedTuple):
+    task: Task
+    targets: np.ndarray  # a row for each example, in the form that the task states
+
+    @classmethod
+    def none(cls, examples: int) -> Self:
+        """For data that is only predicted."""
+        return cls(Classification("", ()), np.zeros(examples, np.int64))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """All that a network needs to know of its data. It is saved with the weights."""
+
+    task: Task
+    nodes: Encoding
+    edges: Encoding | None
+    example: Example
 
 
 @dataclass(frozen=True, eq=False)
 class Graphs:
-    """Undirected graphs, with a class for each graph or for each node.
+    """Undirected graphs, with targets for each graph or for each node.
 
     Its length counts those examples, and splits and batches choose among them by number.
 
@@ -22,17 +47,20 @@ class Graphs:
     """
 
     name: str
-    task: Classification
-    targets: Indices  # [examples]
+    task: Task
+    targets: np.ndarray
     node_starts: Indices  # [graphs + 1]
-    node_labels: Indices  # [nodes], numbered from 0
+    node_features: Features
     row_starts: Indices  # [nodes + 1]
     columns: NDArray[np.int32]  # [entries]
     gcn_weights: NDArray[np.float32]  # [entries], of D^-1/2 (A + I) D^-1/2
+    entry_features: Features | None  # those of self-loops mean nothing
     notes: tuple[str, ...] = ()  # what was changed on reading, for the user
-    node_values: NDArray[np.float32] | None = None  # [nodes, features], in place of the labels
-    example: Literal["graph", "node"] = "graph"
+    example: Example = "graph"
     official_split: tuple[Indices, Indices, Indices] | None = None  # train, validation, test
+    groups: Indices | None = None  # [examples]; no split may part a group
+    skipped_lines: tuple[int, ...] = ()  # of a table: rows that did not become examples
+    fitted: Schema | None = None
 
     @classmethod
     def from_edges(
@@ -40,28 +68,28 @@ class Graphs:
         name: str,
         sizes: Indices,
         edges: Indices,
-        labels: NDArray[np.generic],
-        node_labels: Indices | None,
+        labels: Labels,
+        node_features: Features,
+        edge_features: Features | None = None,
     ) -> Self:
-        """`edges` is [2, edges] over nodes numbered graph by graph; `sizes` counts them.
-
-        Where there are no node labels, the degree takes their place.
-        """
-        nodes = int(sizes.sum())
-        entries, notes = _symmetric_entries(edges, nodes)
+        """`edges` is [2, edges] over nodes numbered graph by graph; `sizes` counts them."""
+        if (nodes := int(sizes.sum())) > MAX_NODES:
+            raise UserError(f"{name} has {nodes:,} nodes, past the limit of {MAX_NODES:,}.")
+        entries, origins, notes = _symmetric_entries(edges, nodes)
         rows, columns = np.divmod(entries, nodes)
         degrees = np.bincount(rows, minlength=nodes)
-        _, codes = np.unique(degrees if node_labels is None else node_labels, return_inverse=True)
-        classes, targets = np.unique(labels, return_inverse=True)
+        if edge_features and not edges.size:  # The self-loops need a row to point at.
+            labels_of_one, values_of_one = (np.zeros((1, n), int) for n in edge_features.columns)
+            edge_features = Features.of(1, labels_of_one, values_of_one)
         return cls(
-            name=name,
-            task=Classification(tuple(str(label) for label in classes)),
-            targets=targets,
+            name,
+            *labels,
             node_starts=np.concatenate([[0], sizes.cumsum()]),
-            node_labels=codes,
+            node_features=node_features,
             row_starts=np.concatenate([[0], degrees.cumsum()]),
             columns=columns.astype(np.int32),
             gcn_weights=((degrees[rows] * degrees[columns]) ** -0.5).astype(np.float32),
+            entry_features=edge_features[origins] if edge_features else None,
             notes=notes,
         )
 
@@ -73,49 +101,91 @@ class Graphs:
         return np.diff(self.node_starts)
 
     @property
-    def features(self) -> int:
-        if self.node_values is not None:
-            return self.node_values.shape[1]
-        return int(self.node_labels.max()) + 1
-
-    @property
     def nodes(self) -> int:
-        return len(self.node_labels)
+        return int(self.node_starts[-1])
 
     @property
     def edges(self) -> int:
         return (len(self.columns) - self.nodes) // 2
 
+    @property
+    def rows(self) -> Indices:
+        """The node of each entry."""
+        return np.repeat(np.arange(self.nodes), np.diff(self.row_starts))
+
+    @cached_property
+    def schema(self) -> Schema:
+        """That of the whole dataset, unless one was fitted or given."""
+        return self.fitted or self._fit(np.arange(len(self)))
+
+    def fitted_on(self, training: Indices) -> Self:
+        return replace(self, fitted=self._fit(training))
+
+    def graphs_holding(self, examples: Indices) -> Indices:
+        if self.example == "graph":
+            return examples
+        return np.unique(np.searchsorted(self.node_starts, examples, side="right") - 1)
+
+    def node_inputs(self, degrees: bool) -> Features:
+        if not degrees:
+            return self.node_features
+        return Features.of(self.nodes, np.diff(self.row_starts) - 1)
+
+    def _fit(self, training: Indices) -> Schema:
+        # Where nodes are the examples, a network sees their whole graphs in training.
+        seen = np.isin(np.arange(len(self.sizes)), self.graphs_holding(training)).repeat(self.sizes)
+        degrees = not any(self.node_features.columns)
+        edges = None
+        if self.entry_features:
+            rows = self.rows
+            edges = Encoding.fit(self.entry_features[seen[rows] & (rows != self.columns)])
+        nodes = Encoding.fit(self.node_inputs(degrees)[seen], degrees)
+        return Schema(self.task.fitted_on(self.targets[training]), nodes, edges, self.example)
+
     def summary(self) -> dict[str, Any]:
+        task = self.task
         return {
             "name": self.name,
             "graphs": len(self.sizes),
             "nodes": self.nodes,
             "edges": self.edges,
-            "features": self.features,
-            "classes": self.task.classes,
+            "features": self.schema.nodes.width,
+            "task": task.kind,
+            "targets": [task.name] if isinstance(task, Classification) else task.names,
+            "classes": task.classes if isinstance(task, Classification) else [],
+            "skipped_lines": self.skipped_lines,
             "fingerprint": self.fingerprint(),
         }
 
     def fingerprint(self) -> str:
-        """Changes with anything that a network could see, and not with how a file was saved."""
-        digest = hashlib.sha256(repr(self.task.classes).encode())
-        for part in self.targets, self.node_starts, self.node_labels, self.row_starts, self.columns:
-            digest.update(part.tobytes())
-        if self.node_values is not None:
-            digest.update(self.node_values.tobytes())
+        """Changes with anything that a run could see, and not with how a file was saved.
+
+        Edge features are left out unless a run uses them.
+        """
+        digest = hashlib.sha256(repr(getattr(self.task, "classes", None)).encode())
+        parts = [self.targets, self.node_starts, self.row_starts, self.columns]
+        parts += [self.node_features.labels, self.node_features.values]
+        if self.entry_features:
+            linked = self.entry_features[self.rows != self.columns]
+            parts += [linked.labels, linked.values]
+        for part in *parts, *(self.official_split or ()), self.groups:
+            digest.update(b"" if part is None else part.tobytes())
         return digest.hexdigest()
 
 
-def _symmetric_entries(edges: Indices, nodes: int) -> tuple[Indices, tuple[str, ...]]:
-    """The sorted positions (row * nodes + column) in A + I, and what it took to get there."""
-    sources, targets = edges[:, edges[0] != edges[1]]
-    given = np.unique(sources * nodes + targets)
-    both_ways = np.union1d(given, targets * nodes + sources)
+def _symmetric_entries(edges: Indices, nodes: int) -> tuple[Indices, Indices, tuple[str, ...]]:
+    """The sorted positions (row * nodes + column) in A + I, the edge behind each, and what it
+    took to get there. A row holds what its node receives."""
+    links = np.flatnonzero(edges[0] != edges[1])
+    sources, targets = edges[:, links]
+    positions = [targets * nodes + sources, sources * nodes + targets]
+    positions.append(np.arange(nodes) * (nodes + 1))
+    entries, first = np.unique(np.concatenate(positions), return_index=True)
+    given = int((first < len(links)).sum())
     changes = {
-        "self-loops were dropped": edges.shape[1] - len(sources),
-        "repeated edges were dropped": len(sources) - len(given),
-        "one-way edges were made undirected": len(both_ways) - len(given),
+        "self-loops were dropped": edges.shape[1] - len(links),
+        "repeated edges were dropped": len(links) - given,
+        "one-way edges were made undirected": len(entries) - nodes - given,
     }
     notes = tuple(f"{count:,} {change}" for change, count in changes.items() if count)
-    return np.union1d(both_ways, np.arange(nodes) * (nodes + 1)), notes
+    return entries, np.concatenate([links, links, np.zeros(nodes, int)])[first], notes

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs
+from lrgnn.data.targets import class_labels
 from lrgnn.errors import UserError, first_line
 
 _VALIDATION_NODES = 500
@@ -29,10 +31,10 @@ def read_planetoid(name: str, files: list[Path]) -> Graphs:
     labels[described] = np.vstack([y, test_y]).argmax(axis=1)
     edges = np.array([(node, other) for node, others in neighbours.items() for other in others]).T
     train, validation = np.split(np.arange(len(train_y) + _VALIDATION_NODES), [len(train_y)])
+    features = Features.of(nodes, values=values)
     return replace(
-        Graphs.from_edges(name, np.array([nodes]), edges, labels, None),
+        Graphs.from_edges(name, np.array([nodes]), edges, class_labels(labels), features),
         notes=(),  # The published files repeat edges, which is no news to the user.
-        node_values=values,
         example="node",
         official_split=(train, validation, np.sort(test)),
     )

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs
+from lrgnn.data.targets import class_labels
 
 _GRAPHS = 240
 _RING_SIZES = range(16, 25)
@@ -26,4 +28,5 @@ def generate_rings() -> Graphs:
     following[starts + sizes - 1] = starts
     marked = np.isin(nodes, [starts, starts + distances]).astype(np.int64)
     edges = np.concatenate([[nodes, following], [following, nodes]], axis=1)
-    return Graphs.from_edges("rings", sizes, edges, np.where(near, "near", "far"), marked)
+    labels = class_labels(np.where(near, "near", "far"))
+    return Graphs.from_edges("rings", sizes, edges, labels, Features.of(len(nodes), marked))

@@ -87,5 +87,3 @@ def _check(parts: dict[str, list[int]], graphs: Graphs, place: str) -> None:
     for first, second in combinations(parts, 2):
         if shared := set(parts[first]) & set(parts[second]):
             raise UserError(f"{place}: graph {min(shared)} is in both {first} and {second}.")
-    if len(set(graphs.targets[parts["train"]])) < 2:
-        raise UserError(f"{place}: train has only one class.")

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from lrgnn.config import FOLDS
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.errors import UserError
+from lrgnn.task import Classification, Regression
 
 _AUTHORS_SEED = 12345
 
@@ -51,15 +52,24 @@ def make_protocol(name: str, splits: Sequence[Split]) -> list[Selection]:
 def own_splits(graphs: Graphs, protocol: str) -> list[Split]:
     if protocol == "holdout" and graphs.official_split:
         train, validation, test = graphs.official_split
+        if not len(validation):
+            drawn = np.random.default_rng(_AUTHORS_SEED).permutation(train)
+            validation, train = map(np.sort, np.split(drawn, [len(train) // FOLDS]))
         return [Split((Fold(train, validation),), test)]
+    if protocol == "holdout" and graphs.groups is not None:
+        return [_group_split(graphs.groups)]
     return paper_splits(graphs)
 
 
 def paper_splits(graphs: Graphs) -> list[Split]:
     """Part i tests and part i-1 validates, so the last split trains on parts 0 to 7."""
-    _check_classes(graphs)
-    cutter = StratifiedKFold(FOLDS, shuffle=True, random_state=_AUTHORS_SEED)
-    parts = [part for _, part in cutter.split(graphs.targets, graphs.targets)]
+    _check_counts(graphs)
+    stratified = isinstance(graphs.task, Classification)
+    cutter = StratifiedKFold if stratified else KFold
+    if graphs.groups is not None:
+        cutter = StratifiedGroupKFold if stratified else GroupKFold
+    cuts = cutter(FOLDS, shuffle=True, random_state=_AUTHORS_SEED)
+    parts = [part for _, part in cuts.split(graphs.targets, graphs.targets, graphs.groups)]
     splits = []
     for index, test in enumerate(parts):
         validation = parts[index - 1]
@@ -68,12 +78,45 @@ def paper_splits(graphs: Graphs) -> list[Split]:
     return splits
 
 
-def _check_classes(graphs: Graphs) -> None:
-    if graphs.task.outputs < 2:
-        raise UserError(f"Every graph of {graphs.name} has the class {graphs.task.classes[0]}.")
-    for label, count in zip(graphs.task.classes, np.bincount(graphs.targets), strict=True):
+def _group_split(groups: Indices) -> Split:
+    """A tenth each to test and to validate. A group that would fill half of either trains."""
+    counts, share = np.bincount(groups), len(groups) / FOLDS
+    order = np.random.default_rng(_AUTHORS_SEED).permutation(len(counts))
+    small = order[counts[order] <= share / 2]
+    part_of_group = np.full(len(counts), 2)
+    ends = counts[small].cumsum()
+    part_of_group[small] = np.minimum(2, (ends - 1) // min(share, ends.max(initial=2) / 2))
+    test, validation, train = (np.flatnonzero(part_of_group[groups] == n) for n in range(3))
+    return Split((Fold(train, validation),), test)
+
+
+def _check_counts(graphs: Graphs) -> None:
+    counts = {f"{graphs.name} has": len(graphs)}
+    if isinstance(graphs.task, Classification):
+        sizes = zip(graphs.task.classes, np.bincount(graphs.targets), strict=True)
+        counts = {f"Class {label} of {graphs.name} has": count for label, count in sizes}
+    for subject, count in counts.items():
         if count < FOLDS:
             raise UserError(
-                f"Class {label} of {graphs.name} has {count} {graphs.example}s; "
-                f"{FOLDS} folds need at least {FOLDS} of each class."
+                f"{subject} {count} {graphs.example}s; {FOLDS} folds need at least {FOLDS}."
             )
+    if graphs.groups is not None and (count := graphs.groups.max() + 1) < FOLDS:
+        raise UserError(f"{graphs.name} has {count} scaffolds; {FOLDS} folds need {FOLDS}.")
+
+
+def check_targets(graphs: Graphs, splits: Mapping[int, Split]) -> None:
+    """Each part of each split must have something to tell apart."""
+    for number, split in splits.items():
+        parts = [("test", split.test)]
+        for fold in split.folds:
+            parts += [("training", fold.train), ("validation", fold.validation)]
+        for name, part in parts:
+            place = f"The {name} set of {graphs.name}" + f", split {number}," * (len(splits) > 1)
+            advice = "Choose another dataset.split=, or add data."
+            if not len(part):
+                raise UserError(f"{place} is empty. {advice}")
+            targets = np.ma.masked_invalid(graphs.targets[part])
+            needs_spread = name == "training" or not isinstance(graphs.task, Regression)
+            if needs_spread and not np.ma.filled(targets.ptp(axis=0), 0).any():
+                kind = "value" if isinstance(graphs.task, Regression) else "class"
+                raise UserError(f"{place} has only one {kind}. {advice}")

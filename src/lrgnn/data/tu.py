@@ -1,5 +1,6 @@
 """The TUDataset text format, read from a folder or straight out of a zip."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
@@ -10,30 +11,37 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.config import TaskKind
+from lrgnn.data.features import Features
+from lrgnn.data.graphs import Graphs, Indices, Labels
+from lrgnn.data.targets import Target, make_labels
 from lrgnn.errors import UserError
+from lrgnn.files import MAX_INPUT_BYTES
 
-MAX_FILE_BYTES = 2 * 2**30
 _EDGES = "_A.txt"
+_COUNTS = {1: "one", 2: "two"}
 
 # file name -> (its size, a function that reads it)
 _Members = Mapping[str, tuple[int, Callable[[], bytes]]]
 
 
-def read_tu(path: Path) -> Graphs:
-    """The dataset takes its name from its files. An archive is never unpacked to disk."""
+def read_tu(path: Path, kind: TaskKind | None = "auto", node_attributes: bool = True) -> Graphs:
+    """The dataset takes its name from its files. An archive is never unpacked to disk.
+
+    Without a `kind` of task, the targets are not read.
+    """
     if not path.exists():
         raise UserError(f"There is no file or folder {path}.")
     if path.is_dir():
         files = {file.name: (file.stat().st_size, file.read_bytes) for file in path.glob("*.txt")}
-        return _TuFiles(path, files).graphs()
+        return _TuFiles(path, files).graphs(kind, node_attributes)
     try:
         with zipfile.ZipFile(path) as archive:
             members = {
                 PurePosixPath(info.filename).name: (info.file_size, partial(archive.read, info))
                 for info in archive.infolist()
             }
-            return _TuFiles(path, members).graphs()
+            return _TuFiles(path, members).graphs(kind, node_attributes)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"{path} is a broken archive ({error}). Replace or delete it.") from None
 
@@ -51,15 +59,30 @@ class _TuFiles:
             raise UserError(f"{source} should hold one edge list NAME{_EDGES}; found {found}.")
         self._source, self._members, self._name = source, members, names[0]
 
-    def graphs(self) -> Graphs:
+    def graphs(self, kind: TaskKind | None, node_attributes: bool) -> Graphs:
         indicator = self._table("graph_indicator", columns=1)[0]
-        sizes = self._sizes(indicator)
-        graph_labels = self._labels("graph_labels", len(sizes), "graphs")
-        node_labels = None
-        if self._file("node_labels") in self._members:
-            node_labels = self._labels("node_labels", len(indicator), "nodes")
+        sizes, nodes = self._sizes(indicator), len(indicator)
+        labels = self._targets(len(sizes), kind) if kind else Labels.none(len(sizes))
         edges = self._edges(indicator.to_numpy(), sizes)
-        return Graphs.from_edges(self._name, sizes, edges, graph_labels, node_labels)
+        values = self._optional("node_attributes", nodes) if node_attributes else None
+        node_features = Features.of(nodes, self._optional("node_labels", nodes), values)
+        parts = [
+            self._optional(f"edge_{part}", edges.shape[1]) for part in ("labels", "attributes")
+        ]
+        edge_features = Features.of(edges.shape[1], *parts)
+        linked = edge_features if any(edge_features.columns) else None
+        return Graphs.from_edges(self._name, sizes, edges, labels, node_features, linked)
+
+    def _targets(self, graphs: int, kind: TaskKind) -> Labels:
+        """Classes are in the graphs' labels, and measurements in their attributes."""
+        measured = self._file("graph_attributes") in self._members and (
+            kind == "regression" or self._file("graph_labels") not in self._members
+        )
+        columns = self._rows("graph_attributes" if measured else "graph_labels", graphs, kind).T
+        names = ["label"] if len(columns) == 1 else [f"label{n}" for n in range(len(columns))]
+        if kind == "auto":
+            kind = "regression" if measured else "classification"
+        return make_labels(dict(zip(names, map(Target, columns.astype(float)), strict=True)), kind)
 
     def _sizes(self, indicator: pd.Series) -> Indices:
         steps = np.diff(indicator, prepend=0)
@@ -67,11 +90,16 @@ class _TuFiles:
         self._require("graph_indicator", in_order, "graphs must be numbered 1, 2, 3... in order")
         return np.bincount(indicator)[1:]
 
-    def _labels(self, part: str, expected: int, owners: str) -> Indices:
-        labels = self._table(part, columns=1)[0].to_numpy()
-        if len(labels) != expected:
-            raise self._error(part, f"there are {expected:,} {owners} and {len(labels):,} labels")
-        return labels
+    def _optional(self, part: str, expected: int) -> np.ndarray | None:
+        return self._rows(part, expected) if self._file(part) in self._members else None
+
+    def _rows(self, part: str, expected: int, kind: TaskKind = "auto") -> np.ndarray:
+        owner, _, content = part.partition("_")
+        whole = content == "labels" and kind != "regression"
+        rows = self._table(part, whole=whole).to_numpy()
+        if len(rows) != expected:
+            raise self._error(part, f"there are {expected:,} {owner}s and {len(rows):,} {content}")
+        return rows
 
     def _edges(self, indicator: Indices, sizes: Indices) -> Indices:
         table = self._table("A", columns=2)
@@ -80,7 +108,7 @@ class _TuFiles:
             "A", known, f"nodes are numbered 1 to {len(indicator):,}; this edge's are not"
         )
         edges = table.to_numpy().T - 1
-        if edges.max() < sizes.max() < len(indicator) / 2 and table.duplicated().any():
+        if table.duplicated().any() and edges.max() < sizes.max() < len(indicator) / 2:
             raise self._error(
                 "A",
                 f"every edge lies within the first {edges.max() + 1} of {len(indicator):,} nodes, "
@@ -91,17 +119,23 @@ class _TuFiles:
         self._require("A", inside, "this edge joins two different graphs")
         return edges
 
-    def _table(self, part: str, columns: int) -> pd.DataFrame:
-        """Whole numbers, indexed by their line from 0, with blank lines left out."""
+    def _table(self, part: str, columns: int | None = None, whole: bool = True) -> pd.DataFrame:
+        """Numbers, indexed by their line from 0, with blank lines left out.
+
+        Unless told, there are as many columns as the first line has.
+        """
         if self._file(part) not in self._members:
             raise self._error(part, "the file is missing")
         size, read = self._members[self._file(part)]
-        if size > MAX_FILE_BYTES:
-            raise self._error(part, f"{size:,} bytes is past the limit of {MAX_FILE_BYTES:,}")
+        if size > MAX_INPUT_BYTES:
+            raise self._error(part, f"{size:,} bytes is past the limit of {MAX_INPUT_BYTES:,}")
+        content = read()
+        first = re.search(rb"[\w.][^\r\n]*", content)
+        columns = columns or 1 + (first[0].rstrip(b", \t").count(b",") if first else 0)
         try:
             # The spare column shows where a line has a value too many.
             table = pd.read_csv(
-                BytesIO(read()),
+                BytesIO(content),
                 names=range(columns + 1),
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -113,17 +147,20 @@ class _TuFiles:
             raise self._error(part, "the file is not UTF-8 text") from None
         except pd.errors.ParserError as error:
             raise self._error(part, str(error).strip()) from None
-        wanted = "one whole number" if columns == 1 else "two whole numbers with a comma between"
+        wanted = f"{_COUNTS.get(columns, columns)} {'whole' if whole else 'finite'} number"
+        wanted += "s with a comma between" if columns > 1 else ""
         if not table.index.equals(pd.RangeIndex(len(table))):  # pandas took a long line's start
             raise self._error(part, f"expected {wanted}", line=1)
         table = table.dropna(how="all")
-        if table.empty:
+        if table.empty and part != "A" and not part.startswith("edge"):
             raise self._error(part, "the file is empty")
         spare = table[columns]
         numbers = table.iloc[:, :columns].apply(pd.to_numeric, errors="coerce")
-        whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all(axis=1)
-        self._require(part, whole & spare.isna(), f"expected {wanted}")
-        return numbers.astype(np.int64)
+        fits = numbers.abs() < (2**53 if whole else float(np.finfo(np.float32).max))
+        if whole:
+            fits &= numbers == numbers.round()
+        self._require(part, fits.all(axis=1) & spare.isna(), f"expected {wanted}")
+        return numbers.astype(np.int64 if whole else np.float64)
 
     def _require(self, part: str, holds: pd.Series, problem: str) -> None:
         if not holds.all():

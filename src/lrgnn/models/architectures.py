@@ -61,7 +61,7 @@ def describe(space: LrgnnSpace, architecture: Architecture) -> dict[str, Any]:
 
 def list_nodes(description: Mapping[str, Any]) -> list[str]:
     """A described architecture in words, a line for each node that is computed."""
-    space, architecture = _from_description(description, "The result")
+    space, architecture = from_description(description, "The result")
     lines = []
     for number, cell in enumerate(space.distinct_cells, start=1):
         place = f"cell {number}, " if len(space.distinct_cells) > 1 else ""
@@ -91,7 +91,7 @@ def load_architecture(source: str) -> tuple[LrgnnSpace, Architecture]:
             f"There is no architecture {path}. Give a saved architecture.json, a genotype string, "
             f"one of {', '.join(PUBLISHED)}, or one of {', '.join(_SCHEMES)} with a depth."
         )
-    return _from_description(read_json(path), str(path))
+    return from_description(read_json(path), str(path))
 
 
 def from_listing(listing: str) -> tuple[LrgnnSpace, Architecture]:
@@ -113,7 +113,7 @@ def _from_scheme(scheme: str, ops: int) -> tuple[LrgnnSpace, Architecture]:
     return from_listing(";".join(f"sum {' '.join(map(str, each))}" for each in sources))
 
 
-def _from_description(saved: Mapping[str, Any], origin: str) -> tuple[LrgnnSpace, Architecture]:
+def from_description(saved: Mapping[str, Any], origin: str) -> tuple[LrgnnSpace, Architecture]:
     match saved:
         case {"variant": variant, "ops": int(ops), "cells": int(cells), "decisions": dict(choices)}:
             if variant not in VARIANTS:

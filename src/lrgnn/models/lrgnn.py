@@ -10,10 +10,10 @@ from torch.utils.checkpoint import checkpoint
 
 from lrgnn.config import Config, ModelConfig, TrainConfig
 from lrgnn.data.batching import Batch
-from lrgnn.data.graphs import Graphs
+from lrgnn.data.graphs import Schema
 from lrgnn.models.architectures import describe
 from lrgnn.models.lrgnn_space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
-from lrgnn.nn.aggregators import AGGREGATORS
+from lrgnn.nn.aggregators import AGGREGATORS, EdgeEmbedding
 from lrgnn.nn.choice import Choice, Mixture, one_hot
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.merges import Input, Inputs, make_merge
@@ -47,11 +47,11 @@ class Lrgnn:
     def describe(self, architecture: Architecture) -> dict[str, Any]:
         return describe(self.space, architecture)
 
-    def build(self, graphs: Graphs, training: TrainConfig, architecture: Architecture) -> nn.Module:
-        return self.network(graphs, training.hidden, training.dropout, architecture)
+    def build(self, schema: Schema, training: TrainConfig, architecture: Architecture) -> nn.Module:
+        return self.network(schema, training.hidden, training.dropout, architecture)
 
     def network(
-        self, graphs: Graphs, hidden: int, dropout: float, architecture: Architecture | None = None
+        self, schema: Schema, hidden: int, dropout: float, architecture: Architecture | None = None
     ) -> "Network":
         """The derived network of `architecture`, or without one the supernet."""
         options = {
@@ -59,7 +59,7 @@ class Lrgnn:
             for d in self.space.decisions
         }
         parts = _Parts(options, hidden, dropout, self.settings)
-        return Network(self.space, architecture, parts, graphs.features, graphs.task.outputs)
+        return Network(self.space, architecture, parts, schema)
 
 
 @dataclass(frozen=True)
@@ -76,26 +76,26 @@ class Network(nn.Module):
         space: LrgnnSpace,
         architecture: Architecture | None,
         parts: _Parts,
-        features: int,
-        outputs: int,
+        schema: Schema,
     ) -> None:
         super().__init__()
         hidden = parts.hidden
         self.mixture = one_hot(architecture or {})
         self.dropout = parts.dropout
-        self.preprocess = _mlp(features, hidden)
+        self.preprocess = _mlp(schema.nodes.width, hidden)
+        self.embed_edges = EdgeEmbedding(schema.edges, hidden)
         self.cells = nn.ModuleList(_CellModule(cell, architecture, parts) for cell in space.cells)
         readouts = {name: READOUTS[name](hidden) for name in parts.options[READOUT]}
         if parts.settings.readout_norm:
             readouts = {name: Normalised(readout, hidden) for name, readout in readouts.items()}
         self.readout = Choice(READOUT, readouts)
         self.head = nn.Linear(hidden, hidden)
-        self.classifier = nn.Linear(hidden, outputs)
+        self.classifier = nn.Linear(hidden, schema.task.outputs)
 
     def forward(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
         """Logits [graphs, outputs]. A supernet needs a mixture; a derived network has its own."""
         mixture = mixture or self.mixture
-        x = self.preprocess(batch.x)
+        x, batch = self.preprocess(batch.x), self.embed_edges(batch)
         for cell in self.cells:
             x = cell(x, batch, mixture)
         graphs = self.head(self.readout(mixture, x, batch)).relu()

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from lrgnn.reporting.comparison import Comparison, Run
 from lrgnn.reporting.plots import to_png
+from lrgnn.reporting.text import unit
 
 _COLUMNS = 3
 
@@ -29,7 +30,7 @@ def draw_comparison(comparison: Comparison) -> bytes:
         axes.set_title(_plain(dataset))
         if by_depth:
             runs = {name: [r[dataset] for r in rs if dataset in r] for name, rs in families.items()}
-            _draw_depths(axes, runs, f"test {comparison.metric}, %")
+            _draw_depths(axes, runs, f"test {comparison.measure}")
         else:
             _draw_methods(axes, comparison, dataset, named=index % columns == 0)
     figure.supxlabel(comparison.protocol, fontsize=8)
@@ -41,7 +42,7 @@ def _draw_depths(axes: Axes, families: dict[str, list[Run]], label: str) -> None
     distances = axes.twinx() if measured else None
     for name, runs in families.items():
         depths = [int(run.settings["model.layers"]) for run in runs]
-        scores = [100 * run.test["mean"] for run in runs]
+        scores = [_scaled(run, "mean") for run in runs]
         (line,) = axes.plot(depths, scores, marker="o", label=_plain(name))
         if distances:
             values = [run.distance or float("nan") for run in runs]
@@ -55,12 +56,16 @@ def _draw_depths(axes: Axes, families: dict[str, list[Run]], label: str) -> None
 def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, named: bool) -> None:
     for place, row in enumerate(comparison.rows.values()):
         if run := row.get(dataset):
-            mean, deviation = 100 * run.test["mean"], 100 * run.test["std"]
+            mean, deviation = _scaled(run, "mean"), _scaled(run, "std")
             axes.errorbar(mean, place, xerr=deviation, fmt="o", color="#35618f", elinewidth=1)
     names = [_plain(method) if named else "" for method in comparison.rows]
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel=f"test {comparison.metric}, %: mean ± deviation", ylim=(len(names) - 0.5, -0.5))
+    axes.set(xlabel=f"test {comparison.measure}: mean ± deviation", ylim=(len(names) - 0.5, -0.5))
     axes.grid(color="#e7eaed")
+
+
+def _scaled(run: Run, statistic: str) -> float:
+    return run.test[statistic] * (100 if unit(run.metric) else 1)
 
 
 def _plain(text: str) -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
-from lrgnn.config import flatten
-from lrgnn.reporting.text import PROTOCOL_NOTES
+from lrgnn.config import flatten, sign
+from lrgnn.reporting.text import PROTOCOL_NOTES, unit
 
 # Runs that differ in any of these had different budgets, whatever the budget is called.
 _BUDGET_KEYS = (
@@ -78,9 +78,13 @@ class Comparison:
     rows: dict[str, dict[str, Run]]  # method -> dataset -> run
 
     @property
+    def measure(self) -> str:
+        return self.metric + (" in %" if unit(self.metric) else "")
+
+    @property
     def caption(self) -> str:
         return (
-            f"Test {self.metric} in %, mean ± deviation over the folds, and [L]: the depth. "
+            f"Test {self.measure}, mean ± deviation over the folds, and [L]: the depth. "
             f"{self.protocol}. {self.budget}."
         )
 
@@ -92,8 +96,11 @@ class Comparison:
         """Over the datasets that every method has. Tied methods share their ranks."""
         ranks = []
         for dataset in self.ranked_datasets:
-            scores = [round(row[dataset].test["mean"], 12) for row in self.rows.values()]
-            own = round(self.rows[method][dataset].test["mean"], 12)
+            signed = {
+                name: round(sign(self.metric) * row[dataset].test["mean"], 12)
+                for name, row in self.rows.items()
+            }
+            scores, own = list(signed.values()), signed[method]
             ranks.append(sum(score > own for score in scores) + (scores.count(own) + 1) / 2)
         return fmean(ranks) if ranks else None
 

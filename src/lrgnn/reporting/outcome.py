@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from optuna.trial import FrozenTrial
 
-from lrgnn.config import Config, TrainConfig
+from lrgnn.config import Config, TrainConfig, sign
 from lrgnn.data.graphs import Graphs
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.search.history import Epoch, SearchResult
@@ -98,8 +98,9 @@ class Outcome:
         if not (folds := self.folds):
             return {}
         # A fold that diverged counts with its best epoch until then.
+        best = max if sign(self.graphs.task.metric) > 0 else min
         validation = [
-            max(e["validation_score"] for e in f.curve) if f.validation is None else f.validation
+            best(e["validation_score"] for e in f.curve) if f.validation is None else f.validation
             for f in folds
         ]
         distances = [fold.distance for fold in folds if fold.distance is not None]
@@ -116,7 +117,7 @@ class Outcome:
         if not (self.histories and search.trains_supernet and isinstance(self.model, Lrgnn)):
             return None
         with torch.device("meta"):
-            supernet = self.model.network(self.graphs, search.hidden, search.dropout)
+            supernet = self.model.network(self.graphs.schema, search.hidden, search.dropout)
         return sum(parameter.numel() for parameter in supernet.parameters())
 
     def _seconds(self) -> dict[str, float | None]:

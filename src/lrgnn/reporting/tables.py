@@ -20,7 +20,9 @@ class Table:
 def score_table(comparison: Comparison) -> Table:
     ranked, count = len(comparison.ranked_datasets), len(comparison.datasets)
     table = _by_run(
-        comparison, comparison.caption, lambda run: f"{mean_and_deviation(run.test)} [L{run.depth}]"
+        comparison,
+        comparison.caption,
+        lambda run: f"{mean_and_deviation(run.test, run.metric)} [L{run.depth}]",
     )
     table.header.append("Avg. rank" + (f" ({ranked} of {count})" if ranked < count else ""))
     table.header.append("Cost")

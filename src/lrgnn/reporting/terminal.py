@@ -15,7 +15,15 @@ from rich.table import Table
 from lrgnn.config import Config
 from lrgnn.models.architectures import list_nodes
 from lrgnn.reporting import tables
-from lrgnn.reporting.text import PROTOCOL_NOTES, duration, mean_and_deviation, percent, short, size
+from lrgnn.reporting.text import (
+    PROTOCOL_NOTES,
+    duration,
+    mean_and_deviation,
+    short,
+    shown,
+    size,
+    unit,
+)
 
 if TYPE_CHECKING:  # command=report has no need of torch
     from lrgnn.data.graphs import Graphs
@@ -58,7 +66,7 @@ class Display:
             plan.append(f"{folds} fold{'s' * (folds > 1)}{epochs}")
         place = f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else device
         self.say(
-            f"{graphs.name}: {size(graphs.summary())}, {graphs.task.outputs} classes. "
+            f"{graphs.name}: {size(graphs.summary())}, {graphs.task.summary}. "
             f"Plan: {', '.join(plan)}, on {place}.",
             *(f"Note: {note}." for note in graphs.notes),
         )
@@ -106,7 +114,7 @@ class Display:
         return f"{elapsed}, about {duration(left)} left"
 
     def summarise(self, result: Mapping[str, Any], folder: Path) -> None:
-        architecture = result["architecture"]
+        architecture, metric = result["architecture"], result["metric"]
         whose = " of fold 0" if result["outer_folds"] else ""
         lines = [f"Architecture{whose}: {result['method']}, depth {architecture['depth']}"]
         if "decisions" in architecture and (self._live or not self._prefix):
@@ -116,15 +124,15 @@ class Display:
         if "test" in result:
             folds = len(result["test"]["folds"])
             lines.append(
-                f"Test {result['metric']}: {mean_and_deviation(result['test'])}% "
+                f"Test {metric}: {mean_and_deviation(result['test'], metric)}{unit(metric)} "
                 + (f"over {folds} folds " if folds > 1 else "")
                 + f"(protocol={result['protocol']}, {PROTOCOL_NOTES[result['protocol']]})"
             )
             if result["diverged_folds"]:
                 lines.append(f"Folds {result['diverged_folds']} diverged and stopped early.")
         else:
-            score = percent(result["candidates"][0]["validation"])
-            lines.append(f"Validation {result['metric']} after a short training: {score}%")
+            score = shown(result["candidates"][0]["validation"], metric)
+            lines.append(f"Validation {metric} after a short training: {score}{unit(metric)}")
         self.say(*lines, f"Took {duration(result['seconds']['total'])}. Results: {folder}")
 
     def show_table(self, table: tables.Table) -> None:

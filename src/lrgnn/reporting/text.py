@@ -6,12 +6,16 @@ from typing import Any
 
 import jinja2
 
+from lrgnn.config import sign
+
 PROTOCOL_NOTES = {
     "paper": "optimistic: test graphs took part in the search and the tuning",
     "nested": "no fold's test labels took part in any of its choices",
     "holdout": "one split, whose test labels took part in no choice",
 }
 
+_FORMULA = re.compile(r"\s*[=+@-]")
+_NUMBER = re.compile(r"\s*[+-][\d.,]*(\d[eE][+-]?\d+)?\s*")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -26,14 +30,21 @@ _LATEX = {
 } | {character: "\\" + character for character in "&%$#_{}"}
 
 
-def percent(score: float | None) -> str:
-    return "" if score is None else f"{100 * score:.2f}"
+def unit(metric: str) -> str:
+    """Errors are in the target's own units, and all else is a share."""
+    return "%" if sign(metric) > 0 else ""
 
 
-def mean_and_deviation(scores: Mapping[str, Any]) -> str:
+def shown(score: float | None, metric: str) -> str:
+    if score is None:
+        return ""
+    return f"{100 * score:.2f}" if unit(metric) else f"{score:.4g}"
+
+
+def mean_and_deviation(scores: Mapping[str, Any], metric: str) -> str:
     if len(scores["folds"]) == 1:  # One split has no deviation.
-        return percent(scores["mean"])
-    return f"{percent(scores['mean'])} ± {percent(scores['std'])}"
+        return shown(scores["mean"], metric)
+    return f"{shown(scores['mean'], metric)} ± {shown(scores['std'], metric)}"
 
 
 def duration(seconds: float) -> str:
@@ -60,8 +71,8 @@ def markdown(text: str) -> str:
 
 
 def spreadsheet(value: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    """An apostrophe keeps a spreadsheet from running text as a formula. Numbers are safe."""
+    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
     return f"'{value}" if risky else value
 
 
@@ -74,6 +85,6 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for function in percent, mean_and_deviation, duration, size, short, latex, markdown:
+    for function in unit, shown, mean_and_deviation, duration, size, short, latex, markdown:
         environment.filters[function.__name__] = function
     return environment.get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)

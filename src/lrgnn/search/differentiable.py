@@ -39,7 +39,7 @@ def search_differentiably(problem: SearchProblem, workers: Workers) -> SearchRes
     ]
     if not candidates:
         raise UserError("Every search seed diverged. Lower search.lr or train.lr.")
-    return SearchResult(sorted(candidates, key=lambda c: -c.validation), histories)
+    return SearchResult(problem.best_first(candidates), histories)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """What every strategy is given."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lrgnn.config import SearchConfig, TrainConfig
+from lrgnn.config import SearchConfig, TrainConfig, sign
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.runtime import derive_seed
+from lrgnn.search.history import Candidate
 from lrgnn.space import Architecture
 from lrgnn.training.fit import Fit
 
@@ -22,6 +24,13 @@ class SearchProblem:
     fold: Fold
     seed: int
     selection: int = 0  # under protocol=nested, the outer fold
+
+    @property
+    def sign(self) -> int:
+        return sign(self.graphs.task.metric)
+
+    def best_first(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        return sorted(candidates, key=lambda candidate: -self.sign * candidate.validation)
 
     def candidate_fit(self, number: int, architecture: Architecture) -> Fit:
         """The short training from scratch by which candidates are compared."""

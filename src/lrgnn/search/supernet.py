@@ -39,11 +39,11 @@ class SupernetModule(StoreModule):
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.space, self.settings, self.task = model.space, settings, graphs.task
+        self.space, self.settings, self.task = model.space, settings, graphs.schema.task
         self.fold, self.seed, self.after_epoch = fold, seed, after_epoch
         self.store = GraphStore(graphs, device)
         torch.manual_seed(seed)
-        self.network = model.network(graphs, settings.hidden, settings.dropout).to(device)
+        self.network = model.network(graphs.schema, settings.hidden, settings.dropout).to(device)
         self.alpha = Alpha(model.space).to(device)
         self.network_parameters = list(self.network.parameters())
         self.adams = [

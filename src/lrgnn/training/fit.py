@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lrgnn.config import TrainConfig
+from lrgnn.config import TrainConfig, sign
 from lrgnn.data.batching import GraphStore, split_into_batches
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Fold
 from lrgnn.files import read_json, write_json
 from lrgnn.models.baselines import Baseline
 from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.models.saved import save_weights
 from lrgnn.nn.norm import calibrate, set_momentum
 from lrgnn.runtime import Compute
 from lrgnn.space import Architecture
@@ -51,6 +52,7 @@ class Fit:
     fold: Fold
     seed: int
     test: Indices | None = None
+    weights: Path | None = None  # where to keep those that were tested
 
     def finished(self) -> FitResult | None:
         return FitResult(**read_json(self.path)) if self.path.exists() else None
@@ -62,7 +64,7 @@ class Fit:
         started = time.perf_counter()
         torch.manual_seed(self.seed)
         settings = self.settings
-        network = self.model.build(self.graphs, settings, self.architecture)
+        network = self.model.build(self.graphs.schema, settings, self.architecture)
         module = FinetuneModule(
             network, settings, self.graphs, self.fold, self.seed, compute.device
         )
@@ -71,12 +73,14 @@ class Fit:
         if self.test is not None and module.best_weights:
             network.to(compute.device).load_state_dict(module.best_weights)
             test = module.evaluate(self.test)[1]
+            if self.weights:
+                save_weights(self.weights, network)
             if self.model.settings.distance:
                 batches = module.store.batches(self.test, settings.batch_size)
                 distance = mean_distance(cast(Any, network).node_states, batches)
         result = FitResult(
             curve=module.curve,
-            validation=None if module.diverged else module.best[0],
+            validation=None if module.diverged else module.sign * module.best[0],
             test=test,
             parameters=sum(parameter.numel() for parameter in network.parameters()),
             seconds=time.perf_counter() - started,
@@ -96,11 +100,12 @@ class FinetuneModule(StoreModule):
         device: str,
     ) -> None:
         super().__init__()
-        self.network, self.settings, self.task = network, settings, graphs.task
+        self.network, self.settings, self.task = network, settings, graphs.schema.task
+        self.sign = sign(self.task.metric)
         self.fold, self.seed = fold, seed
         self.store = GraphStore(graphs, device)
         self.curve: list[dict[str, float]] = []
-        self.best = (-math.inf, -math.inf)  # the score, then the lower loss
+        self.best = (-math.inf, -math.inf)  # the signed score, then the lower loss
         self.best_weights: dict[str, Tensor] = {}
         self.diverged = False
         self._losses: list[Tensor] = []
@@ -150,6 +155,6 @@ class FinetuneModule(StoreModule):
         self.curve.append(
             {"train_loss": train_loss, "validation_loss": loss, "validation_score": score}
         )
-        if (score, -loss) > self.best:
-            self.best = score, -loss
+        if (self.sign * score, -loss) > self.best:
+            self.best = self.sign * score, -loss
             self.best_weights = {k: v.clone() for k, v in self.network.state_dict().items()}

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 import optuna
 from filelock import FileLock
@@ -35,6 +35,7 @@ class Study:
     rungs: Sequence[Callable[[FrozenTrial], list[Fit]]]
     first: Mapping[str, Any] | None = None  # tried alone at the start, to give the pruner a bar
     learns: bool = True  # TPE, or else random
+    sign: int = 1  # of the metric
 
     def run(self, workers: Workers, worker: int | None = None) -> None:
         """With a `worker` number, share the study with other processes, a trial at a time."""
@@ -45,6 +46,17 @@ class Study:
     def finished_trials(self) -> list[FrozenTrial]:
         return [trial for trial in self._open().trials if trial.state.is_finished()]
 
+    def ranked_trials(self) -> list[FrozenTrial]:
+        """The complete trials, best first; of equal ones the earlier."""
+        complete = self._open().get_trials(states=[TrialState.COMPLETE])
+        if not complete:
+            raise UserError("Every trial diverged. Lower the learning rates (train.lr, tune.lr).")
+        return sorted(complete, key=lambda trial: -self.sign * trial.values[0])
+
+    @property
+    def _direction(self) -> Literal["maximize", "minimize"]:
+        return "maximize" if self.sign > 0 else "minimize"
+
     def _open(self) -> optuna.Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +65,7 @@ class Study:
         return optuna.create_study(
             storage=JournalStorage(JournalFileBackend(str(journal), lock)),
             study_name=self.folder.name,
-            direction="maximize",
+            direction=self._direction,
             pruner=optuna.pruners.MedianPruner(n_startup_trials=1),
             load_if_exists=True,
         )
@@ -94,7 +106,7 @@ class Study:
             sampler = optuna.samplers.TPESampler(
                 seed=seed, n_startup_trials=warm_up, constant_liar=True
             )
-        scratch = optuna.create_study(direction="maximize", sampler=sampler)
+        scratch = optuna.create_study(direction=self._direction, sampler=sampler)
         for trial in study.trials:
             if trial.state == TrialState.FAIL:  # TPE would forget it, and go there again.
                 trial.state, trial.intermediate_values = TrialState.PRUNED, {}
@@ -123,14 +135,6 @@ class Study:
         # Only now do they raise the pruner's bar.
         for trial in wave:
             study.tell(trial.number, study.trials[trial.number].intermediate_values[height])
-
-
-def rank_trials(trials: Sequence[FrozenTrial]) -> list[FrozenTrial]:
-    """The complete trials, best first; of equal ones the earlier."""
-    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
-    if not complete:
-        raise UserError("Every trial diverged. Lower the learning rates (train.lr, tune.lr).")
-    return sorted(complete, key=lambda trial: -trial.values[0])
 
 
 class _JournalLock:

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from lrgnn.data.batching import Batch
 from lrgnn.errors import Interrupted
-from lrgnn.task import Classification
+from lrgnn.task import Task
 
 Step = TypeVar("Step")
 
@@ -75,9 +75,10 @@ def follow_cosine(optimizer: torch.optim.Optimizer, ends: Sequence[float], progr
 
 @torch.no_grad()
 def evaluate(
-    predict: Callable[[Batch], Tensor], batches: Iterable[Batch], task: Classification
+    predict: Callable[[Batch], Tensor], batches: Iterable[Batch], task: Task
 ) -> tuple[float, float]:
     """The loss and the score over all of `batches`."""
     pairs = [(predict(batch), batch.targets) for batch in batches]
     logits, targets = (torch.cat(parts) for parts in zip(*pairs, strict=True))
-    return float(task.loss(logits, targets)), task.score(logits, targets)
+    loss = float(task.loss(logits, targets))
+    return loss, task.score(logits, targets) if math.isfinite(loss) else math.nan

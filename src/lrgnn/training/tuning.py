@@ -9,13 +9,13 @@ from typing import Any
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna.trial import FrozenTrial
 
-from lrgnn.config import TrainConfig, TuneConfig
+from lrgnn.config import TrainConfig, TuneConfig, sign
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
 from lrgnn.runtime import derive_seed
 from lrgnn.space import Architecture
 from lrgnn.training.fit import Fit, Model
-from lrgnn.training.study import Study, rank_trials
+from lrgnn.training.study import Study
 
 _EARLY_FOLDS = 2  # a trial on more folds than this can be pruned after these
 
@@ -57,12 +57,13 @@ class Tuning:
             distributions,
             rungs=[partial(self._fits, *rung) for rung in dict.fromkeys(ladder)],
             first={name: getattr(defaults, name) for name in distributions},
+            sign=sign(self.graphs.task.metric),
         )
 
     def best(self) -> TrainConfig:
         if not self.settings.trials:
             return self.defaults
-        return self.defaults.model_copy(update=rank_trials(self.study.finished_trials())[0].params)
+        return self.defaults.model_copy(update=self.study.ranked_trials()[0].params)
 
     def _fits(self, epochs: int, folds: int, trial: FrozenTrial) -> list[Fit]:
         settings = self.defaults.model_copy(update=trial.params | {"epochs": epochs})

@@ -10,11 +10,11 @@ from filelock import FileLock, Timeout
 
 from lrgnn.config import flatten
 from lrgnn.errors import UserError
-from lrgnn.files import RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
+from lrgnn.files import MODEL, RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
 
 WHOLE = "run"  # the role of a process that has the folder to itself
 _OUTPUTS = (
-    *(RESULT, "splits.json", "report.html"),
+    *(RESULT, MODEL, "splits.json", "report.html"),
     *("architecture.json", "architecture.png", "alpha.csv", "alpha.png"),
 )
 

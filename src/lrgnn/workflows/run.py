@@ -4,15 +4,17 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from lrgnn.config import Config
+from lrgnn.config import STACKS, Config, for_graphs_only
 from lrgnn.data.datasets import load_dataset
+from lrgnn.data.graphs import Graphs
 from lrgnn.data.split_files import describe_splits, read_splits
-from lrgnn.data.splits import make_protocol, own_splits
+from lrgnn.data.splits import check_targets, make_protocol, own_splits
 from lrgnn.errors import UserError
-from lrgnn.files import RESULT, read_json, write_json
+from lrgnn.files import MODEL, RESULT, read_json, write_json
 from lrgnn.models.baselines import Baseline, kernel
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.models.lrgnn_space import LrgnnSpace
+from lrgnn.models.saved import Description, save_model
 from lrgnn.reporting.outcome import Choice, Outcome
 from lrgnn.reporting.run_files import write_run_files, write_search_files
 from lrgnn.reporting.terminal import Display
@@ -29,11 +31,11 @@ from lrgnn.workflows.stages import Stages
 Given = tuple[LrgnnSpace, Architecture] | None
 
 
-def run(request: Request, given: Given) -> None:
-    """`given` is the architecture that takes the place of a search."""
+def run(request: Request, given: Given, own_graphs: Graphs | None = None) -> None:
+    """`given` takes the place of a search, and `own_graphs` that of the configured dataset."""
     config = request.config
     folder = RunFolder(Path(config.out))
-    stages = _prepare(request, given, folder)
+    stages = _prepare(request, given, own_graphs, folder)
     graphs, workers, label = stages.graphs, stages.workers, stages.model.label
     display = Display(request.name, live=not request.shares_terminal)
 
@@ -66,7 +68,9 @@ def run(request: Request, given: Given) -> None:
         display.summarise(read_json(folder.path / RESULT), folder.path)
 
 
-def _prepare(request: Request, given: Given, folder: RunFolder) -> Stages:
+def _prepare(
+    request: Request, given: Given, own_graphs: Graphs | None, folder: RunFolder
+) -> Stages:
     """Everything that can be refused before any long work."""
     config = request.config
     space, architecture = given or (None, None)
@@ -74,9 +78,7 @@ def _prepare(request: Request, given: Given, folder: RunFolder) -> Stages:
     if config.model.name != "lrgnn":
         model, architecture = Baseline(config.model), Architecture({})
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
-    graphs = load_dataset(config.dataset)
-    if not config.trains_network and len(graphs) > kernel.MAX_GRAPHS:
-        raise UserError(f"wloa takes up to {kernel.MAX_GRAPHS:,} graphs, not {len(graphs):,}.")
+    graphs = _for_model(load_dataset(config.dataset, own_graphs), config)
     if file := config.protocol.splits:
         splits = read_splits(Path(file).expanduser(), graphs)
     else:
@@ -84,9 +86,24 @@ def _prepare(request: Request, given: Given, folder: RunFolder) -> Stages:
     protocol = make_protocol(config.protocol.name, splits)
     workers = Workers(request.cores, compute)
     stages = Stages(config, model, architecture, graphs, protocol, folder.state, workers)
+    check_targets(graphs, stages.splits)
     if config.fold is not None and config.fold not in stages.splits:
         raise UserError(f"fold={config.fold}: the folds are 0 to {len(stages.splits) - 1}.")
     return stages
+
+
+def _for_model(graphs: Graphs, config: Config) -> Graphs:
+    if graphs.example == "node" and config.model.name not in STACKS:
+        raise UserError(f"{for_graphs_only(config.model.name)}.")
+    if not config.trains_network and len(graphs) > kernel.MAX_GRAPHS:
+        raise UserError(f"wloa takes up to {kernel.MAX_GRAPHS:,} graphs, not {len(graphs):,}.")
+    if not config.trains_network and graphs.task.kind != "classification":
+        raise UserError(f"wloa does classification, and {graphs.name} is {graphs.task.kind}.")
+    if config.model.edge_features and graphs.entry_features is None:
+        raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
+    graphs = graphs if config.model.edge_features else replace(graphs, entry_features=None)
+    _ = graphs.schema  # Features past their limit are refused now.
+    return graphs
 
 
 def _run_whole(request: Request, stages: Stages, monitor: Monitor) -> Outcome:
@@ -119,9 +136,23 @@ def _run_whole(request: Request, stages: Stages, monitor: Monitor) -> Outcome:
                 choices = [_tune(stages, *numbered) for numbered in enumerate(choices)]
         with monitor.stage("evaluate"):
             folds = stages.evaluate()
+        _export(stages, choices[0], folder / MODEL)
         outcome = replace(outcome, choices=choices, folds=folds, seconds=monitor.seconds())
     monitor.tracker.log_outcome(outcome, write_run_files(folder, outcome, pictures))
     return outcome
+
+
+def _export(stages: Stages, choice: Choice, folder: Path) -> None:
+    config = stages.config
+    description = Description(
+        config.dataset.inputs,
+        config.dataset.column,
+        config.model,
+        stages.model.describe(choice.architecture),
+        choice.tuned or config.train,
+        stages.fitted[0].schema,
+    )
+    save_model(folder, description, stages.weights)
 
 
 def _tune(stages: Stages, selection: int, choice: Choice) -> Choice:

@@ -5,7 +5,10 @@ Search and tuning happen once for each selection of the protocol, which is passe
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from lrgnn.config import Config, TrainConfig
 from lrgnn.data.graphs import Graphs
@@ -40,6 +43,18 @@ class Stages:
     def splits(self) -> Mapping[int, Split]:
         return {n: split for selection in self.protocol for n, split in selection.splits.items()}
 
+    @cached_property
+    def fitted(self) -> list[Graphs]:
+        """For each selection. The paper's protocol has no graphs that only test."""
+        if self.config.protocol.name == "paper":
+            return [self.graphs.fitted_on(np.arange(len(self.graphs)))]
+        return [self.graphs.fitted_on(selection.search.train) for selection in self.protocol]
+
+    @property
+    def weights(self) -> Path:
+        """Those of the network that the first split tested."""
+        return self.state / "evaluate" / "fold0.safetensors"
+
     def search(self, selection: int) -> SearchResult:
         assert isinstance(self.model, Lrgnn)  # a baseline's architecture is given
         config, folder = self.config, self._folder("search", selection)
@@ -49,7 +64,7 @@ class Stages:
                 self.model,
                 config.search,
                 config.train,
-                self.graphs,
+                self.fitted[selection],
                 self.protocol[selection].search,
                 config.seed,
                 selection,
@@ -71,7 +86,7 @@ class Stages:
             self.architecture(selection),
             self.config.tune,
             self.config.train,
-            self.graphs,
+            self.fitted[selection],
             self.protocol[selection].tuning,
             self.config.seed,
         )
@@ -88,17 +103,18 @@ class Stages:
     def evaluate(self, only: int | None = None) -> list[FitResult]:
         config, folder = self.config, self.state / "evaluate"
         if not config.trains_network:
-            splits = list(self.splits.values())
-            job = KernelFits(folder / "kernel.json", config.model.layers or 0, self.graphs, splits)
+            data = self.fitted[0], list(self.splits.values())
+            job = KernelFits(folder / "kernel.json", config.model.layers or 0, *data, self.weights)
             return self.workers.run([job])[0]
         fits = []
         for index, selection in enumerate(self.protocol):
-            choice = self.model, self.architecture(index), self.tuned(index), self.graphs
+            choice = self.model, self.architecture(index), self.tuned(index), self.fitted[index]
             for number, split in selection.splits.items():
                 if only in (None, number):
                     path = folder / f"fold{number}.json"
                     seed = derive_seed(config.seed, "evaluate", number)
-                    fits.append(Fit(path, *choice, split.fold, seed, split.test))
+                    weights = self.weights if number == 0 else None
+                    fits.append(Fit(path, *choice, split.fold, seed, split.test, weights))
         results = self.workers.run(fits)
         if any(result.test is None for result in results):
             raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")

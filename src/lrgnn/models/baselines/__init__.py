@@ -9,10 +9,12 @@ from torch import Tensor, nn
 
 from lrgnn.config import ModelConfig, TrainConfig
 from lrgnn.data.batching import Batch
-from lrgnn.data.graphs import Graphs
+from lrgnn.data.graphs import Schema
+from lrgnn.models.baselines.kernel import KernelMachine
 from lrgnn.models.baselines.pooling import DiffPool, SagPool
 from lrgnn.models.baselines.stacks import Stack, VirtualNodeStack
 from lrgnn.models.baselines.transformer import GraphTrans
+from lrgnn.nn.aggregators import EdgeEmbedding
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.norm import BatchNorm
 from lrgnn.space import Architecture
@@ -49,28 +51,32 @@ class Baseline:
         depth = 0 if self.settings.name == "mlp" else self.settings.layers
         return {"model": self.settings.name, "depth": depth}
 
-    def build(self, graphs: Graphs, training: TrainConfig, architecture: Architecture) -> nn.Module:
+    def build(self, schema: Schema, training: TrainConfig, architecture: Architecture) -> nn.Module:
+        if self.settings.name == "wloa":
+            return KernelMachine()
         encoder = ENCODERS[self.settings.name][1](self.settings.layers or 0, training)
-        return _Classifier(encoder, graphs, training, self.settings.readout_norm)
+        return _Classifier(encoder, schema, training, self.settings.readout_norm)
 
 
 class _Classifier(nn.Module):
     """Every baseline gets LRGNN's head, so that only the encoders are compared."""
 
     def __init__(
-        self, encoder: nn.Module, graphs: Graphs, training: TrainConfig, norm: bool
+        self, encoder: nn.Module, schema: Schema, training: TrainConfig, norm: bool
     ) -> None:
         super().__init__()
         hidden, self.dropout = training.hidden, training.dropout
-        self.embed, self.encoder = nn.Linear(graphs.features, hidden), encoder
+        self.embed, self.encoder = nn.Linear(schema.nodes.width, hidden), encoder
+        self.embed_edges = EdgeEmbedding(schema.edges, hidden)
         self.norm = BatchNorm(hidden) if norm else nn.Identity()
         self.head = nn.Linear(hidden, hidden)
-        self.classifier = nn.Linear(hidden, graphs.task.outputs)
+        self.classifier = nn.Linear(hidden, schema.task.outputs)
 
     def forward(self, batch: Batch) -> Tensor:
-        graphs = self.head(self.norm(self.encoder(self.embed(batch.x), batch))).relu()
+        encoded = self.encoder(self.embed(batch.x), self.embed_edges(batch))
+        graphs = self.head(self.norm(encoded)).relu()
         return self.classifier(dropout(graphs, self.dropout, self.training))
 
     def node_states(self, batch: Batch) -> Tensor:
         assert isinstance(self.encoder, Stack)
-        return self.encoder.node_states(self.embed(batch.x), batch)
+        return self.encoder.node_states(self.embed(batch.x), self.embed_edges(batch))

@@ -1,0 +1,5 @@
+source: ogb
+inputs: smiles
+name: ogbg-molhiv
+url: https://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download/hiv.zip
+metric: roc_auc

@@ -1,0 +1,2 @@
+# Any PyG dataset, by dataset.loader= and dataset.arguments=.
+source: pyg

@@ -1,0 +1,105 @@
+"""The targets and the split that a table's columns hold."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from lrgnn.config import DatasetConfig
+from lrgnn.data.graphs import Indices, Labels
+from lrgnn.data.tables import Row, Table, plain
+from lrgnn.data.targets import Target, make_labels
+from lrgnn.errors import UserError
+
+_MISSING = "", "na", "n/a", "#n/a", "nan", "null", "<na>", "?"
+_PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2}
+_PARTS |= dict.fromkeys(["valid", "validation", "val", "dev"], 1)
+_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # thousands, or three decimals
+
+
+class LabelledRows:
+    """Everything is checked on construction, before the examples themselves are read."""
+
+    def __init__(self, table: Table, config: DatasetConfig) -> None:
+        self._table, self._kind = table, config.task
+        self.rows = table.all_rows()
+        self._parts, split = None, None
+        if config.split not in ("random", "scaffold"):
+            split = table.columns(config.split)[0]
+            self._parts = np.array([self._part(row, split) for row in self.rows])
+        places = self._target_columns(config.targets, split)
+        self._targets = {table.header[place].strip(): self._target(place) for place in places}
+        self.labelled = np.isfinite([t.numbers for t in self._targets.values()]).sum(axis=0) > 0
+        self.labels(np.flatnonzero(self.labelled))
+
+    def labels(self, kept: Indices) -> Labels:
+        targets = {n: t._replace(numbers=t.numbers[kept]) for n, t in self._targets.items()}
+        return make_labels(targets, self._kind)
+
+    def split(self, kept: Indices) -> tuple[Indices, Indices, Indices] | None:
+        """Without validation rows, the protocol takes some from those that train."""
+        if self._parts is None:
+            return None
+        train, validation, test = (np.flatnonzero(self._parts[kept] == n) for n in range(3))
+        return train, validation, test
+
+    def _target_columns(self, names: Sequence[str], split: int | None) -> list[int]:
+        table = self._table
+        others = [p for p, name in enumerate(table.header) if name and p not in (table.key, split)]
+        if not names and len(others) != 1:
+            choices = ", ".join(table.header[place] for place in others) or "no other column"
+            raise UserError(f"Name what to predict with 'dataset.targets=[..]': {choices}.")
+        named = dict.fromkeys(place for name in names for place in table.columns(name))
+        if names and not named.keys() & set(others):
+            raise UserError(f"{names[0]} is the input or the split, and cannot be a target too.")
+        return [place for place in named or others if place in others]
+
+    def _part(self, row: Row, place: int) -> int:
+        if (word := plain(row.cells[place])) not in _PARTS:
+            raise self._table.error(row.line, f"the split '{word}' is not train, valid or test")
+        return _PARTS[word]
+
+    def _target(self, place: int) -> Target:
+        # Spreadsheets and word processors have a minus of their own.
+        cells = [" ".join(row.cells[place].replace("\u2212", "-").split()) for row in self.rows]
+        given = {row: cell for row, cell in enumerate(cells) if cell.lower() not in _MISSING}
+        words = [row for row, cell in given.items() if not _NUMBER.fullmatch(cell.lower())]
+        if words and (self._kind == "classification" or len(words) == len(given)):
+            return Target.from_words([given.get(row) for row in range(len(cells))])
+        if words:
+            raise self._error(
+                words[0],
+                place,
+                "is not a number, and other cells are. Mend it or leave it empty; "
+                "if these are classes, add dataset.task=classification",
+            )
+        self._check_separators(given, place)
+        numbers = np.full(len(cells), np.nan)
+        spellings: dict[float, str] = {}
+        for row, cell in given.items():
+            numbers[row] = float(cell.replace(",", "."))
+            if not math.isfinite(numbers[row]):
+                raise self._error(row, place, "is not finite")
+        for cell, _ in Counter(given.values()).most_common():
+            spellings.setdefault(float(cell.replace(",", ".")), cell)
+        return Target(numbers, spellings)
+
+    def _check_separators(self, cells: dict[int, str], place: int) -> None:
+        commas, points = ([row for row, cell in cells.items() if mark in cell] for mark in ",.")
+        if commas and points:
+            raise self._error(commas[0], place, "has a comma, and other cells a point. Use one")
+        # The mark that is not the file's usual one may group thousands.
+        unusual = points if self._table.delimiter == ";" else commas
+        if unusual and all(_GROUPED.fullmatch(cells[row]) for row in unusual):
+            raise self._error(
+                unusual[0],
+                place,
+                "may be thousands or decimals. Write it without grouping, or with a 4th decimal",
+            )
+
+    def _error(self, row: int, place: int, problem: str) -> UserError:
+        line, cells, _ = self.rows[row]
+        return self._table.error(line, f"'{cells[place]}' in {self._table.header[place]} {problem}")

@@ -1,0 +1,107 @@
+"""From columns of labels or measurements to a task."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lrgnn.config import METRICS, Metric, TaskKind
+from lrgnn.data.graphs import Labels
+from lrgnn.errors import UserError
+from lrgnn.task import Classification, MultiLabel, Regression, Task
+
+MAX_CLASSES = 1_000
+_MOST_GUESSED_CLASSES = 10  # more whole numbers than this are taken for measurements
+
+
+class Target(NamedTuple):
+    numbers: np.ndarray  # [examples], NaN where missing
+    spellings: Mapping[float, str] | None = None  # how the user wrote each number
+    words: bool = False  # The numbers only stand for their spellings.
+
+    @classmethod
+    def from_words(cls, words: Sequence[str | None]) -> "Target":
+        """Letter case does not part classes; each takes its commonest spelling."""
+        spelled: dict[str, str] = {}
+        for word, _ in Counter(filter(None, words)).most_common():
+            spelled.setdefault(word.casefold(), word)
+        # The second of two is the positive class, so "inactive" goes before "active".
+        order = sorted(spelled, key=lambda a: (not any(a[1:].endswith(b) for b in spelled), a))
+        places = {key: float(place) for place, key in enumerate(order)}
+        numbers = np.array([places[word.casefold()] if word else np.nan for word in words])
+        return cls(numbers, {places[key]: spelled[key] for key in order}, words=True)
+
+    @property
+    def levels(self) -> np.ndarray:
+        return np.unique(self.numbers[~np.isnan(self.numbers)])
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        spellings = self.spellings or {}
+        return tuple(spellings.get(level, f"{level:.15g}") for level in self.levels)
+
+
+def class_labels(labels: np.ndarray) -> Labels:
+    classes, targets = np.unique(labels, return_inverse=True)
+    return Labels(Classification("label", tuple(map(str, classes))), targets)
+
+
+def make_labels(targets: Mapping[str, Target], kind: TaskKind = "auto") -> Labels:
+    """`kind` is guessed if need be. The start-up line says which it was."""
+    for name, target in targets.items():
+        if len(target.levels) < 2:
+            found = f"is {target.classes[0]} everywhere" if target.classes else "is empty"
+            raise UserError(f"The target {name} {found}, so there is nothing to learn.")
+    names, (first, *_) = tuple(targets), targets.values()
+    kind = _guess(targets) if kind == "auto" else kind
+    if kind == "regression":
+        if worded := [name for name, target in targets.items() if target.words]:
+            raise UserError(f"The target {worded[0]} holds words, and regression needs numbers.")
+        return Labels(Regression(names), np.stack([t.numbers for t in targets.values()], axis=1))
+    if kind == "classification" and len(names) == 1:
+        if (count := len(first.levels)) > MAX_CLASSES:
+            raise UserError(f"{names[0]} has {count:,} classes, past the limit of {MAX_CLASSES:,}.")
+        if np.isnan(first.numbers).any():
+            raise UserError(f"Example {np.isnan(first.numbers).argmax()} has no {names[0]}.")
+        places = np.searchsorted(first.levels, first.numbers)
+        return Labels(Classification(names[0], first.classes), places)
+    for name, target in targets.items():
+        if len(target.levels) > 2:
+            raise UserError(
+                f"The target {name} has {len(target.levels)} classes. Several targets need two "
+                "each, or dataset.task=regression; or else give this one a run of its own."
+            )
+    flags = [
+        np.where(np.isnan(t.numbers), np.nan, t.numbers > t.levels[0]) for t in targets.values()
+    ]
+    pairs = tuple((t.classes[0], t.classes[1]) for t in targets.values())
+    return Labels(MultiLabel(names, pairs), np.stack(flags, axis=1).astype(np.float32))
+
+
+def _guess(targets: Mapping[str, Target]) -> TaskKind:
+    most = _MOST_GUESSED_CLASSES if len(targets) == 1 else 2
+    classes = [
+        name
+        for name, t in targets.items()
+        if t.words or (len(t.levels) <= most and (t.levels == t.levels.round()).all())
+    ]
+    if classes and len(classes) < len(targets) and not any(t.words for t in targets.values()):
+        raise UserError(
+            f"The target {classes[0]} has two values, and others have many. Give classes and "
+            "measurements separate runs, or add dataset.task=regression."
+        )
+    return "classification" if classes else "regression"
+
+
+def with_metric(task: Task, metric: Metric | None, molecules: bool) -> Task:
+    if metric is None:  # Screens have few hits, so chemists rank them.
+        ranked = molecules and isinstance(task, Classification) and task.outputs == 2
+        return replace(task, metric="roc_auc") if ranked else task
+    if metric not in METRICS[task.kind]:
+        raise UserError(
+            f"dataset.metric={metric} does not measure {task.kind}. "
+            f"Choose from {', '.join(METRICS[task.kind])}, or set dataset.task=."
+        )
+    return replace(task, metric=metric)

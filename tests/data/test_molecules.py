@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+from support import molecule_rows, molecule_table
+
+from lrgnn.cli import configure
+from lrgnn.data import tables
+from lrgnn.data.datasets import load_dataset
+from lrgnn.data.molecules import parse
+from lrgnn.data.splits import check_targets, own_splits
+from lrgnn.errors import UserError
+
+BASE = configure("dataset=smiles", "dataset.path=unset").dataset
+
+
+def load(folder, text, targets=("hit",), **settings):
+    (path := folder / "my, é.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_dataset(BASE.model_copy(update={"path": path, "targets": targets} | settings))
+
+
+def test_the_features_of_acetate_by_hand():
+    molecule = parse("CC(=O)[O-]")
+    assert molecule.atoms.tolist() == [
+        [5, 0, 4, 5, 3, 0, 2, 0, 0],
+        [5, 0, 3, 5, 0, 0, 1, 0, 0],
+        [7, 0, 1, 5, 0, 0, 1, 0, 0],
+        [7, 0, 1, 4, 0, 0, 1, 0, 0],
+    ]
+    assert molecule.bonds.tolist() == [[0, 1, 0, 0, 0], [1, 2, 1, 0, 1], [1, 3, 0, 0, 1]]
+
+
+def test_two_spellings_of_one_enantiomer_agree_and_its_mirror_image_differs():
+    spellings = "N[C@@H](C)C(=O)O", "C[C@H](N)C(=O)O", "C[C@@H](N)C(=O)O"
+    first, second, mirror = (sorted(parse(smiles).atoms.tolist()) for smiles in spellings)
+    assert first == second != mirror
+
+
+@pytest.mark.parametrize(
+    ("smiles", "reason"),
+    [
+        (" ", "empty"),
+        ("C1CC", "not valid"),
+        ("C(C)(C)(C)(C)C", "valence"),
+        ("CC O", "a space"),
+        ("CCé", "non-ASCII"),
+        pytest.param("C" * 5001, "longer", id="long"),
+    ],
+)
+def test_an_unreadable_molecule_has_a_reason(smiles, reason):
+    assert reason in parse(smiles)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        str.rstrip,
+        lambda text: "\ufeff" + text.replace("\n", "\r\r\n"),
+        lambda text: text.replace("\n", "\r") + ",,\r",
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace(",", "\t").replace(".", ","),
+        lambda text: 'SMILES\n"Screen, with smiles; 2024"\n\n' + text,
+        lambda text: text.replace("smiles,hit,size", " Canonical_SMILES ,HIT , Size"),
+        lambda text: text.replace(",", " , ").replace("\n", ",\n"),
+        lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+        lambda text: text.replace(",active", ",Active", 3) + "smiles,hit,size\n",
+    ],
+)
+@pytest.mark.parametrize("target", ["hit", "size"])
+def test_the_way_a_table_was_saved_changes_nothing(tmp_path, save, target):
+    clean = load(tmp_path, molecule_table(), [target])
+    assert load(tmp_path, save(molecule_table()), [target]).fingerprint() == clean.fingerprint()
+    expected = [row[1] == "active" if target == "hit" else float(row[2]) for row in molecule_rows()]
+    assert clean.targets.flatten().tolist() == expected
+    assert clean.task.metric == ("roc_auc" if target == "hit" else "rmse")
+
+
+def test_rows_without_a_molecule_or_a_label_are_left_out_and_named(tmp_path):
+    graphs = load(tmp_path, "smiles,y\nCC,-1\nC1CC,1\n\nCO,NA\nCN,1\nC,1.0\n", targets=())
+    assert (graphs.task.classes, graphs.targets.tolist()) == (("-1", "1"), [0, 1, 1])
+    assert graphs.skipped_lines == (3, 5)
+    assert graphs.notes[1] == "1 rows with no readable SMILES are left out (line 3)"
+
+
+def test_a_pattern_names_several_targets(tmp_path):
+    graphs = load(tmp_path, "NR-a,NR-b,id,smiles\n1,,x,C\n0,no,y,N\n,yes,z,O\n", ["nr-*"])
+    np.testing.assert_equal(graphs.targets, [[1, np.nan], [0, 0], [np.nan, 1]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("smiles,hit\nC,1.5\nN,>100\n", "line 3: '>100' in hit is not a number"),
+        ("smiles,hit\nC,1.5\nN,inf\n", "line 3: 'inf' in hit is not finite"),
+        ("smiles,hit\nC,1,5\nN,2\n", "line 2: it has 3 cells for 2 columns"),
+        ('smiles,hit\nC,"1,500"\nN,20\n', "line 2: .* thousands or decimals"),
+        ("smiles;hit\nC;1,5\nN;1.200\n", "line 2: .* other cells a point"),
+        ('smiles,hit\nC,1\n"N,2\nO,3\n', "line 3: .* quotation mark"),
+        ("smiles,hit\nC,1\nN,1\n", "hit is 1 everywhere"),
+        ("smiles,hit,Hit\nC,1,1\n", "2 columns named hit"),
+        ("smiles,y\nC,1\n", "no column hit. It has: smiles, y"),
+        ("molecule,hit\nC,1\n", "no column smiles; name another with dataset.column="),
+        ("smiles,hit\nwater,1\nsalt,0\n", "line 2: most cells of smiles are not SMILES"),
+        ("smiles,hit\n", "must have from 1"),
+        ("smiles,hit\né,1\n".encode("latin1"), "not UTF-8"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, text)
+
+
+def test_too_many_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_ROWS", 59)
+    with pytest.raises(UserError, match="from 1 to 59 rows"):
+        load(tmp_path, molecule_table())
+
+
+@pytest.mark.parametrize("protocol", ["holdout", "nested"])
+def test_no_scaffold_is_in_two_parts(tmp_path, protocol):
+    text = molecule_table() + "".join(f"{'C' * n}N,inactive,1\n" for n in range(1, 30))
+    for split in own_splits(load(tmp_path, text, split="scaffold"), protocol):
+        parts = split.fold.train, split.fold.validation, split.test
+        scaffolds = [set(np.minimum(part // 4, 15)) for part in parts]  # 15 has no ring
+        assert sorted(np.concatenate(parts)) == list(range(89))
+        assert all(scaffolds) and sum(map(len, scaffolds)) == 16
+        assert protocol == "nested" or 15 in scaffolds[0]
+
+
+def test_a_split_column_is_obeyed_and_checked(tmp_path):
+    def table(parts):
+        rows = zip(molecule_rows(), parts, strict=True)
+        return "smiles,hit,Set\n" + "".join(f"{row[0]},{row[1]},{part}\n" for row, part in rows)
+
+    parts = ["Train"] * 40 + ["val"] * 8 + ["TEST"] * 12
+    (split,) = own_splits(load(tmp_path, table(parts), (), split="set"), "holdout")
+    assert (split.fold.validation.tolist(), split.test[0]) == (list(range(40, 48)), 48)
+    with pytest.raises(UserError, match="line 61: the split 'later'"):
+        load(tmp_path, table([*parts[:-1], "later"]), split="set")
+    graphs = load(tmp_path, table(["train"] * 58 + ["test"] * 2), split="set")
+    (split,) = own_splits(graphs, "holdout")
+    assert (len(split.fold.train), len(split.fold.validation)) == (53, 5)
+    with pytest.raises(UserError, match=r"test set of .* has only one class"):
+        check_targets(graphs, {0: split})
