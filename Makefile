@@ -7,7 +7,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[chem,dev,slurm]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[chem,dev,hub,slurm]'
 	touch $@
 
 run: setup

@@ -27,7 +27,7 @@ from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import load_architecture
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.runtime import Compute
-from lrgnn.search.supernet import SupernetModule
+from lrgnn.search.differentiable import AlternatingModule
 from lrgnn.training.fit import FinetuneModule, Fit
 from lrgnn.training.trainer import train
 from lrgnn.training.workers import Workers
@@ -117,7 +117,7 @@ def finetune_steps(device: str, *overrides: str) -> Figures:
     graphs = load_dataset(config.dataset)
     space, architecture = load_architecture("nci109")
     with Compute(device, CORES).applied():
-        network = Lrgnn.from_config(config, space).network(graphs.schema, 128, 0.0, architecture)
+        network = Lrgnn(space, config.model).network(graphs.schema, 128, 0.0, architecture)
         fold = paper_splits(graphs)[-1].fold
         module = FinetuneModule(network, config.train, graphs, fold, 0, device).to(device)
         optimizer, loader = module.configure_optimizers(), module.train_dataloader()
@@ -136,7 +136,7 @@ def finetune_folds(device: str) -> Figures:
     config = configure(*_FINETUNE, "train.epochs=2")
     graphs = load_dataset(config.dataset)
     space, architecture = load_architecture("nci109")
-    model, workers = Lrgnn.from_config(config, space), Workers(CORES, Compute(device))
+    model, workers = Lrgnn(space, config.model), Workers(CORES, Compute(device))
     with tempfile.TemporaryDirectory() as folder:
         fits = [
             Fit(Path(folder, str(i)), model, architecture, config.train, graphs, split.fold, i)
@@ -173,12 +173,12 @@ def arithmetic(device: str, *overrides: str) -> Figures:
         }
 
 
-def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> SupernetModule:
+def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> AlternatingModule:
     config = configure("dataset=nci109", *overrides)
     graphs = load_dataset(config.dataset)
     graphs = _repeated(graphs, copies) if copies > 1 else graphs
     fold = paper_splits(graphs)[-1].fold
-    return SupernetModule(Lrgnn.from_config(config), config.search, graphs, fold, 0, device)
+    return AlternatingModule(Lrgnn.from_config(config), config.search, graphs, fold, 0, device)
 
 
 def _repeated(graphs: Graphs, copies: int) -> Graphs:

@@ -1,14 +1,16 @@
 defaults:
   - _self_
-  - dataset: rings
   - tune: table4
+  - search: gumbel
   - model: lrgnn
+  - domain: graphs
+  - dataset: rings
   - variant: full
   - merge: all
   - readout: all
   - aggregator: gcn
-  - search: gumbel
   - budget: standard
+  - optional effort: ${domain}_${budget}
   - protocol: null
   - logger: wandb
   - experiment: null
@@ -41,17 +43,20 @@ dataset:
   counts: null
   by_diameter: null  # [a, b]: keep a graphs of diameter 5 and b of 14, as the classes
   node_attributes: false
-  column: null       # of a table: the examples; null: smiles
+  column: null       # of a table: the examples; null: smiles or text
   targets: []        # of a table: names or patterns with *; none: its only other column
   split: random      # of a table: random, scaffold, or a column of train, valid and test
   task: auto         # classification, multilabel or regression
   metric: null       # accuracy, roc_auc, average_precision, micro_f1, rmse or mae
   loader: null       # dataset=pyg: MODULE.CLASS
   arguments: null    # dataset=pyg: for that class, beside root
+  max_length: 256    # of a text, in tokens; the rest is cut
+  vocabulary: 50000
+  vectors: null      # for words: a GloVe file, or a Hugging Face model's name or folder
   batch_size: 128
   search_hidden: 64
 
-# The budget adds epochs, seeds, samples and candidate_epochs. Pairs are [first, last].
+# The budget adds how much is searched. Pairs are [first, last].
 search:
   hidden: ${dataset.search_hidden}
   batch_size: ${dataset.batch_size}
@@ -63,6 +68,11 @@ search:
   weight_decay: 0.005
   alpha_lr: [0.008, 0.0005]
   alpha_weight_decay: 0.001
+  steps: null        # evolution: in an epoch of the supernet; null: one pass over the data
+  paths: 1           # evolution: architectures trained on each batch
+  mutation: 0.05
+  finalists: 1       # evolution: how many of each seed's best are trained anew
+  audit: 0           # evolution: how many random ones are too, for the rank correlation
 
 # Trains the search's candidates and the first tuning trial, and with tune.trials=0 the folds.
 # The budget adds epochs.
@@ -77,15 +87,21 @@ train:
   batch_size: ${dataset.batch_size}
 
 model:
-  layers: null        # of a baseline
+  layers: null        # of AutoAttend or a baseline
   lstm_width: 8       # for each direction; wide is the authors' (inputs x hidden) / 2
   readout_norm: true  # batch norm after the readout; the authors have none
   edge_features: false
+  bag_of_words: false # of nodes: scale each one's features to sum to 1
+  pool: macro         # AutoAttend's ops: macro, micro or text
+  sharing: full       # the context that parts AutoAttend's weights: full, source, target or none
+  window: 64          # for texts longer than this
+  stride: 32
   distance: false     # measure the mean distance between a baseline's nodes
 
 protocol:
   name: null          # null: paper; holdout for an official split or your own file
   splits: null        # a file of fixed folds
+  repeats: 1          # holdout: how many seeds are trained and tested
 
 hydra:
   job:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from lrgnn.data.batching import GraphStore
 from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.targets import class_labels
+from lrgnn.data.vocabulary import Text
 from lrgnn.models.architectures import load_architecture
 from lrgnn.workflows.predict import predict
 from lrgnn.workflows.request import Request
@@ -75,8 +77,14 @@ def join(graph_list, targets=None):
     return Graphs.from_edges("toy", sizes, both_ways, class_labels(targets), nodes)
 
 
-def whole_batch(graphs, device="cpu"):
-    return GraphStore(graphs, device).batch(np.arange(len(graphs)))
+def join_texts(texts, size=100):
+    text, sizes = Text.join([each.split() for each in texts], 100)
+    labels = class_labels(np.arange(len(sizes)) % 2)
+    return Graphs.from_text("toy", replace(text, vocabulary_size=size), sizes, labels)
+
+
+def whole_batch(graphs, device="cpu", only=None):
+    return GraphStore(graphs, device).batch(np.array(only or range(len(graphs))))
 
 
 def random_architecture(space, seed):
@@ -131,6 +139,17 @@ def molecule_rows():
 
 def molecule_table():
     return "".join(",".join(row) + "\n" for row in [("smiles", "hit", "size"), *molecule_rows()])
+
+
+def review_table():
+    rows = [
+        f"{article} {thing} {verb} {word},{mood}\n"
+        for article in ("The", "This")
+        for thing in ("film", "plot", "cast", "music", "end")
+        for verb in ("is", "was", "seems so")
+        for word, mood in [("good", "glad"), ("bad", "sad")]
+    ]
+    return "text,mood\n" + "".join(rows)
 
 
 def write_files(folder, files):

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import ROOT, read, run_here
+from support import ROOT, predict_here, read, run_here, write_files
 
 from lrgnn.cli import configure
 from lrgnn.data.datasets import load_dataset
@@ -28,6 +28,22 @@ def test_a_saved_model_predicts_what_it_scored():
     said = Predictor(SAVED / "finished", "cpu").predict(rings).label_predicted[test]
     accuracy = (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
     assert accuracy == read(SAVED / "finished/result.json")["test"]["folds"][0]
+
+
+def test_a_saved_text_model_and_its_architecture_open(tmp_path):
+    write_files(tmp_path, {"new.csv": "text\nThe film is good\nThe film is bad\n"})
+    said = predict_here(SAVED / "text", tmp_path / "new.csv")
+    assert said.mood_predicted.tolist() == ["glad", "sad"]
+    assert load_architecture(str(SAVED / "text"))[0].label == "AutoAttend(L3)"
+
+
+def test_a_saved_population_is_carried_on(tmp_path):
+    run_here(shutil.copytree(SAVED / "evolution", tmp_path / "run"), *OPTIONS, "search=evolution")
+    before, after = (
+        read(folder / "state/search/seed0.population.json")["population"]
+        for folder in (SAVED / "evolution", tmp_path / "run")
+    )
+    assert after[: len(before)] == before != after
 
 
 def test_a_saved_sweep_and_result_are_reported(tmp_path):

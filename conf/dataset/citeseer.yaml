@@ -1,5 +1,11 @@
+# @package _global_
 defaults:
-  - cora
+  - override /domain: nodes
 
-name: Citeseer
-counts: [1, 3327, 4552]
+dataset:
+  source: planetoid
+  name: Citeseer
+  url: https://github.com/kimiyoung/planetoid/raw/master/data
+  counts: [1, 3327, 4552]
+  batch_size: 100000  # all nodes at once
+model: {pool: micro, bag_of_words: true}

@@ -21,6 +21,7 @@ Readout = Literal["gmean", "gmax", "gsum", "gsort", "gatt", "set2set", "mema"]
 Aggregator = Literal["gcn", "gin", "sage", "gat"]
 Optimizer = Literal["adam", "adagrad"]
 Pooling = Literal["gmean", "gsum"]
+Inputs = Literal["graphs", "smiles", "text"]
 TaskKind = Literal["auto", "classification", "multilabel", "regression"]
 Metric = Literal["accuracy", "roc_auc", "average_precision", "micro_f1", "rmse", "mae"]
 METRICS = {
@@ -33,12 +34,14 @@ MERGES: tuple[str, ...] = get_args(Merge)
 READOUTS: tuple[str, ...] = get_args(Readout)
 AGGREGATORS: tuple[str, ...] = get_args(Aggregator)
 
-# The models that keep a state for each node, and so can classify nodes.
-STACKS = "gcn", "resgcn", "gcnjk", "twohop", "gcnvir", "gcnfa", "gin", "mlp"
-_STACK_CHOICES = f"model={', '.join(STACKS[:-1])} or {STACKS[-1]}"
+# The baselines that keep a state for each node, and so can classify nodes.
+_STACKS = "gcn", "resgcn", "gcnjk", "twohop", "gcnvir", "gcnfa", "gin", "mlp"
+_NODES_ONLY = "gat", "arma", "appnp"
 
 FOLDS = 10
 GAT_HEADS = 4
+ATTENTION_HEADS = 8
+MAX_LAYERS = 32  # of AutoAttend, whose supernet grows with their square
 MAX_OPS = 256
 MAX_CELL_OPS = 64
 MAX_HIDDEN = 4096
@@ -82,8 +85,11 @@ class Settings(BaseModel):
 
 
 class DatasetConfig(Settings):
-    source: Literal["rings", "tu", "planetoid", "smiles", "pyg", "ogb", "memory"]
-    inputs: Literal["graphs", "smiles"]  # what a saved model reads
+    source: Literal[
+        "rings", "tu", "planetoid", "smiles", "pyg", "ogb", "memory",
+        "sst2", "sst5", "corpus", "text",
+    ]  # fmt: skip
+    inputs: Inputs  # what a saved model reads
     name: Annotated[str, Field(pattern=r"^\w[\w.+-]*$")] | None
     path: str | None
     url: str
@@ -97,8 +103,12 @@ class DatasetConfig(Settings):
     metric: Metric | None
     loader: str | None
     arguments: dict[str, Any] | None
+    max_length: Count
+    vocabulary: Count
+    vectors: str | None
     batch_size: Count
     search_hidden: Hidden
+    train_hidden: Hidden | None = None  # only where Table A1 gives one
 
     @field_validator("targets", mode="before")
     @classmethod
@@ -107,7 +117,7 @@ class DatasetConfig(Settings):
 
     @property
     def is_table(self) -> bool:
-        return self.source == "smiles"
+        return self.source in ("smiles", "text")
 
     @model_validator(mode="after")
     def _can_be_found(self) -> Self:
@@ -121,7 +131,12 @@ class DatasetConfig(Settings):
             raise ValueError("dataset.column=, targets= and split= are for a table")
         if (self.source == "pyg") != bool(self.loader):
             raise ValueError("dataset=pyg and dataset.loader=MODULE.CLASS go together")
-        if self.source in ("rings", "planetoid") and self.task not in ("auto", "classification"):
+        if self.vectors and self.inputs != "text":
+            raise ValueError("dataset.vectors= is for text")
+        if self.inputs == "text" and (self.split == "scaffold" or self.by_diameter):
+            raise ValueError("texts have no scaffolds and no diameters")
+        fixed = self.source in ("rings", "planetoid", "sst2", "sst5", "corpus")
+        if fixed and self.task not in ("auto", "classification"):
             raise ValueError("this dataset's task is classification")
         if self.source == "planetoid" and (self.path or self.by_diameter):
             raise ValueError(f"{self.name} takes no dataset.path= or dataset.by_diameter=")
@@ -132,16 +147,27 @@ class ModelConfig(Settings):
     name: Literal[
         "lrgnn", "gcn", "resgcn", "gcnjk", "dgcnn", "sagpool", "diffpool",
         "twohop", "gcnvir", "gcnfa", "graphtrans", "gin", "mlp", "wloa",
+        "autoattend", "gat", "arma", "appnp",
     ]  # fmt: skip
-    layers: Annotated[Count, Field(le=MAX_OPS)] | None  # of a baseline
+    layers: Annotated[Count, Field(le=MAX_OPS)] | None  # of all but LRGNN
     lstm_width: Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"]
     readout_norm: bool
     distance: bool
     edge_features: bool
+    bag_of_words: bool
+    # AutoAttend
+    pool: Literal["macro", "micro", "text"]
+    sharing: Literal["full", "source", "target", "none"]
+    window: Count
+    stride: Count
+
+    @property
+    def is_searched(self) -> bool:
+        return self.name in ("lrgnn", "autoattend")
 
 
 class SearchConfig(Settings):
-    name: Literal["gumbel", "softmax", "random", "bayes"]
+    name: Literal["gumbel", "softmax", "random", "bayes", "evolution"]
     hidden: Hidden
     batch_size: Count
     dropout: Fraction
@@ -158,10 +184,19 @@ class SearchConfig(Settings):
     alpha_weight_decay: NonNegative
     # Random and Bayesian search
     samples: Count
+    # Evolution
+    steps: Count | None
+    paths: Count
+    population: Count
+    parents: Count
+    rounds: Index
+    mutation: Annotated[float, Field(gt=0, le=1)]
+    finalists: Count
+    audit: Index
 
     @property
     def trains_supernet(self) -> bool:
-        return self.name in ("gumbel", "softmax")
+        return self.name in ("gumbel", "softmax", "evolution")
 
 
 class TrainConfig(Settings):
@@ -194,6 +229,7 @@ class TuneConfig(Settings):
 class ProtocolConfig(Settings):
     name: Literal["paper", "nested", "holdout"]
     splits: str | None
+    repeats: Count
 
 
 class LoggerConfig(Settings):
@@ -276,26 +312,43 @@ class Config(Settings):
             raise ValueError("command=report and input=DIR go together")
         if (self.command == "evaluate") != (self.fold is not None):
             raise ValueError("command=evaluate and fold=NUMBER go together")
-        searched = self.model.name == "lrgnn"
-        if not searched and (self.command == "search" or self.architecture):
+        if not self.model.is_searched and (self.command == "search" or self.architecture):
             raise ValueError(f"model={self.model.name} has no architecture to search or to give")
-        if searched != (self.model.layers is None):
-            raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
         if not self.trains_network and self.command in ("tune", "evaluate"):
             raise ValueError("model=wloa runs as one job")
-        if self.model.name not in STACKS:
-            if self.dataset.source == "planetoid" and self.command != "describe":
-                raise ValueError(for_graphs_only(self.model.name))
-            if self.model.distance:
-                raise ValueError(f"model.distance=true needs {_STACK_CHOICES}")
-        if self.model.edge_features and self.model.name in ("sagpool", "mlp", "wloa"):
-            raise ValueError(f"model={self.model.name} cannot use edge features")
         if self.dataset.split not in ("random", "scaffold") and self.protocol.name != "holdout":
             raise ValueError("a split column gives one split, so it needs protocol=holdout")
         if self.dataset.split != "random" and self.protocol.splits:
             raise ValueError("give either dataset.split= or protocol.splits=")
         if self.worker and self.command != "tune":
             raise ValueError("worker= needs command=tune")
+        return self
+
+    @model_validator(mode="after")
+    def _model_fits(self) -> Self:
+        model, search, dataset = self.model, self.search, self.dataset
+        known = "node" if dataset.source == "planetoid" else None
+        known = "text" if dataset.inputs == "text" else known
+        if problem := unfit_model(model, known):
+            raise ValueError(problem)
+        if (model.name == "lrgnn") != (model.layers is None):
+            raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
+        if model.distance and model.name not in _STACKS + _NODES_ONLY:
+            raise ValueError(f"model.distance=true needs model={', '.join(_STACKS)}")
+        if model.name == "autoattend":
+            if search.name in ("gumbel", "softmax"):
+                raise ValueError(
+                    f"search={search.name} mixes all options, but AutoAttend's weights belong to "
+                    "one path's context. Use search=evolution, random or bayes"
+                )
+            if (model.layers or 0) > MAX_LAYERS:
+                raise ValueError(f"AutoAttend has at most {MAX_LAYERS} layers")
+            if (model.pool == "text") != (known == "text"):
+                raise ValueError("model.pool=text is for text, and macro and micro for graphs")
+        if model.stride > model.window:
+            raise ValueError("model.stride is above model.window, which would skip words")
+        if search.audit and (search.name != "evolution" or search.audit > search.population):
+            raise ValueError("search.audit needs search=evolution, and a population as large")
         return self
 
     @property
@@ -306,13 +359,24 @@ class Config(Settings):
     def decisive(self) -> dict[str, Any]:
         """The settings that decide the result, as opposed to where and in what steps it is made."""
         incidental: dict[str, Any] = dict.fromkeys(_INCIDENTAL, True)
-        incidental["dataset"] = {"path", "url", "counts", "column"}
+        incidental["dataset"] = {"path", "url", "counts", "column", "vectors"}
         incidental["protocol"] = {"splits"}
         return self.model_dump(mode="json", exclude=incidental)
 
 
-def for_graphs_only(model: str) -> str:
-    return f"model={model} classifies graphs. For nodes use {_STACK_CHOICES}"
+def unfit_model(model: ModelConfig, example: str | None) -> str | None:
+    """Why it cannot learn examples that are each a graph, a node or a text; None if not known."""
+    name, for_nodes = model.name, ("autoattend", *_NODES_ONLY, *_STACKS)
+    if example == "text" and name != "autoattend":
+        return f"model={name} needs a graph. For text use model=autoattend"
+    if example == "node" and name not in for_nodes:
+        return f"model={name} classifies graphs. For nodes use model={', '.join(for_nodes)}"
+    if example == "graph" and name in _NODES_ONLY:
+        return f"model={name} classifies nodes, and this dataset's examples are graphs"
+    blind = name in ("sagpool", "mlp", "wloa", "autoattend", *_NODES_ONLY)
+    if model.edge_features and (blind or (name, example) == ("gcn", "node")):
+        return f"model={name} cannot use edge features here"
+    return None
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from omegaconf import OmegaConf
 from support import command
 
 from lrgnn.cli import CONF, configure
@@ -11,7 +12,11 @@ from lrgnn.config import MERGES
 
 @pytest.mark.parametrize(
     "file",
-    [f for f in sorted(CONF.glob("*/*.yaml")) if "MULTIRUN" not in f.read_text()],
+    [
+        file
+        for file in sorted(CONF.glob("*/*.yaml"))
+        if file.parent.name not in ("domain", "effort") and "MULTIRUN" not in file.read_text()
+    ],
     ids=lambda f: f"{f.parent.name}={f.stem}",
 )
 def test_every_config_composes_and_takes_effect(file):
@@ -20,14 +25,24 @@ def test_every_config_composes_and_takes_effect(file):
         changed = configure(f"{group}={option}").decisive() != configure().decisive()
         assert changed == (option != "table4")
         return
-    needs = {"tu": ["dataset.name=TU"], "cora": ["model=gcn"], "citeseer": ["model=gcn"]}
+    needs = {"tu": ["dataset.name=TU"], "pyg": ["dataset.loader=a.B"]}
+    needs |= {table: ["dataset.path=my.csv"] for table in ("smiles", "text")}
     chosen = getattr(configure(f"{group}={option}", *needs.get(option, [])), group)
     if option == "all":
         assert set(chosen) == {other.stem for other in file.parent.iterdir()} - {"all"}
-    elif option == "rings":
-        assert chosen.source == "rings"
-    else:
-        assert getattr(chosen, "name", str(chosen)).lower().replace("-", "_").count(option) == 1
+    elif option != getattr(chosen, "source", None):
+        name = getattr(chosen, "name", str(chosen)).lower().replace("-", "_")
+        assert {"yelp_binary": "yelp_review_polarity"}.get(option, option.replace("-", "_")) in name
+
+
+@pytest.mark.parametrize("file", sorted(CONF.glob("effort/*.yaml")), ids=lambda file: file.stem)
+def test_a_budget_follows_the_kind_of_data(file):
+    domain, budget = file.stem.split("_")
+    config = configure(f"dataset={'sst2' if domain == 'text' else 'cora'}", f"budget={budget}")
+    assert (config.model.name, config.search.name) == ("autoattend", "evolution")
+    assert OmegaConf.merge(
+        search := config.search.model_dump(), OmegaConf.load(file).search
+    ) == OmegaConf.create(search)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +93,12 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("command=report", "input=DIR"),
         ("dataset.name=PTC_MR", "need dataset=tu"),
         ("model=gcn command=search", "no architecture to search"),
-        ("dataset=cora", "classifies graphs. For nodes use model=gcn"),
+        ("dataset=cora model=lrgnn", "classifies graphs. For nodes use model=autoattend"),
+        ("dataset=sst2 model=gcn", "needs a graph"),
+        ("dataset=cora search=gumbel", "Use search=evolution, random or bayes"),
+        ("dataset=cora model.pool=text", "is for text"),
+        ("dataset=sst5 model.layers=33", "at most 32 layers"),
+        ("dataset=sst5 model.stride=65", "would skip words"),
         ("model=sagpool model.distance=true", "needs model=gcn"),
         ("model.layers=4", "LRGNN's size is ops="),
         ("dataset=tu", "needs dataset.name= or dataset.path="),
@@ -100,7 +120,7 @@ def test_a_mistake_ends_with_no_traceback_and_leaves_no_folder(tmp_path, option)
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(("option", "shown"), [("--help", "dd, enzymes"), ("ops=0", "ops=0")])
+@pytest.mark.parametrize(("option", "shown"), [("--help", "nci1, nci109"), ("ops=0", "ops=0")])
 def test_help_and_mistakes_do_not_wait_for_torch(option, shown):
     script = "import sys; sys.modules['torch'] = None; from lrgnn.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, option], capture_output=True, text=True)

@@ -21,6 +21,7 @@ JOBS = {
     "figure9": (3, 5),
     "figure10": (3, 4),
     "figures11_15": (5, 4),
+    "sharing": (1, 4 * 3),
 }
 
 

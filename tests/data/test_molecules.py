@@ -77,7 +77,7 @@ def test_rows_without_a_molecule_or_a_label_are_left_out_and_named(tmp_path):
     graphs = load(tmp_path, "smiles,y\nCC,-1\nC1CC,1\n\nCO,NA\nCN,1\nC,1.0\n", targets=())
     assert (graphs.task.classes, graphs.targets.tolist()) == (("-1", "1"), [0, 1, 1])
     assert graphs.skipped_lines == (3, 5)
-    assert graphs.notes[1] == "1 rows with no readable SMILES are left out (line 3)"
+    assert graphs.notes[1] == "1 rows with no readable smiles are left out (line 3)"
 
 
 def test_a_pattern_names_several_targets(tmp_path):
@@ -98,7 +98,7 @@ def test_a_pattern_names_several_targets(tmp_path):
         ("smiles,hit,Hit\nC,1,1\n", "2 columns named hit"),
         ("smiles,y\nC,1\n", "no column hit. It has: smiles, y"),
         ("molecule,hit\nC,1\n", "no column smiles; name another with dataset.column="),
-        ("smiles,hit\nwater,1\nsalt,0\n", "line 2: most cells of smiles are not SMILES"),
+        ("smiles,hit\nwater,1\nsalt,0\n", "line 2: most cells of smiles cannot be read"),
         ("smiles,hit\n", "must have from 1"),
         ("smiles,hit\né,1\n".encode("latin1"), "not UTF-8"),
     ],

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import sparse
-from support import run_here, write_files
+from support import predict_here, run_here, write_files
 from torch_geometric.io import read_planetoid_data
 from torch_geometric.utils import remove_self_loops
 
@@ -15,7 +15,13 @@ from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
 from lrgnn.errors import UserError
 
-TOY = "dataset=cora", "model=gcn", "dataset.counts=null"
+TOY = (
+    "dataset=cora",
+    "model=gcn",
+    "dataset.counts=null",
+    "model.bag_of_words=false",
+    "protocol.repeats=2",
+)
 
 
 @pytest.fixture
@@ -76,3 +82,23 @@ def test_nodes_are_classified_with_the_help_of_their_neighbours(toy, tmp_path):
     assert (gcn["protocol"], gcn["dataset"]["graphs"]) == ("holdout", 1)
     # One node's features alone give 76% at best.
     assert gcn["test"]["mean"] > 0.9 > mlp["test"]["mean"]
+
+
+@pytest.mark.parametrize("model", ["autoattend", "gat", "arma", "appnp"])
+def test_a_node_classifier_learns_and_predicts_what_it_scored(toy, tmp_path, model):
+    options = (
+        *TOY,
+        "tune.trials=0",
+        "train.epochs=25",
+        "train.dropout=0",
+        "search.candidate_epochs=9",
+    )
+    result = run_here(tmp_path / "run", *options, f"model={model}", "search.finalists=3")
+    said = predict_here(tmp_path / "run", toy / "ind.cora.graph").label_predicted
+    assert result["test"]["folds"][0] == (said == np.arange(640) % 2)[560:].mean() > 0.85
+
+
+def test_pubmed_is_read_from_the_same_kind_of_files(toy):
+    for file in list(toy.iterdir()):
+        file.rename(file.with_name(file.name.replace("cora", "pubmed")))
+    assert_equals_pygs(load_dataset(configure("dataset=pubmed", TOY[2]).dataset), toy)

@@ -1,9 +1,11 @@
 import gzip
+import json
 import zipfile
 
+import numpy as np
 import pytest
 import torch
-from support import read, run_here, whole_batch
+from support import read, run_here, whole_batch, write_files
 from torch_geometric.data import Data
 
 from lrgnn.cli import configure
@@ -32,6 +34,23 @@ def test_peptides_func_has_its_official_split_and_no_stale_copy(tmp_path, monkey
     write_peptides(raw, [8, 4, 6])
     assert len(load_dataset(configure("dataset=peptides-func").dataset)) == 18
     assert [path.name for path in raw.parent.iterdir()] == ["raw"]
+
+
+def test_ppi_tests_on_graphs_that_training_never_sees(tmp_path, monkeypatch):
+    monkeypatch.setenv("LRGNN_DATA", str(tmp_path))
+    for part, graphs in {"train": 4, "valid": 2, "test": 2}.items():
+        nodes = np.arange(3 * graphs)
+        links = [{"source": n, "target": n // 3 * 3 + (n + 1) % 3} for n in nodes.tolist()]
+        graph = {"directed": True, "multigraph": False, "graph": {}, "links": links}
+        graph |= {"nodes": [{"id": node} for node in nodes.tolist()]}
+        raw = write_files(tmp_path / "pyg/PPI/raw", {f"{part}_graph.json": json.dumps(graph)})
+        np.save(raw / f"{part}_feats.npy", np.eye(2)[nodes // 3 % 2])
+        np.save(raw / f"{part}_labels.npy", 1 - np.eye(2)[nodes // 3 % 2])
+        np.save(raw / f"{part}_graph_id.npy", nodes // 3 + 1)
+    result = run_here(tmp_path / "out", "dataset=ppi", "train.epochs=30", "tune.trials=0")
+    assert (result["metric"], result["dataset"]["graphs"]) == ("micro_f1", 8)
+    assert read(tmp_path / "out/splits.json")["splits"][0]["test"] == list(range(18, 24))
+    assert result["test"]["mean"] > 0.9
 
 
 def test_molhiv_is_read_from_its_archive(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from support import random_architecture
 
 from lrgnn.errors import UserError
 from lrgnn.files import write_json
-from lrgnn.models.architectures import describe, list_nodes, load_architecture
+from lrgnn.models.architectures import load_architecture
 from lrgnn.models.lrgnn_space import LrgnnSpace, used_nodes
 
 
@@ -63,7 +63,7 @@ def test_derivation_connects_the_network_at_the_least_cost(on_weights):
 def test_a_saved_architecture_comes_back_the_same(tmp_path, shape):
     space = LrgnnSpace(*shape)
     architecture = random_architecture(space, 0)
-    write_json(tmp_path / "architecture.json", describe(space, architecture))
+    write_json(tmp_path / "architecture.json", space.describe(architecture))
     for source in tmp_path, tmp_path / "architecture.json":
         loaded_space, loaded = load_architecture(str(source))
         assert (loaded_space.label, {loaded}) == (space.label, {architecture})
@@ -72,7 +72,8 @@ def test_a_saved_architecture_comes_back_the_same(tmp_path, shape):
 def test_a_genotype_is_read_by_cell_then_target_then_source():
     connections = "identity||zero||identity||identity||identity||identity"
     genotype = f"gcn||gat||{connections}||sum||lstm||max||att||mean_max"
-    assert list_nodes(describe(*load_architecture(genotype))) == [
+    space, architecture = load_architecture(genotype)
+    assert space.in_words(architecture) == [
         "cell 1, node 1 = gcn(sum(0))",
         "cell 1, node 2 = mlp(lstm(1))",
         "cell 2, node 1 = gat(max(0))",
@@ -111,7 +112,8 @@ def test_a_bad_name_or_genotype_is_explained(source, message):
     ],
 )
 def test_a_bad_file_is_explained(tmp_path, change, message):
-    saved = {"format": 1} | describe(*load_architecture("nci109")) | change
+    space, architecture = load_architecture("nci109")
+    saved = {"format": 1} | space.describe(architecture) | change
     (tmp_path / "a.json").write_text(json.dumps(saved))
     with pytest.raises(UserError, match=message):
         load_architecture(str(tmp_path / "a.json"))

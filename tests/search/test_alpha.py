@@ -9,7 +9,7 @@ from lrgnn.space import Decision, SearchSpace
 @pytest.fixture
 def alpha():
     decisions = [Decision("three", "merge", ("a", "b", "c")), Decision("one", "merge", ("a",))]
-    alpha = Alpha(SearchSpace(decisions))
+    alpha = Alpha(SearchSpace("toy", decisions))
     alpha.logits.data[0] = torch.tensor([0.6, 0.3, 0.1]).log()
     alpha.snapshot()
     return alpha

@@ -10,9 +10,9 @@ from lrgnn.data.splits import paper_splits
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.models.lrgnn_space import LrgnnSpace
 from lrgnn.runtime import Compute
-from lrgnn.search.differentiable import SupernetJob
+from lrgnn.search.differentiable import AlternatingModule
+from lrgnn.search.jobs import SupernetJob
 from lrgnn.search.problem import SearchProblem
-from lrgnn.search.supernet import SupernetModule
 from lrgnn.training.trainer import train
 
 GRAPHS = generate_rings()
@@ -21,7 +21,7 @@ MODEL = Lrgnn(LrgnnSpace("full", 2, 1), SETTINGS)
 
 
 def supernet(*overrides):
-    return SupernetModule(MODEL, configure(*TINY, *overrides).search, GRAPHS, FOLD, 0, "cpu")
+    return AlternatingModule(MODEL, configure(*TINY, *overrides).search, GRAPHS, FOLD, 0, "cpu")
 
 
 @pytest.mark.parametrize(("alternate", "order"), [("batch", "WAWAWA"), ("pass", "WWWA")])
@@ -72,7 +72,9 @@ def test_light_candidates_are_not_computed(threshold, computed):
 def test_a_search_stopped_after_any_epoch_ends_exactly_the_same(tmp_path, monkeypatch):
     config = configure(*TINY, "search.epochs=3", "search.dropout=0.2")
     problem = SearchProblem(tmp_path / "a", MODEL, config.search, config.train, GRAPHS, FOLD, 0)
-    alone, stopped = SupernetJob(problem, 0), SupernetJob(replace(problem, folder=tmp_path), 0)
+    alone, stopped = (
+        SupernetJob(p, 0, AlternatingModule) for p in (problem, replace(problem, folder=tmp_path))
+    )
     alone.run(Compute())
     save = SupernetJob._save
 

@@ -1,9 +1,11 @@
 """Batches sliced out of a dataset that stays on the device."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,6 +14,20 @@ from torch.nn import functional
 
 from lrgnn.data.features import Encoding, Features
 from lrgnn.data.graphs import Graphs, Indices
+
+_SORTED_BATCHES = 50  # Texts are sorted by length within so many batches.
+
+
+def _remembered(compute: Callable[["Batch"], Tensor]) -> Tensor:
+    """A cached property that a batch shares with its copies, which have the same graphs."""
+
+    @wraps(compute)
+    def look_up(batch: "Batch") -> Tensor:
+        if compute.__name__ not in batch.memory:
+            batch.memory[compute.__name__] = compute(batch)
+        return batch.memory[compute.__name__]
+
+    return cast(Tensor, property(look_up))
 
 
 @dataclass(frozen=True)
@@ -28,17 +44,29 @@ class Batch:
     gcn_weights: Tensor  # [entries]
     target_nodes: Tensor | None = None  # [examples], where they are nodes and not graphs
     edge_x: Tensor | None = None  # [entries, features]; a network hands them on embedded
+    memory: dict[str, Tensor] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.sizes)
 
-    @cached_property
+    @_remembered
     def edge_index(self) -> Tensor:
         """A + I in PyG's form: [2, entries]."""
         rows = torch.repeat_interleave(self.degrees, output_size=len(self.columns))
         return torch.stack([self.columns, rows])
 
-    @cached_property
+    @_remembered
+    def links(self) -> Tensor:
+        """A alone."""
+        return self.edge_index[:, torch.ne(*self.edge_index)]
+
+    @_remembered
+    def word_shares(self) -> Tensor:
+        """x as a sparse matrix whose rows sum to 1."""
+        with warnings.catch_warnings(action="ignore"):  # that CSR tensors are in beta
+            return functional.normalize(self.x, p=1).to_sparse_csr()
+
+    @_remembered
     def two_hop_index(self) -> Tensor:
         """The pairs of nodes exactly two hops apart: [2, pairs]."""
         middles, ends = self.edge_index
@@ -57,14 +85,17 @@ class GraphStore:
     """Sizes are kept on the host too, so that building a batch never waits for the device."""
 
     def __init__(self, graphs: Graphs, device: str) -> None:
-        self._device, self._graphs = device, graphs
-        self._entry_starts = graphs.row_starts[graphs.node_starts]
+        self.device, self._graphs = device, graphs
+        self._entry_starts = graphs.row_starts[graphs.node_starts].astype(np.int64)
         self._targets = self._to_device(graphs.targets)
         self._degrees = self._to_device(np.diff(graphs.row_starts))
         self._columns = self._to_device(graphs.columns)
         self._gcn_weights = self._to_device(graphs.gcn_weights)
         nodes, edges = graphs.schema.nodes, graphs.schema.edges
         self._nodes = _Encoded(nodes, graphs.node_inputs(nodes.degrees), device)
+        self._words = None
+        if graphs.text and (vocabulary := graphs.schema.vocabulary):
+            self._words = self._to_device(vocabulary.codes(graphs.text))
         self._edges = None
         if edges and graphs.entry_features:
             self._edges = _Encoded(edges, graphs.entry_features, device)
@@ -89,7 +120,7 @@ class GraphStore:
         x, codes = self._nodes[nodes]
         return Batch(
             x=x,
-            codes=codes,
+            codes=codes if self._words is None else self._words[nodes].long().unsqueeze(1),
             targets=targets,
             graph_of_node=graph_of_node,
             node_starts=sizes.cumsum(0) - sizes,
@@ -104,6 +135,21 @@ class GraphStore:
     def batches(self, indices: Indices, batch_size: int) -> Iterator[Batch]:
         return map(self.batch, split_into_batches(indices, batch_size))
 
+    def shuffled(
+        self, indices: Indices, batch_size: int, random: np.random.Generator
+    ) -> list[Indices]:
+        """Random batches. Texts of like length, and the nodes of one graph, stay together."""
+        graphs, order = self._graphs, random.permutation(indices)
+        if graphs.example == "node":
+            owners = np.searchsorted(graphs.node_starts, order, side="right") - 1
+            order = order[random.permutation(len(graphs.sizes))[owners].argsort(kind="stable")]
+        if not graphs.text:
+            return split_into_batches(order, batch_size)
+        sizes, pools = graphs.sizes, split_into_batches(order, batch_size * _SORTED_BATCHES)
+        by_length = (pool[sizes[pool].argsort(kind="stable")] for pool in pools)
+        batches = [batch for pool in by_length for batch in split_into_batches(pool, batch_size)]
+        return [batches[place] for place in random.permutation(len(batches))]
+
     def _gather(self, starts: Indices, indices: Indices) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Join the ranges that `starts` gives the chosen graphs.
 
@@ -115,10 +161,10 @@ class GraphStore:
         shifts = self._to_device(starts[indices] - (lengths.cumsum() - lengths))
         counts = self._to_device(lengths)
         owners = torch.repeat_interleave(counts, output_size=total)
-        return torch.arange(total, device=self._device) + shifts[owners], owners, shifts, counts
+        return torch.arange(total, device=self.device) + shifts[owners], owners, shifts, counts
 
     def _to_device(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.ascontiguousarray(array)).to(self._device, non_blocking=True)
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self.device, non_blocking=True)
 
 
 class _Encoded:

@@ -15,6 +15,7 @@ from lrgnn.data.planetoid import planetoid_files, read_planetoid, read_planetoid
 from lrgnn.data.pyg import load_pyg
 from lrgnn.data.rings import generate_rings
 from lrgnn.data.targets import with_metric
+from lrgnn.data.texts import read_corpus, read_own_texts, read_sst
 from lrgnn.data.tu import read_tu
 from lrgnn.errors import UserError
 
@@ -68,4 +69,8 @@ _SOURCES: dict[str, Callable[[DatasetConfig], Graphs]] = {
     "smiles": read_molecules,
     "pyg": load_pyg,
     "ogb": _load_ogb,
+    "sst2": read_sst,
+    "sst5": read_sst,
+    "corpus": read_corpus,
+    "text": read_own_texts,
 }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lrgnn.data.features import Encoding, Features
+from lrgnn.data.vocabulary import Text, Vocabulary
 from lrgnn.errors import UserError
 from lrgnn.task import Classification, Task
 
@@ -35,6 +36,7 @@ class Schema:
     nodes: Encoding
     edges: Encoding | None
     example: Example
+    vocabulary: Vocabulary | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ class Graphs:
     Its length counts those examples, and splits and batches choose among them by number.
 
     The adjacency is one CSR matrix over all nodes, with a self-loop on each, normalised once.
+    A text is a graph of tokens in order, with no adjacency at all.
     """
 
     name: str
@@ -60,6 +63,7 @@ class Graphs:
     official_split: tuple[Indices, Indices, Indices] | None = None  # train, validation, test
     groups: Indices | None = None  # [examples]; no split may part a group
     skipped_lines: tuple[int, ...] = ()  # of a table: rows that did not become examples
+    text: Text | None = None
     fitted: Schema | None = None
 
     @classmethod
@@ -93,6 +97,13 @@ class Graphs:
             notes=notes,
         )
 
+    @classmethod
+    def from_text(cls, name: str, text: Text, sizes: Indices, labels: Labels) -> Self:
+        tokens, starts = len(text.tokens), np.concatenate([[0], sizes.cumsum()])
+        rows: Any = np.zeros(tokens + 1, np.int8)
+        entries = np.empty(0, np.int32), np.empty(0, np.float32)
+        return cls(name, *labels, starts, Features.of(tokens), rows, *entries, None, text=text)
+
     def __len__(self) -> int:
         return len(self.targets)
 
@@ -106,7 +117,7 @@ class Graphs:
 
     @property
     def edges(self) -> int:
-        return (len(self.columns) - self.nodes) // 2
+        return max(0, len(self.columns) - self.nodes) // 2
 
     @property
     def rows(self) -> Indices:
@@ -134,13 +145,18 @@ class Graphs:
     def _fit(self, training: Indices) -> Schema:
         # Where nodes are the examples, a network sees their whole graphs in training.
         seen = np.isin(np.arange(len(self.sizes)), self.graphs_holding(training)).repeat(self.sizes)
+        task = self.task.fitted_on(self.targets[training])
+        if self.text:
+            return Schema(
+                task, Encoding((), (), ()), None, "graph", Vocabulary.fit(self.text, seen)
+            )
         degrees = not any(self.node_features.columns)
         edges = None
         if self.entry_features:
             rows = self.rows
             edges = Encoding.fit(self.entry_features[seen[rows] & (rows != self.columns)])
         nodes = Encoding.fit(self.node_inputs(degrees)[seen], degrees)
-        return Schema(self.task.fitted_on(self.targets[training]), nodes, edges, self.example)
+        return Schema(task, nodes, edges, self.example)
 
     def summary(self) -> dict[str, Any]:
         task = self.task
@@ -149,7 +165,10 @@ class Graphs:
             "graphs": len(self.sizes),
             "nodes": self.nodes,
             "edges": self.edges,
-            "features": self.schema.nodes.width,
+            "inputs": "text" if self.text else "graphs",
+            "features": len(words.words)
+            if (words := self.schema.vocabulary)
+            else self.schema.nodes.width,
             "task": task.kind,
             "targets": [task.name] if isinstance(task, Classification) else task.names,
             "classes": task.classes if isinstance(task, Classification) else [],
@@ -168,6 +187,9 @@ class Graphs:
         if self.entry_features:
             linked = self.entry_features[self.rows != self.columns]
             parts += [linked.labels, linked.values]
+        if self.text:
+            digest.update(repr(self.text.words).encode())
+            parts += [self.text.tokens, *([] if self.text.vectors is None else [self.text.vectors])]
         for part in *parts, *(self.official_split or ()), self.groups:
             digest.update(b"" if part is None else part.tobytes())
         return digest.hexdigest()

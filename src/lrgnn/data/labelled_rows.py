@@ -1,14 +1,17 @@
-"""The targets and the split that a table's columns hold."""
+"""A table as a dataset: its examples, its targets and its split."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from lrgnn.config import DatasetConfig
-from lrgnn.data.graphs import Indices, Labels
+from lrgnn.data.graphs import Graphs, Indices, Labels
 from lrgnn.data.tables import Row, Table, plain
 from lrgnn.data.targets import Target, make_labels
 from lrgnn.errors import UserError
@@ -18,33 +21,58 @@ _PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2}
 _PARTS |= dict.fromkeys(["valid", "validation", "val", "dev"], 1)
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # thousands, or three decimals
+_LINES_SHOWN = 5
+Example = TypeVar("Example")
 
 
 class LabelledRows:
     """Everything is checked on construction, before the examples themselves are read."""
 
-    def __init__(self, table: Table, config: DatasetConfig) -> None:
-        self._table, self._kind = table, config.task
-        self.rows = table.all_rows()
+    def __init__(self, config: DatasetConfig) -> None:
+        path, key = Path(str(config.path)).expanduser(), config.column or config.inputs
+        self._table = table = Table.open(path, key, "dataset.column=")
+        self._name, self._kind, self.rows = config.name or path.stem, config.task, table.all_rows()
         self._parts, split = None, None
         if config.split not in ("random", "scaffold"):
             split = table.columns(config.split)[0]
             self._parts = np.array([self._part(row, split) for row in self.rows])
         places = self._target_columns(config.targets, split)
         self._targets = {table.header[place].strip(): self._target(place) for place in places}
-        self.labelled = np.isfinite([t.numbers for t in self._targets.values()]).sum(axis=0) > 0
-        self.labels(np.flatnonzero(self.labelled))
+        self._labelled = np.isfinite([t.numbers for t in self._targets.values()]).sum(axis=0) > 0
+        self._labels(np.flatnonzero(self._labelled))
 
-    def labels(self, kept: Indices) -> Labels:
+    def read(
+        self,
+        parse: Callable[[str], Example | str],
+        join: Callable[[str, Sequence[Example], Labels], Graphs],
+    ) -> Graphs:
+        """`parse` gives a cell's example, or a reason; rows with a reason are left out."""
+        table, examples, unlabelled, unread = self._table, {}, [], []
+        for number, row in enumerate(self.rows):
+            if not self._labelled[number]:
+                unlabelled.append(row.line)
+            elif isinstance(example := parse(row.cells[table.key]), str):
+                unread.append(row.line)
+            else:
+                examples[number] = example
+        column = table.header[table.key]
+        if len(unread) > len(examples):
+            raise table.error(unread[0], f"most cells of {column} cannot be read")
+        kept, split = np.array(list(examples)), None
+        if self._parts is not None:
+            train, validation, test = (np.flatnonzero(self._parts[kept] == n) for n in range(3))
+            split = train, validation, test
+        skipped = {"no label": unlabelled, f"no readable {column}": unread}
+        return replace(
+            join(self._name, list(examples.values()), self._labels(kept)),
+            notes=tuple(_skip_note(lack, lines) for lack, lines in skipped.items() if lines),
+            official_split=split,
+            skipped_lines=tuple(sorted(unlabelled + unread)),
+        )
+
+    def _labels(self, kept: Indices) -> Labels:
         targets = {n: t._replace(numbers=t.numbers[kept]) for n, t in self._targets.items()}
         return make_labels(targets, self._kind)
-
-    def split(self, kept: Indices) -> tuple[Indices, Indices, Indices] | None:
-        """Without validation rows, the protocol takes some from those that train."""
-        if self._parts is None:
-            return None
-        train, validation, test = (np.flatnonzero(self._parts[kept] == n) for n in range(3))
-        return train, validation, test
 
     def _target_columns(self, names: Sequence[str], split: int | None) -> list[int]:
         table = self._table
@@ -103,3 +131,8 @@ class LabelledRows:
     def _error(self, row: int, place: int, problem: str) -> UserError:
         line, cells, _ = self.rows[row]
         return self._table.error(line, f"'{cells[place]}' in {self._table.header[place]} {problem}")
+
+
+def _skip_note(lack: str, lines: Sequence[int]) -> str:
+    shown = ", ".join(map(str, lines[:_LINES_SHOWN])) + " and more" * (len(lines) > _LINES_SHOWN)
+    return f"{len(lines):,} rows with {lack} are left out (line {shown})"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,51 +12,24 @@ from lrgnn.config import DatasetConfig
 from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.labelled_rows import LabelledRows
-from lrgnn.data.tables import Table
 from lrgnn.errors import UserError
 
 MAX_CHARACTERS = 5_000
 _HYBRIDISATIONS = {name: n for n, name in enumerate(["SP", "SP2", "SP3", "SP3D", "SP3D2"])}
 _BONDS = {name: n for n, name in enumerate(["SINGLE", "DOUBLE", "TRIPLE", "AROMATIC"])}
-_LINES_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Molecule:
     atoms: np.ndarray  # [atoms, 9]
     bonds: np.ndarray  # [bonds, 2 atoms + 3]
-    scaffold: str
+    scaffold: str | None  # if asked for
 
 
 def read_molecules(config: DatasetConfig) -> Graphs:
-    path = Path(str(config.path)).expanduser()
-    table = Table.open(path, config.column or "smiles", "dataset.column=")
-    rows, scaffolds = LabelledRows(table, config), config.split == "scaffold"
-    molecules: dict[int, Molecule] = {}
-    skipped: dict[str, list[int]] = {"no label": [], "no readable SMILES": []}
-    for number, row in enumerate(rows.rows):
-        if not rows.labelled[number]:
-            skipped["no label"].append(row.line)
-        elif isinstance(molecule := parse(row.cells[table.key], scaffolds), str):
-            skipped["no readable SMILES"].append(row.line)
-        else:
-            molecules[number] = molecule
-    if len(unread := skipped["no readable SMILES"]) > len(molecules):
-        raise table.error(unread[0], f"most cells of {table.header[table.key]} are not SMILES")
-    kept = np.array(list(molecules))
-    groups = pd.factorize(np.array([molecule.scaffold for molecule in molecules.values()], object))
-    return replace(
-        join_molecules(config.name or path.stem, list(molecules.values()), rows.labels(kept)),
-        notes=tuple(_skip_note(lack, lines) for lack, lines in skipped.items() if lines),
-        official_split=rows.split(kept),
-        groups=groups[0] if scaffolds else None,
-        skipped_lines=tuple(sorted(line for lines in skipped.values() for line in lines)),
+    return LabelledRows(config).read(
+        partial(parse, scaffold=config.split == "scaffold"), join_molecules
     )
-
-
-def _skip_note(lack: str, lines: Sequence[int]) -> str:
-    shown = ", ".join(map(str, lines[:_LINES_SHOWN])) + " and more" * (len(lines) > _LINES_SHOWN)
-    return f"{len(lines):,} rows with {lack} are left out (line {shown})"
 
 
 def parse(smiles: str, scaffold: bool = False) -> Molecule | str:
@@ -81,7 +54,7 @@ def parse(smiles: str, scaffold: bool = False) -> Molecule | str:
             return "the SMILES is not a valid molecule: " + "; ".join(problems)
         if "@" in smiles:  # A chiral tag depends on the order in which the atoms were written.
             molecule = Chem.MolFromSmiles(Chem.MolToSmiles(molecule)) or molecule
-        core = Chem.MolToSmiles(GetScaffoldForMol(molecule), False) if scaffold else ""
+        core = Chem.MolToSmiles(GetScaffoldForMol(molecule), False) if scaffold else None
     atoms = [_atom(molecule.GetAtomWithIdx(index)) for index in range(molecule.GetNumAtoms())]
     bonds = [_bond(molecule.GetBondWithIdx(index)) for index in range(molecule.GetNumBonds())]
     return Molecule(np.array(atoms, np.int16), np.array(bonds, np.int16).reshape(-1, 5), core)
@@ -93,7 +66,10 @@ def join_molecules(name: str, molecules: Sequence[Molecule], labels: Labels) -> 
     bonds = np.concatenate([molecule.bonds for molecule in molecules])
     starts = (sizes.cumsum() - sizes).repeat([len(molecule.bonds) for molecule in molecules])
     features = Features.of(len(atoms), atoms), Features.of(len(bonds), bonds[:, 2:])
-    return Graphs.from_edges(name, sizes, bonds[:, :2].T + starts, labels, *features)
+    graphs = Graphs.from_edges(name, sizes, bonds[:, :2].T + starts, labels, *features)
+    scaffolds = np.array([molecule.scaffold for molecule in molecules], object)
+    groups = None if scaffolds[0] is None else pd.factorize(scaffolds)[0]
+    return replace(graphs, notes=(), groups=groups)
 
 
 def _atom(atom: Any) -> tuple[int, ...]:

@@ -42,11 +42,15 @@ class Selection:
     splits: Mapping[int, Split]
 
 
-def make_protocol(name: str, splits: Sequence[Split]) -> list[Selection]:
+def make_protocol(name: str, splits: Sequence[Split], repeats: int = 1) -> list[Selection]:
+    """`repeats` is how often a holdout is trained and tested, each time from another seed."""
     if name == "paper":
         return [Selection(splits[-1].fold, [s.fold for s in splits], dict(enumerate(splits)))]
-    used = splits[:1] if name == "holdout" else splits
-    return [Selection(s.fold, s.folds, {number: s}) for number, s in enumerate(used)]
+    if name == "holdout":
+        return [
+            Selection(splits[0].fold, splits[0].folds, dict.fromkeys(range(repeats), splits[0]))
+        ]
+    return [Selection(s.fold, s.folds, {number: s}) for number, s in enumerate(splits)]
 
 
 def own_splits(graphs: Graphs, protocol: str) -> list[Split]:

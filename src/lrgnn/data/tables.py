@@ -60,6 +60,14 @@ class Table:
             raise UserError(f"{path} has the columns {several}. Name just one with {option}.")
         return table
 
+    @classmethod
+    def without_header(cls, path: Path) -> Self:
+        """Commas, and as many columns as the first row has."""
+        _check_size(path)
+        if not (first := next(filter(None, csv.reader(_lines(path))), None)):
+            raise UserError(f"{path} is empty.")
+        return cls(path, ",", [""] * len(first), 0, 0)
+
     def columns(self, name: str) -> list[int]:
         """The column of that name, or all but the key that match it as a pattern with *."""
         names = list(map(plain, self.header))
@@ -93,8 +101,7 @@ class Table:
             raise self.error(line, f"{error}; look for a stray quotation mark") from None
 
     def all_rows(self) -> list[Row]:
-        if (size := self.path.stat().st_size) > MAX_INPUT_BYTES:
-            raise UserError(f"{self.path} has {size:,} bytes; the limit is {MAX_INPUT_BYTES:,}.")
+        _check_size(self.path)
         rows = list(islice(self.rows(), MAX_ROWS + 1))
         if not 0 < len(rows) <= MAX_ROWS:
             raise UserError(f"{self.path} must have from 1 to {MAX_ROWS:,} rows of data.")
@@ -114,6 +121,11 @@ def plain(name: str) -> str:
         .strip()
         .casefold()
     )
+
+
+def _check_size(path: Path) -> None:
+    if (size := path.stat().st_size) > MAX_INPUT_BYTES:
+        raise UserError(f"{path} has {size:,} bytes; the limit is {MAX_INPUT_BYTES:,}.")
 
 
 def _lines(path: Path) -> Iterator[str]:

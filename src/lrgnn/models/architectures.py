@@ -1,4 +1,4 @@
-"""Architectures in and out: saved files, the published five, and the authors' genotype strings."""
+"""Architectures in and out: saved files, the published ones, and the authors' genotype strings."""
 
 import os
 import re
@@ -7,11 +7,14 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from lrgnn.config import AGGREGATORS, MERGES, VARIANTS, check_shape
+from lrgnn.config import AGGREGATORS, MAX_LAYERS, MERGES, VARIANTS, check_shape
 from lrgnn.errors import UserError
 from lrgnn.files import read_json
-from lrgnn.models.lrgnn_space import OFF, ON, READOUT, LrgnnSpace, longest_path, used_nodes
+from lrgnn.models.autoattend_space import ADD, ATTEND, POOLS, AutoAttendSpace
+from lrgnn.models.lrgnn_space import OFF, ON, READOUT, LrgnnSpace
 from lrgnn.space import Architecture
+
+Given = tuple[LrgnnSpace | AutoAttendSpace, Architecture]
 
 # The best architecture for each dataset in the paper's Table 2: each node's merge and sources,
 # from node 1 on. All are Full, with GCN and GSUM.
@@ -28,6 +31,15 @@ PUBLISHED = {
     "imdb_binary": "concat 0; sum 0; max 1 2; concat 0 1 3; concat 1 2 3; max 3 4; lstm 0 2 3 5 6;"
     "att 1 3 4 5 7; att 0 2 3 6",
 }
+# AutoAttend's best on SST: each layer's stem and side source, then its addend or its key and value.
+_SST = (
+    "gru 0 conv1; identity 0 maxpool; conv1 0 maxpool conv1; conv1 1 maxpool conv1; identity 1 gru;"
+    "conv3 5 conv1 maxpool; maxpool 1 conv3 conv1; maxpool 1 maxpool conv3; conv1 1 conv1;"
+    "conv1 1 conv3 conv1; conv1 2 maxpool gru; maxpool 6 gru identity; maxpool 2 identity;"
+    "conv1 0 identity; conv1 4 gru identity; maxpool 15 conv3 conv1; maxpool 10 conv1;"
+    "conv1 14 conv3 maxpool; maxpool 18 conv1 conv3; gru 9 identity; conv1 16 conv1;"
+    "identity 12 identity; gru 3 maxpool conv3; conv3 0 gru"
+)
 # Hand-made schemes, named with their depth as in chain5: (node, whether it is last) -> sources.
 _SCHEMES: dict[str, Callable[[int, bool], Iterable[int]]] = {
     "chain": lambda node, last: [node - 1],
@@ -47,38 +59,13 @@ _GENOTYPE_READOUTS = {
 }
 
 
-def describe(space: LrgnnSpace, architecture: Architecture) -> dict[str, Any]:
-    """The content of architecture.json."""
-    return {
-        "model": "lrgnn",
-        "variant": space.variant,
-        "ops": space.ops,
-        "cells": len(space.cells),
-        "depth": space.depth(architecture),
-        "decisions": dict(architecture),
-    }
-
-
-def list_nodes(description: Mapping[str, Any]) -> list[str]:
-    """A described architecture in words, a line for each node that is computed."""
-    space, architecture = from_description(description, "The result")
-    lines = []
-    for number, cell in enumerate(space.distinct_cells, start=1):
-        place = f"cell {number}, " if len(space.distinct_cells) > 1 else ""
-        for node in cell:
-            if node.index in used_nodes(cell, architecture):
-                operation = architecture[node.aggregator] if node.aggregator else "mlp"
-                sources = ", ".join(map(str, node.sources(architecture)))
-                merged = f"{architecture[node.merge]}({sources})"
-                lines.append(f"{place}node {node.index} = {operation}({merged})")
-    return [*lines, f"readout {architecture[READOUT]}"]
-
-
-def load_architecture(source: str) -> tuple[LrgnnSpace, Architecture]:
+def load_architecture(source: str) -> Given:
     """`source` is a published name, a scheme, a genotype, a saved file, or a run's folder."""
     name = source.lower().replace("-", "_")
     if name in PUBLISHED:
         return from_listing(PUBLISHED[name])
+    if name in ("sst", "sst5"):
+        return from_layers("text", _SST)
     if scheme := re.fullmatch(rf"({'|'.join(_SCHEMES)})(\d{{1,4}})", name):
         return _from_scheme(scheme[1], _space("full", int(scheme[2]), 1, source).ops)
     if "||" in source:
@@ -89,7 +76,7 @@ def load_architecture(source: str) -> tuple[LrgnnSpace, Architecture]:
     if not os.path.isfile(path):  # noqa: PTH113
         raise UserError(
             f"There is no architecture {path}. Give a saved architecture.json, a genotype string, "
-            f"one of {', '.join(PUBLISHED)}, or one of {', '.join(_SCHEMES)} with a depth."
+            f"one of {', '.join(PUBLISHED)}, sst, or one of {', '.join(_SCHEMES)} with a depth."
         )
     return from_description(read_json(path), str(path))
 
@@ -105,7 +92,20 @@ def from_listing(listing: str) -> tuple[LrgnnSpace, Architecture]:
         choices[node.merge] = merge
         if node.aggregator:
             choices[node.aggregator] = "gcn"
-    return space, _checked(space, choices, "The listing")
+    return space, space.checked(choices, "The listing")
+
+
+def from_layers(pool: str, listing: str) -> tuple[AutoAttendSpace, Architecture]:
+    """An architecture of AutoAttend, written as in `_SST`."""
+    lines, choices = [line.split() for line in listing.split(";")], {}
+    for index, words in enumerate(lines, start=1):
+        kind, *sides = (ADD, "addend") if len(words) == 3 else (ATTEND, "key", "value")
+        for decision, option in zip(
+            ["type", "stem", "source", *sides], [kind, *words], strict=True
+        ):
+            choices[f"layer{index}_{decision}"] = option
+    space = AutoAttendSpace(pool, len(lines))
+    return space, space.checked(choices, "The listing")
 
 
 def _from_scheme(scheme: str, ops: int) -> tuple[LrgnnSpace, Architecture]:
@@ -113,13 +113,21 @@ def _from_scheme(scheme: str, ops: int) -> tuple[LrgnnSpace, Architecture]:
     return from_listing(";".join(f"sum {' '.join(map(str, each))}" for each in sources))
 
 
-def from_description(saved: Mapping[str, Any], origin: str) -> tuple[LrgnnSpace, Architecture]:
+def from_description(saved: Mapping[str, Any], origin: str) -> Given:
     match saved:
+        case {"pool": str(pool), "depth": int(layers), "decisions": dict(choices)}:
+            if pool not in POOLS or not 1 <= layers <= MAX_LAYERS:
+                pools = ", ".join(POOLS)
+                raise UserError(
+                    f"{origin} needs a pool of {pools}, and a depth up to {MAX_LAYERS}."
+                )
+            chain = AutoAttendSpace(pool, layers)
+            return chain, chain.checked(choices, origin)
         case {"variant": variant, "ops": int(ops), "cells": int(cells), "decisions": dict(choices)}:
             if variant not in VARIANTS:
                 raise UserError(f"{origin}: the variant must be one of {', '.join(VARIANTS)}.")
             space = _space(variant, ops, cells, origin)
-            return space, _checked(space, choices, origin)
+            return space, space.checked(choices, origin)
     raise UserError(f"{origin} is not an architecture: it needs variant, ops, cells and decisions.")
 
 
@@ -142,7 +150,7 @@ def _from_genotype(genotype: str) -> tuple[LrgnnSpace, Architecture]:
     if len(words) != len(names):
         raise UserError(f"The genotype has {len(words)} parts; {space.label} has {len(names)}.")
     options = [(_GENOTYPE_CONNECTIONS | _GENOTYPE_READOUTS).get(word, word) for word in words]
-    return space, _checked(space, dict(zip(names, options, strict=True)), "The genotype")
+    return space, space.checked(dict(zip(names, options, strict=True)), "The genotype")
 
 
 def _genotype_order(space: LrgnnSpace) -> Iterator[str]:
@@ -156,17 +164,3 @@ def _space(variant: str, ops: int, cells: int, origin: str) -> LrgnnSpace:
     except ValueError as error:
         raise UserError(f"{origin}: {error}.") from None
     return LrgnnSpace(variant, ops, cells)
-
-
-def _checked(space: LrgnnSpace, choices: Mapping[str, str], origin: str) -> Architecture:
-    if unknown := set(choices) - {decision.name for decision in space.decisions}:
-        raise UserError(f"{origin}: {space.label} has no decision {min(unknown)}.")
-    for decision in space.decisions:
-        if choices.get(decision.name) not in decision.options:
-            raise UserError(
-                f"{origin}: {decision.name} is {choices.get(decision.name, 'missing')}, "
-                f"and must be one of {', '.join(decision.options)}."
-            )
-    if not all(longest_path(cell, choices) for cell in space.cells):
-        raise UserError(f"{origin}: no path of ON connections leads from the input to the output.")
-    return Architecture({decision.name: choices[decision.name] for decision in space.decisions})

@@ -11,7 +11,6 @@ from torch.utils.checkpoint import checkpoint
 from lrgnn.config import Config, ModelConfig, TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
-from lrgnn.models.architectures import describe
 from lrgnn.models.lrgnn_space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
 from lrgnn.nn.aggregators import AGGREGATORS, EdgeEmbedding
 from lrgnn.nn.choice import Choice, Mixture, one_hot
@@ -34,10 +33,9 @@ class Lrgnn:
     settings: ModelConfig
 
     @classmethod
-    def from_config(cls, config: Config, space: LrgnnSpace | None = None) -> Self:
-        """`space` is that of a given architecture, and overrides the configured one."""
+    def from_config(cls, config: Config) -> Self:
         shape = config.variant, config.ops, config.cells
-        space = space or LrgnnSpace(*shape, config.merge, config.readout, config.aggregator)
+        space = LrgnnSpace(*shape, config.merge, config.readout, config.aggregator)
         return cls(space, config.model)
 
     @property
@@ -45,7 +43,7 @@ class Lrgnn:
         return self.space.label
 
     def describe(self, architecture: Architecture) -> dict[str, Any]:
-        return describe(self.space, architecture)
+        return self.space.describe(architecture)
 
     def build(self, schema: Schema, training: TrainConfig, architecture: Architecture) -> nn.Module:
         return self.network(schema, training.hidden, training.dropout, architecture)
@@ -100,6 +98,10 @@ class Network(nn.Module):
             x = cell(x, batch, mixture)
         graphs = self.head(self.readout(mixture, x, batch)).relu()
         return self.classifier(dropout(graphs, self.dropout, self.training))
+
+    def along(self, architecture: Architecture) -> Callable[[Batch], Tensor]:
+        """One path through a supernet."""
+        return partial(self, mixture=one_hot(architecture))
 
 
 class _CellModule(nn.Module):

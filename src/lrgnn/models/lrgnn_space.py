@@ -6,8 +6,10 @@ In a cell, node 0 is the input, nodes 1 to B/C aggregate, and the last node post
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from lrgnn.config import AGGREGATORS, MERGES, READOUTS
+from lrgnn.errors import UserError
 from lrgnn.space import Architecture, Decision, SearchSpace, Weights
 
 ON, OFF = "on", "off"
@@ -51,11 +53,8 @@ class LrgnnSpace(SearchSpace):
             decisions.append(Decision(node.merge, "merge", tuple(merges)))
             if node.aggregator:
                 decisions.append(Decision(node.aggregator, "aggregator", tuple(aggregators)))
-        super().__init__([*decisions, Decision(READOUT, "readout", tuple(readouts))])
-
-    @property
-    def label(self) -> str:
-        return f"{self.variant.capitalize()} B{self.ops}C{len(self.cells)}"
+        decisions.append(Decision(READOUT, "readout", tuple(readouts)))
+        super().__init__(f"{variant.capitalize()} B{ops}C{cells}", decisions)
 
     def derive(self, weights: Weights) -> Architecture:
         """The heaviest options, plus the cheapest connections that join input to output."""
@@ -68,6 +67,38 @@ class LrgnnSpace(SearchSpace):
     def depth(self, architecture: Architecture) -> int:
         """The number of aggregations on the longest path from input to output."""
         return sum(len(longest_path(cell, architecture)) - 2 for cell in self.cells)
+
+    def checked(self, choices: Mapping[str, str], origin: str) -> Architecture:
+        architecture = super().checked(choices, origin)
+        if not all(longest_path(cell, architecture) for cell in self.cells):
+            raise UserError(
+                f"{origin}: no path of ON connections leads from the input to the output."
+            )
+        return architecture
+
+    def describe(self, architecture: Architecture) -> dict[str, Any]:
+        """The content of architecture.json."""
+        return {
+            "model": "lrgnn",
+            "variant": self.variant,
+            "ops": self.ops,
+            "cells": len(self.cells),
+            "depth": self.depth(architecture),
+            "decisions": dict(architecture),
+        }
+
+    def in_words(self, architecture: Architecture) -> list[str]:
+        """A line for each node that is computed."""
+        lines = []
+        for number, cell in enumerate(self.distinct_cells, start=1):
+            place = f"cell {number}, " if len(self.distinct_cells) > 1 else ""
+            for node in cell:
+                if node.index in used_nodes(cell, architecture):
+                    operation = architecture[node.aggregator] if node.aggregator else "mlp"
+                    sources = ", ".join(map(str, node.sources(architecture)))
+                    merged = f"{architecture[node.merge]}({sources})"
+                    lines.append(f"{place}node {node.index} = {operation}({merged})")
+        return [*lines, f"readout {architecture[READOUT]}"]
 
 
 def longest_path(cell: Cell, architecture: Mapping[str, str]) -> list[int]:

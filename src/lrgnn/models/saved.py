@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import safetensors.torch
 from pydantic import TypeAdapter, ValidationError
 from torch import nn
 
-from lrgnn.config import ModelConfig, TrainConfig
+from lrgnn.config import Inputs, ModelConfig, TrainConfig
 from lrgnn.data.graphs import Schema
 from lrgnn.errors import UserError, first_line
 from lrgnn.files import MODEL, read_json, write_atomically, write_json
 from lrgnn.models.architectures import from_description
 from lrgnn.models.baselines import Baseline
-from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.models.catalogue import Model, model_of_space
 from lrgnn.space import Architecture
 
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
@@ -24,7 +24,7 @@ _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
 class Description:
     """The content of model.json."""
 
-    inputs: Literal["graphs", "smiles"]
+    inputs: Inputs
     column: str | None  # of the training table
     model: ModelConfig
     architecture: dict[str, Any]
@@ -54,11 +54,11 @@ def load_model(folder: Path) -> tuple[Description, nn.Module]:
         )
     try:
         saved = TypeAdapter(Description).validate_python(read_json(path))
-        model: Lrgnn | Baseline = Baseline(saved.model)
+        model: Model = Baseline(saved.model)
         architecture = Architecture({})
-        if saved.model.name == "lrgnn":
+        if saved.model.is_searched:
             space, architecture = from_description(saved.architecture, str(path))
-            model = Lrgnn(space, saved.model)
+            model = model_of_space(space, saved.model)
         network = model.build(saved.schema, saved.training, architecture)
         network.load_state_dict(safetensors.torch.load((folder / _WEIGHTS).read_bytes()))
     except (ValidationError, safetensors.SafetensorError, RuntimeError, KeyError) as error:

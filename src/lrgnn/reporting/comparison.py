@@ -9,15 +9,16 @@ from statistics import fmean
 from typing import Any, Self
 
 from lrgnn.config import flatten, sign
-from lrgnn.reporting.text import PROTOCOL_NOTES, unit
+from lrgnn.reporting.text import PROTOCOL_NOTES, repetition, unit
 
 # Runs that differ in any of these had different budgets, whatever the budget is called.
 _BUDGET_KEYS = (
     *("search.epochs", "search.seeds", "search.samples", "search.candidate_epochs"),
+    *("search.steps", "search.paths", "search.population", "search.rounds", "search.finalists"),
     *("tune.trials", "tune.folds", "tune.epochs", "tune.screen_epochs", "train.epochs"),
 )
 _IN_METHOD_NAME = "variant", "ops", "cells", "model.name", "model.layers"
-_SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size"
+_SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size", "model.pool"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Run:
     validation: float
     depth: float
     distance: float | None
+    rank_correlation: float | None
     supernet_parameters: int | None
     search_seconds: float
     seconds: float
@@ -61,6 +63,7 @@ class Run:
             validation=result["validation"]["mean"],
             depth=result["depth"],
             distance=result["distance"],
+            rank_correlation=result["rank_correlation"],
             supernet_parameters=result["supernet_parameters"],
             search_seconds=result["seconds"]["search"],
             seconds=result["seconds"]["total"],
@@ -73,6 +76,7 @@ class Comparison:
 
     metric: str
     protocol: str  # with what it means for the scores
+    repetition: str
     budget: str
     datasets: list[str]
     rows: dict[str, dict[str, Run]]  # method -> dataset -> run
@@ -84,8 +88,8 @@ class Comparison:
     @property
     def caption(self) -> str:
         return (
-            f"Test {self.measure}, mean ± deviation over the folds, and [L]: the depth. "
-            f"{self.protocol}. {self.budget}."
+            f"Test {self.measure}, mean ± deviation over the {self.repetition}s, "
+            f"and [L]: the depth. {self.protocol}. {self.budget}."
         )
 
     @property
@@ -132,6 +136,7 @@ def _comparison(runs: list[Run]) -> Comparison:
     return Comparison(
         first.metric,
         f"protocol={first.protocol} ({PROTOCOL_NOTES[first.protocol]})",
+        repetition(first.protocol),
         f"budget={first.budget} ({first.effort})",
         sorted({dataset for row in rows.values() for dataset in row}),
         {method: rows[method] for method in sorted(rows, key=_numbers_in_order)},

@@ -9,13 +9,15 @@ from typing import Any
 
 import torch
 from optuna.trial import FrozenTrial
+from scipy import stats
 
 from lrgnn.config import Config, TrainConfig, sign
 from lrgnn.data.graphs import Graphs
-from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.models.baselines import Baseline
+from lrgnn.models.catalogue import Model
 from lrgnn.search.history import Epoch, SearchResult
 from lrgnn.space import Architecture
-from lrgnn.training.fit import FitResult, Model
+from lrgnn.training.fit import FitResult
 
 _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
 
@@ -76,9 +78,12 @@ class Outcome:
         hyperparameters = choice.tuned.model_dump() if choice.tuned else {}
         if not self.config.tune.pooling:
             hyperparameters.pop("pooling", None)
+        audit = choice.search.audit if choice.search else []
         return {
             "architecture": self.model.describe(choice.architecture),
             "hyperparameters": hyperparameters,
+            "audit": audit,
+            "rank_correlation": _rank_correlation(audit),
             "candidates": [
                 {
                     "seed": candidate.history,
@@ -114,7 +119,7 @@ class Outcome:
 
     def _supernet_parameters(self) -> int | None:
         search = self.config.search
-        if not (self.histories and search.trains_supernet and isinstance(self.model, Lrgnn)):
+        if isinstance(self.model, Baseline) or not (self.histories and search.trains_supernet):
             return None
         with torch.device("meta"):
             supernet = self.model.network(self.graphs.schema, search.hidden, search.dropout)
@@ -129,6 +134,13 @@ class Outcome:
             "search_epoch": fmean(epochs) if epochs else None,
             "total": sum(stages.values()),
         }
+
+
+def _rank_correlation(pairs: Sequence[Sequence[float]]) -> float | None:
+    columns = list(zip(*pairs, strict=True))
+    if not columns or any(len(set(column)) < 2 for column in columns):
+        return None
+    return float(stats.spearmanr(*columns).statistic)
 
 
 def _spread(scores: list[float]) -> dict[str, Any]:

@@ -63,6 +63,7 @@ def _csv(comparisons: Sequence[Comparison], gathered: Gathered) -> bytes:
             "validation": run.validation,
             "depth": run.depth,
             "distance": run.distance,
+            "rank_correlation": run.rank_correlation,
             "supernet_parameters": run.supernet_parameters,
             "average_rank": comparison.average_rank(method),
             "ranked_datasets": len(comparison.ranked_datasets),

@@ -43,7 +43,13 @@ def side_tables(comparison: Comparison) -> list[Table]:
     def distance(run: Run) -> str | None:
         return None if run.distance is None else f"{run.distance:.3f}"
 
+    def agreement(run: Run) -> str | None:
+        return None if run.rank_correlation is None else f"{run.rank_correlation:.2f}"
+
     tables = [
+        _by_run(
+            comparison, "Spearman's correlation of shared weights with training anew.", agreement
+        ),
         _by_run(comparison, "The supernet's parameters / the wall time of the search.", search),
         _by_run(comparison, "The mean distance between nodes after the last layer.", distance),
     ]

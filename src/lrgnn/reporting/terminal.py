@@ -13,12 +13,13 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from lrgnn.config import Config
-from lrgnn.models.architectures import list_nodes
+from lrgnn.models.architectures import from_description
 from lrgnn.reporting import tables
 from lrgnn.reporting.text import (
     PROTOCOL_NOTES,
     duration,
     mean_and_deviation,
+    repetition,
     short,
     shown,
     size,
@@ -49,7 +50,7 @@ class Display:
         self, config: Config, graphs: "Graphs", method: str, folds: int, cores: int, device: str
     ) -> None:
         search = config.search
-        if config.model.name != "lrgnn":
+        if not config.model.is_searched:
             plan = [method]
         elif config.architecture:
             plan = [f"the given {method}"]
@@ -63,7 +64,7 @@ class Display:
                 if config.protocol.name == "nested":
                     plan[-1] += " (all of it for each fold)"
             epochs = f" x {config.train.epochs} epochs" if config.trains_network else ""
-            plan.append(f"{folds} fold{'s' * (folds > 1)}{epochs}")
+            plan.append(f"{folds} {repetition(config.protocol.name)}{'s' * (folds > 1)}{epochs}")
         place = f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else device
         self.say(
             f"{graphs.name}: {size(graphs.summary())}, {graphs.task.summary}. "
@@ -118,14 +119,17 @@ class Display:
         whose = " of fold 0" if result["outer_folds"] else ""
         lines = [f"Architecture{whose}: {result['method']}, depth {architecture['depth']}"]
         if "decisions" in architecture and (self._live or not self._prefix):
-            lines += [f"  {line}" for line in list_nodes(architecture)]
+            space, choices = from_description(architecture, "The result")
+            lines += [f"  {line}" for line in space.in_words(choices)]
         if settings := result["hyperparameters"].items():
             lines.append("Trained with: " + " ".join(f"{k}={short(v)}" for k, v in settings))
+        if (agreement := result["rank_correlation"]) is not None:
+            lines.append(f"Rank correlation of shared weights with training anew: {agreement:.2f}")
         if "test" in result:
             folds = len(result["test"]["folds"])
             lines.append(
                 f"Test {metric}: {mean_and_deviation(result['test'], metric)}{unit(metric)} "
-                + (f"over {folds} folds " if folds > 1 else "")
+                + (f"over {folds} {repetition(result['protocol'])}s " if folds > 1 else "")
                 + f"(protocol={result['protocol']}, {PROTOCOL_NOTES[result['protocol']]})"
             )
             if result["diverged_folds"]:

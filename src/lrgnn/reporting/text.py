@@ -47,6 +47,11 @@ def mean_and_deviation(scores: Mapping[str, Any], metric: str) -> str:
     return f"{shown(scores['mean'], metric)} ± {shown(scores['std'], metric)}"
 
 
+def repetition(protocol: str) -> str:
+    """What the scores of one run differ in."""
+    return "seed" if protocol == "holdout" else "fold"
+
+
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
@@ -55,6 +60,8 @@ def duration(seconds: float) -> str:
 
 def size(dataset: Mapping[str, Any]) -> str:
     counts = {part: dataset[f"{part}s"] for part in ("graph", "node", "edge")}
+    if dataset["inputs"] == "text":
+        counts = {"text": dataset["graphs"], "token": dataset["nodes"]}
     return ", ".join(f"{count:,} {part}{'s' * (count != 1)}" for part, count in counts.items())
 
 
@@ -85,6 +92,16 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for function in unit, shown, mean_and_deviation, duration, size, short, latex, markdown:
+    for function in (
+        unit,
+        repetition,
+        shown,
+        mean_and_deviation,
+        duration,
+        size,
+        short,
+        latex,
+        markdown,
+    ):
         environment.filters[function.__name__] = function
     return environment.get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)

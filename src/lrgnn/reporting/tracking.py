@@ -13,7 +13,6 @@ from requests.utils import get_netrc_auth
 
 from lrgnn.config import Config
 from lrgnn.errors import first_line
-from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.reporting.outcome import Outcome
 from lrgnn.search.history import Epoch
 from lrgnn.space import Decision
@@ -46,7 +45,7 @@ class Tracker:
                 f"alpha_seed{seed}_{d.kind}/{d.name}_{option}": epoch.weights[d.name][option]
                 for d in self._decisions
                 for option in d.options
-                if len(d.options) > 1
+                if len(d.options) > 1 and epoch.weights
             }
             self._run.log({axis: index + 1} | metrics | alpha)
             self._logged[seed] = index + 1
@@ -76,7 +75,12 @@ class Tracker:
 
 @contextmanager
 def tracking(
-    config: Config, folder: Path, run_id: str, name: str, group: str | None
+    config: Config,
+    decisions: Sequence[Decision],
+    folder: Path,
+    run_id: str,
+    name: str,
+    group: str | None,
 ) -> Iterator[Tracker]:
     """The run's id is kept in its folder, so a resumed run continues the same W&B run."""
     if config.logger.name == "none":
@@ -107,7 +111,7 @@ def tracking(
         print(f"W&B is logging offline: {first_line(error)}")
         run = start("offline")
     try:
-        yield Tracker(Lrgnn.from_config(config).space.decisions, run)
+        yield Tracker(decisions, run)
     except BaseException:
         with suppress(Exception):  # The signal or the full disk may have hit W&B too.
             run.finish(exit_code=1)

@@ -1,116 +1,103 @@
-"""Gumbel-softmax and softmax search: a supernet for each seed, then validation picks."""
+"""Gumbel-softmax and softmax search: W and alpha learn in turn, as in the paper's Algorithm 2."""
 
-import io
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from itertools import cycle
+from typing import Literal
 
+import numpy as np
 import torch
+from torch import Tensor
 
-from lrgnn.errors import UserError
-from lrgnn.files import FORMAT, check_format, read_json, write_atomically, write_json
-from lrgnn.runtime import Compute, derive_seed
-from lrgnn.search.history import Candidate, Epoch, SearchResult
+from lrgnn.data.batching import split_into_batches
+from lrgnn.data.graphs import Indices
+from lrgnn.search.alpha import Alpha
+from lrgnn.search.history import SearchResult, mean_entropy
+from lrgnn.search.jobs import SupernetJob, pick, run_seeds
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.supernet import SupernetModule
-from lrgnn.training.trainer import train
+from lrgnn.training.trainer import EpochSteps, evaluate, follow_cosine
 from lrgnn.training.workers import Workers
 
-SUPERNET_EPOCH_COST = 3  # roughly, in epochs of a derived network
+Step = tuple[Literal["weights", "alpha"], Indices]
 
 
 def search_differentiably(problem: SearchProblem, workers: Workers) -> SearchResult:
-    jobs = [SupernetJob(problem, index) for index in range(problem.settings.seeds)]
-    # The number of threads changes rounding, so a resumed search keeps the one it began with.
-    record = problem.folder / "threads.json"
-    if not record.exists():
-        write_json(record, {"threads": max(1, workers.cores // len(jobs))})
-    histories = workers.run(jobs, threads=read_json(record)["threads"])
-    # A seed that diverged has a short history, and drops out alone.
-    fits = {
-        index: problem.candidate_fit(index, problem.model.space.derive(history[-1].weights))
-        for index, history in enumerate(histories)
+    seeds = range(problem.settings.seeds)
+    histories = run_seeds([SupernetJob(problem, n, AlternatingModule) for n in seeds], workers)
+    found = [
+        (seed, problem.model.space.derive(history[-1].weights))
+        for seed, history in enumerate(histories)
         if len(history) == problem.settings.epochs
-    }
-    results = workers.run(list(fits.values()))
-    candidates = [
-        Candidate(fit.architecture, result.validation, index)
-        for (index, fit), result in zip(fits.items(), results, strict=True)
-        if result.validation is not None
     ]
-    if not candidates:
-        raise UserError("Every search seed diverged. Lower search.lr or train.lr.")
-    return SearchResult(problem.best_first(candidates), histories)
+    return SearchResult(pick(problem, found, workers), histories)
 
 
-@dataclass(frozen=True)
-class SupernetJob:
-    """One seed's search. It saves after each epoch, and carries on from what it saved."""
-
-    problem: SearchProblem
-    index: int
+class AlternatingModule(SupernetModule):
+    def prepare(self, device: str) -> None:
+        self.alpha = Alpha(self.space).to(device)
+        decay = self.settings.alpha_weight_decay
+        self.adams.append(torch.optim.Adam([self.alpha.logits], weight_decay=decay, fused=True))
 
     @property
-    def path(self) -> Path:
-        return self.problem.folder / f"seed{self.index}.json"
+    def temperature(self) -> float:
+        first, last = self.settings.temperature
+        return first + (last - first) * len(self.history) / max(1, self.settings.epochs - 1)
 
-    @property
-    def number(self) -> int:
-        """Among all the run's searches."""
-        return self.problem.selection * self.problem.settings.seeds + self.index
+    def train_dataloader(self) -> EpochSteps[Step]:
+        return EpochSteps(self.plan_epoch)
 
-    @property
-    def _checkpoint(self) -> Path:
-        return self.path.with_suffix(".pt")
+    def plan_epoch(self) -> list[Step]:
+        random = np.random.default_rng([self.seed, len(self.history), 0])
+        size = self.settings.batch_size
+        train = split_into_batches(random.permutation(self.fold.train), size)
+        validation = split_into_batches(random.permutation(self.fold.validation), size)
+        weight_steps: list[Step] = [("weights", indices) for indices in train]
+        alpha_steps: list[Step] = [("alpha", indices) for indices in validation]
+        if self.settings.alternate == "pass":
+            return weight_steps + alpha_steps
+        return [step for pair in zip(weight_steps, cycle(alpha_steps)) for step in pair]
 
-    def history(self) -> list[Epoch]:
-        saved = read_json(self.path)["history"] if self.path.exists() else []
-        return [Epoch(**epoch) for epoch in saved]
+    def on_train_epoch_start(self) -> None:
+        settings, epoch = self.settings, len(self.history)
+        super().on_train_epoch_start()
+        self._losses: dict[str, list[Tensor]] = {"weights": [], "alpha": []}
+        self._noise = np.random.default_rng([self.seed, epoch, 1])
+        follow_cosine(self.adams[1], settings.alpha_lr, epoch / settings.epochs)
+        self.alpha.snapshot()
 
-    def finished(self) -> list[Epoch] | None:
-        return self.history() if self.path.exists() and read_json(self.path)["finished"] else None
+    def training_step(self, step: Step) -> None:
+        moving, indices = step
+        # Autograd then computes nothing for the side that stays still.
+        for parameter in self.network_parameters:
+            parameter.requires_grad = moving == "weights"
+        self.alpha.logits.requires_grad = moving == "alpha"
+        optimizer = self.adams[moving == "alpha"]
+        batch = self.store.batch(indices)
+        noise = self._noise if self.settings.name == "gumbel" else None
+        mixture = self.alpha.sample(self.temperature, self.settings.threshold, noise)
+        loss = self.task.loss(self.network(batch, mixture), batch.targets)
+        if loss.requires_grad:  # A cold sample can leave alpha with nothing to decide.
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        self._losses[moving].append(loss.detach())
 
-    def work_done(self) -> float:
-        return SUPERNET_EPOCH_COST * len(self.history())
-
-    def run(self, compute: Compute) -> None:
-        problem = self.problem
-        seed = derive_seed(problem.seed, "supernet", self.number)
-        module = SupernetModule(
-            problem.model,
-            problem.settings,
-            problem.graphs,
-            problem.fold,
-            seed,
-            compute.device,
-            after_epoch=self._save,
-        )
-        if self._checkpoint.exists():
-            self._restore(module)
-        if remaining := problem.settings.epochs - len(module.history):
-            train(module, remaining, compute.device)
-        self._save_history(module, finished=True)
-        self._checkpoint.unlink(missing_ok=True)
-
-    def _save(self, module: SupernetModule) -> None:
-        """Lightning's own checkpoints are atomic only if the temp folder is on the same disk."""
-        state = {
-            "format": FORMAT,
-            "module": module.state_dict(),
-            "optimizers": [optimizer.state_dict() for optimizer in module.adams],
-            "history": [asdict(epoch) for epoch in module.history],
+    def on_train_epoch_end(self) -> None:
+        train_loss, alpha_loss = (float(torch.stack(v).mean()) for v in self._losses.values())
+        self.alpha.snapshot()
+        weights = self.alpha.weights()
+        architecture = self.space.derive(weights)  # and not the last sample
+        # No stored statistics fit every architecture, so each batch is normalised by its own.
+        # It must mix the classes, by which datasets are often sorted.
+        mixed = np.random.default_rng(self.seed).permutation(self.fold.validation)
+        batches = self.store.batches(mixed, self.settings.batch_size)
+        loss, score = evaluate(self.network.along(architecture), batches, self.task)
+        metrics = {
+            "temperature": self.temperature,
+            "entropy": mean_entropy(weights),
+            "train_loss": train_loss,
+            "alpha_loss": alpha_loss,
+            "validation_loss": loss,
+            "validation_score": score,
+            "depth": self.space.describe(architecture)["depth"],
         }
-        torch.save(state, content := io.BytesIO())
-        write_atomically(self._checkpoint, content.getvalue())
-        self._save_history(module, finished=False)
-
-    def _save_history(self, module: SupernetModule, finished: bool) -> None:
-        history = [asdict(epoch) for epoch in module.history]
-        write_json(self.path, {"finished": finished, "history": history})
-
-    def _restore(self, module: SupernetModule) -> None:
-        saved = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
-        state = check_format(saved, self._checkpoint)
-        module.load_state_dict(state["module"])
-        for optimizer, optimizer_state in zip(module.adams, state["optimizers"], strict=True):
-            optimizer.load_state_dict(optimizer_state)
-        module.history = [Epoch(**epoch) for epoch in state["history"]]
+        self.record(weights, metrics)

@@ -1,7 +1,7 @@
 """What every strategy leaves behind."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from lrgnn.files import read_json, write_json
@@ -10,9 +10,9 @@ from lrgnn.space import Architecture, Weights
 
 @dataclass(frozen=True)
 class Epoch:
-    """The state of a search after one epoch, or after one sample where there is no supernet."""
+    """The state of a search after one epoch, one sample, or one round of evolution."""
 
-    weights: Weights
+    weights: Weights  # none while a single-path supernet trains
     metrics: dict[str, float]
 
 
@@ -27,6 +27,8 @@ class Candidate:
 class SearchResult:
     ranked: list[Candidate]  # best first
     histories: list[list[Epoch]]  # one for each seed
+    # For some random architectures: the score with shared weights, and after training anew.
+    audit: list[tuple[float, float]] = field(default_factory=list)
 
 
 def mean_entropy(weights: Weights) -> float:
@@ -42,7 +44,7 @@ def mean_entropy(weights: Weights) -> float:
 def save_search(path: Path, result: SearchResult) -> None:
     ranked = [vars(c) | {"architecture": dict(c.architecture)} for c in result.ranked]
     histories = [[asdict(epoch) for epoch in history] for history in result.histories]
-    write_json(path, {"ranked": ranked, "histories": histories})
+    write_json(path, {"ranked": ranked, "histories": histories, "audit": result.audit})
 
 
 def load_search(path: Path) -> SearchResult:
@@ -53,4 +55,5 @@ def load_search(path: Path) -> SearchResult:
             for c in saved["ranked"]
         ],
         [[Epoch(**epoch) for epoch in history] for history in saved["histories"]],
+        saved["audit"],
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from lrgnn.config import SearchConfig, TrainConfig, sign
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
-from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.models.catalogue import Searched
 from lrgnn.runtime import derive_seed
 from lrgnn.search.history import Candidate
 from lrgnn.space import Architecture
@@ -17,7 +17,7 @@ from lrgnn.training.fit import Fit
 @dataclass(frozen=True)
 class SearchProblem:
     folder: Path  # for the strategy's own files
-    model: Lrgnn
+    model: Searched
     settings: SearchConfig
     training: TrainConfig
     graphs: Graphs
@@ -32,10 +32,10 @@ class SearchProblem:
     def best_first(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=lambda candidate: -self.sign * candidate.validation)
 
-    def candidate_fit(self, number: int, architecture: Architecture) -> Fit:
+    def candidate_fit(self, name: int | str, architecture: Architecture) -> Fit:
         """The short training from scratch by which candidates are compared."""
         return Fit(
-            self.folder / f"candidate{number}.json",
+            self.folder / f"candidate{name}.json",
             self.model,
             architecture,
             self.training.model_copy(update={"epochs": self.settings.candidate_epochs}),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from lrgnn.search.differentiable import search_differentiably
+from lrgnn.search.evolution import search_by_evolution
 from lrgnn.search.history import SearchResult
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.sampled import search_by_sampling
@@ -13,4 +14,5 @@ STRATEGIES: dict[str, Callable[[SearchProblem, Workers], SearchResult]] = {
     "softmax": search_differentiably,
     "random": search_by_sampling,
     "bayes": search_by_sampling,
+    "evolution": search_by_evolution,
 }

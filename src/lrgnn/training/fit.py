@@ -11,20 +11,18 @@ import torch
 from torch import Tensor, nn
 
 from lrgnn.config import TrainConfig, sign
-from lrgnn.data.batching import GraphStore, split_into_batches
+from lrgnn.data.batching import GraphStore
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Fold
 from lrgnn.files import read_json, write_json
-from lrgnn.models.baselines import Baseline
-from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.models.catalogue import Model
 from lrgnn.models.saved import save_weights
-from lrgnn.nn.norm import calibrate, set_momentum
+from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
 from lrgnn.runtime import Compute
 from lrgnn.space import Architecture
 from lrgnn.training.smoothness import mean_distance
 from lrgnn.training.trainer import EpochSteps, StoreModule, evaluate, follow_cosine, train
 
-Model = Lrgnn | Baseline
 _MAX_CALIBRATION_BATCHES = 8
 
 
@@ -109,6 +107,7 @@ class FinetuneModule(StoreModule):
         self.best_weights: dict[str, Tensor] = {}
         self.diverged = False
         self._losses: list[Tensor] = []
+        self._has_norms = any(isinstance(module, BatchNorm) for module in network.modules())
 
     def evaluate(self, indices: Indices) -> tuple[float, float]:
         batches = self.store.batches(indices, self.settings.batch_size)
@@ -116,8 +115,8 @@ class FinetuneModule(StoreModule):
         return evaluate(self.network.eval(), batches, self.task)
 
     def plan_epoch(self) -> list[Indices]:
-        order = np.random.default_rng([self.seed, len(self.curve)]).permutation(self.fold.train)
-        return split_into_batches(order, self.settings.batch_size)
+        random = np.random.default_rng([self.seed, len(self.curve)])
+        return self.store.shuffled(self.fold.train, self.settings.batch_size, random)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         settings = self.settings
@@ -144,7 +143,7 @@ class FinetuneModule(StoreModule):
 
     def on_train_epoch_end(self) -> None:
         train_loss = float(torch.stack(self._losses).mean())
-        if self.settings.norm_statistics == "measured":
+        if self.settings.norm_statistics == "measured" and self._has_norms:
             plan = self.plan_epoch()
             sample = plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))]
             calibrate(self.network.eval(), map(self.store.batch, sample))

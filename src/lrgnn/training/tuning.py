@@ -12,9 +12,10 @@ from optuna.trial import FrozenTrial
 from lrgnn.config import TrainConfig, TuneConfig, sign
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
+from lrgnn.models.catalogue import Model
 from lrgnn.runtime import derive_seed
 from lrgnn.space import Architecture
-from lrgnn.training.fit import Fit, Model
+from lrgnn.training.fit import Fit
 from lrgnn.training.study import Study
 
 _EARLY_FOLDS = 2  # a trial on more folds than this can be pruned after these

@@ -10,7 +10,7 @@ from pathlib import Path
 from lrgnn.files import read_json, write_json
 from lrgnn.reporting.terminal import Display
 from lrgnn.reporting.tracking import Tracker
-from lrgnn.search.differentiable import SupernetJob
+from lrgnn.search.jobs import SupernetJob
 from lrgnn.training.workers import Workers
 
 _POLL_SECONDS = 1.0

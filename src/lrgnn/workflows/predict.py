@@ -6,15 +6,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lrgnn.config import Config
-from lrgnn.data import molecules
-from lrgnn.data.graphs import Labels
+from lrgnn.data import molecules, texts
+from lrgnn.data.graphs import Graphs, Labels
+from lrgnn.data.planetoid import planetoid_files, read_planetoid
 from lrgnn.data.tables import Row, Table
 from lrgnn.data.tu import read_tu
+from lrgnn.data.vocabulary import Text
 from lrgnn.errors import UserError
 from lrgnn.files import atomic_file
 from lrgnn.reporting.terminal import Display
@@ -73,10 +76,14 @@ def _written(value: object) -> object:
 def _from_graphs(predictor: Predictor, source: Path) -> tuple[list[str], Chunks]:
     if source.suffix.lower() in (".csv", ".tsv"):
         raise UserError("This model was trained on graphs. Give a folder or zip in the TU format.")
-    graphs = read_tu(source, None, node_attributes=bool(predictor.saved.schema.nodes.means))
+    if source.name.startswith("ind."):
+        name = source.name.split(".")[1]
+        graphs = read_planetoid(name, [source.with_name(file) for file in planetoid_files(name)])
+    else:
+        graphs = read_tu(source, None, node_attributes=bool(predictor.saved.schema.nodes.means))
     for note in graphs.notes:
         Display().say(f"Note: {note}.")
-    names = {"graph": np.arange(len(graphs)) + 1}
+    names = {"graph": np.arange(len(graphs.sizes)) + 1}
     if predictor.saved.schema.example == "node":
         names = {"graph": names["graph"].repeat(graphs.sizes), "node": np.arange(graphs.nodes) + 1}
     return list(names), iter([(list(zip(*names.values(), strict=True)), predictor.predict(graphs))])
@@ -99,9 +106,14 @@ def _from_table(predictor: Predictor, table: Table) -> Chunks:
 
 
 def _answer(predictor: Predictor, rows: Sequence[Row], key: int) -> pd.DataFrame:
-    read = [row.problem or molecules.parse(row.cells[key]) for row in rows]
-    good = {place: each for place, each in enumerate(read) if not isinstance(each, str)}
-    graphs = None
-    if good:
-        graphs = molecules.join_molecules("", list(good.values()), Labels.none(len(good)))
+    vocabulary = predictor.saved.schema.vocabulary
+    parse = texts.parse if vocabulary else molecules.parse
+    read: list[Any] = [row.problem or parse(row.cells[key]) for row in rows]
+    good, graphs = [each for each in read if not isinstance(each, str)], None
+    if good and vocabulary:
+        graphs = Graphs.from_text(
+            "", *Text.join(good, vocabulary.max_length), Labels.none(len(good))
+        )
+    elif good:
+        graphs = molecules.join_molecules("", good, Labels.none(len(good)))
     return predictor.in_place(graphs, [each if isinstance(each, str) else "" for each in read])

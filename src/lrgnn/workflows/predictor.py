@@ -55,6 +55,8 @@ class Predictor:
 
     def _as_in_training(self, graphs: Graphs) -> Graphs:
         schema, nodes, entries = self._schema, graphs.node_features, graphs.entry_features
+        if schema.vocabulary and not graphs.text:
+            raise UserError("This model was trained on text. Use command=predict with a table.")
         if not schema.nodes.degrees:
             nodes = _wanted(nodes, schema.nodes, "node")
         if schema.edges and not graphs.edges:  # Self-loops alone, whose features mean nothing.
@@ -73,9 +75,11 @@ class Predictor:
         )
 
     def _count_unseen(self, graphs: Graphs) -> np.ndarray:
-        """An example's nodes and edges with a label or a degree that training did not have."""
+        """An example's nodes and edges with a label, degree or word that training did not have."""
         nodes, edges = self._schema.nodes, self._schema.edges
         counts = nodes.unseen(graphs.node_inputs(nodes.degrees)).astype(int)
+        if graphs.text and (vocabulary := self._schema.vocabulary):
+            counts += vocabulary.codes(graphs.text) == len(vocabulary.words)
         if edges and graphs.entry_features:
             rows = graphs.rows
             np.add.at(

@@ -4,16 +4,16 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from lrgnn.config import STACKS, Config, for_graphs_only
+from lrgnn.config import Config, unfit_model
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.split_files import describe_splits, read_splits
 from lrgnn.data.splits import check_targets, make_protocol, own_splits
 from lrgnn.errors import UserError
 from lrgnn.files import MODEL, RESULT, read_json, write_json
+from lrgnn.models.architectures import Given
 from lrgnn.models.baselines import Baseline, kernel
-from lrgnn.models.lrgnn import Lrgnn
-from lrgnn.models.lrgnn_space import LrgnnSpace
+from lrgnn.models.catalogue import configured_model, model_of_space
 from lrgnn.models.saved import Description, save_model
 from lrgnn.reporting.outcome import Choice, Outcome
 from lrgnn.reporting.run_files import write_run_files, write_search_files
@@ -21,17 +21,14 @@ from lrgnn.reporting.terminal import Display
 from lrgnn.reporting.tracking import Tracker, tracking
 from lrgnn.runtime import Compute, choose_device
 from lrgnn.space import Architecture
-from lrgnn.training.fit import Model
 from lrgnn.training.workers import Workers
 from lrgnn.workflows.folder import WHOLE, RunFolder
 from lrgnn.workflows.monitor import Monitor
 from lrgnn.workflows.request import Request
 from lrgnn.workflows.stages import Stages
 
-Given = tuple[LrgnnSpace, Architecture] | None
 
-
-def run(request: Request, given: Given, own_graphs: Graphs | None = None) -> None:
+def run(request: Request, given: Given | None, own_graphs: Graphs | None = None) -> None:
     """`given` takes the place of a search, and `own_graphs` that of the configured dataset."""
     config = request.config
     folder = RunFolder(Path(config.out))
@@ -58,8 +55,11 @@ def run(request: Request, given: Given, own_graphs: Graphs | None = None) -> Non
             device = workers.compute.device
             display.announce(config, graphs, label, len(stages.splits), request.cores, device)
             name = request.name or f"{graphs.name} {label}"
+            decisions = () if isinstance(stages.model, Baseline) else stages.model.space.decisions
             with (
-                tracking(config, folder.path, folder.run_id, name, request.group) as tracker,
+                tracking(
+                    config, decisions, folder.path, folder.run_id, name, request.group
+                ) as tracker,
                 display.progress(stages.expected_work()),
             ):
                 monitor = Monitor(folder.state, role, workers, display, tracker)
@@ -69,21 +69,21 @@ def run(request: Request, given: Given, own_graphs: Graphs | None = None) -> Non
 
 
 def _prepare(
-    request: Request, given: Given, own_graphs: Graphs | None, folder: RunFolder
+    request: Request, given: Given | None, own_graphs: Graphs | None, folder: RunFolder
 ) -> Stages:
     """Everything that can be refused before any long work."""
     config = request.config
-    space, architecture = given or (None, None)
-    model: Model = Lrgnn.from_config(config, space)
-    if config.model.name != "lrgnn":
-        model, architecture = Baseline(config.model), Architecture({})
+    model = configured_model(config)
+    architecture = Architecture({}) if isinstance(model, Baseline) else None
+    if given:
+        model, architecture = model_of_space(given[0], config.model), given[1]
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
     graphs = _for_model(load_dataset(config.dataset, own_graphs), config)
     if file := config.protocol.splits:
         splits = read_splits(Path(file).expanduser(), graphs)
     else:
         splits = own_splits(graphs, config.protocol.name)
-    protocol = make_protocol(config.protocol.name, splits)
+    protocol = make_protocol(config.protocol.name, splits, config.protocol.repeats)
     workers = Workers(request.cores, compute)
     stages = Stages(config, model, architecture, graphs, protocol, folder.state, workers)
     check_targets(graphs, stages.splits)
@@ -93,8 +93,8 @@ def _prepare(
 
 
 def _for_model(graphs: Graphs, config: Config) -> Graphs:
-    if graphs.example == "node" and config.model.name not in STACKS:
-        raise UserError(f"{for_graphs_only(config.model.name)}.")
+    if problem := unfit_model(config.model, "text" if graphs.text else graphs.example):
+        raise UserError(f"{problem}.")
     if not config.trains_network and len(graphs) > kernel.MAX_GRAPHS:
         raise UserError(f"wloa takes up to {kernel.MAX_GRAPHS:,} graphs, not {len(graphs):,}.")
     if not config.trains_network and graphs.task.kind != "classification":

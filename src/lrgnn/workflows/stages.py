@@ -14,14 +14,15 @@ from lrgnn.config import Config, TrainConfig
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Selection, Split
 from lrgnn.errors import UserError
-from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.models.baselines import Baseline
+from lrgnn.models.catalogue import Model
 from lrgnn.runtime import derive_seed
-from lrgnn.search.differentiable import SUPERNET_EPOCH_COST
 from lrgnn.search.history import SearchResult, load_search, save_search
+from lrgnn.search.jobs import SUPERNET_EPOCH_COST
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategies import STRATEGIES
 from lrgnn.space import Architecture
-from lrgnn.training.fit import Fit, FitResult, Model
+from lrgnn.training.fit import Fit, FitResult
 from lrgnn.training.kernel_fit import KernelFits
 from lrgnn.training.tuning import Tuning
 from lrgnn.training.workers import Workers
@@ -56,7 +57,7 @@ class Stages:
         return self.state / "evaluate" / "fold0.safetensors"
 
     def search(self, selection: int) -> SearchResult:
-        assert isinstance(self.model, Lrgnn)  # a baseline's architecture is given
+        assert not isinstance(self.model, Baseline)  # whose architecture is given
         config, folder = self.config, self._folder("search", selection)
         if not (saved := folder.with_suffix(".json")).exists():
             problem = SearchProblem(
@@ -124,13 +125,17 @@ class Stages:
         """For each stage, in epochs of a derived network; 0 if the command does not have it."""
         config = self.config
         search, tune = config.search, config.tune
-        supernet = SUPERNET_EPOCH_COST * search.epochs if search.trains_supernet else 0
-        candidates = search.seeds if search.trains_supernet else search.samples
+        epochs, fits = search.seeds * search.epochs, search.seeds
+        if search.name == "evolution":
+            epochs += search.seeds * (search.rounds + 1)
+            fits = search.seeds * search.finalists + search.audit
+        elif not search.trains_supernet:
+            epochs, fits = 0, search.samples
         searches = len(self.protocol) if self.given is None else 0
         folds = sum(min(tune.folds, len(selection.tuning)) for selection in self.protocol)
         screening = len(self.protocol) * tune.screen_epochs
         work = {
-            "search": searches * candidates * (supernet + search.candidate_epochs),
+            "search": searches * (SUPERNET_EPOCH_COST * epochs + fits * search.candidate_epochs),
             "tune": tune.trials * (screening + _SURVIVING_TRIALS * folds * tune.epochs),
             "evaluate": len(self.splits) * config.train.epochs,
         }

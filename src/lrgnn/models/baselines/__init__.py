@@ -11,6 +11,7 @@ from lrgnn.config import ModelConfig, TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.models.baselines.kernel import KernelMachine
+from lrgnn.models.baselines.nodes import NAMES, NodeClassifier
 from lrgnn.models.baselines.pooling import DiffPool, SagPool
 from lrgnn.models.baselines.stacks import Stack, VirtualNodeStack
 from lrgnn.models.baselines.transformer import GraphTrans
@@ -45,7 +46,9 @@ class Baseline:
     @property
     def label(self) -> str:
         name = self.settings.name
-        return "WL-OA" if name == "wloa" else f"{ENCODERS[name][0]}(L{self.settings.layers})"
+        if name == "wloa":
+            return "WL-OA"
+        return f"{NAMES.get(name) or ENCODERS[name][0]}(L{self.settings.layers})"
 
     def describe(self, architecture: Architecture) -> dict[str, Any]:
         depth = 0 if self.settings.name == "mlp" else self.settings.layers
@@ -54,6 +57,8 @@ class Baseline:
     def build(self, schema: Schema, training: TrainConfig, architecture: Architecture) -> nn.Module:
         if self.settings.name == "wloa":
             return KernelMachine()
+        if self.settings.name in NAMES and schema.example == "node":
+            return NodeClassifier(schema, training, self.settings)
         encoder = ENCODERS[self.settings.name][1](self.settings.layers or 0, training)
         return _Classifier(encoder, schema, training, self.settings.readout_norm)
 

@@ -1,0 +1,9 @@
+# @package _global_
+defaults:
+  - override /domain: text
+
+dataset:
+  source: corpus
+  name: yelp_review_polarity
+  max_length: 512
+  train_hidden: 64

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /search: evolution
+
+model: {name: autoattend, layers: 2}

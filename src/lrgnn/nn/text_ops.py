@@ -1,0 +1,143 @@
+"""AutoAttend on text. Each op maps [windows, tokens, hidden] and the windows to the same shape.
+
+No op lets padding reach a token, so a text's output does not depend on its batch.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils import rnn
+from torch_geometric.utils import scatter
+
+from lrgnn.config import ATTENTION_HEADS, ModelConfig
+from lrgnn.data.batching import Batch
+from lrgnn.data.graphs import Schema
+from lrgnn.nn.functional import dropout, maximum
+
+
+class Windows(NamedTuple):
+    owners: Tensor  # [windows]: each one's text
+    lengths: Tensor  # [windows], on the host
+    padding: Tensor | None  # [windows, tokens, 1]; None if all are full
+
+    def filled(self, x: Tensor, value: float) -> Tensor:
+        return x if self.padding is None else x.masked_fill(self.padding, value)
+
+
+def cut_windows(batch: Batch, size: int, stride: int) -> tuple[Tensor, Windows]:
+    """Each window's word codes. Windows slide over a text until one reaches its end."""
+    counts = 1 + ((batch.sizes - size).clamp(min=0) + stride - 1) // stride
+    owners = torch.repeat_interleave(counts)
+    offsets = stride * (torch.arange(len(owners)).to(owners) - (counts.cumsum(0) - counts)[owners])
+    lengths = (batch.sizes[owners] - offsets).clamp(max=size)
+    on_host = lengths.cpu()
+    steps = torch.arange(int(on_host.max())).to(owners)
+    places = (batch.node_starts[owners] + offsets).unsqueeze(1) + steps
+    padding = (steps >= lengths.unsqueeze(1)).unsqueeze(2) if on_host.min() < len(steps) else None
+    return batch.codes[places.clamp(max=len(batch.codes) - 1), 0], Windows(owners, on_host, padding)
+
+
+class TextEnds(nn.Module):
+    vectors: Tensor
+
+    def __init__(self, schema: Schema, hidden: int, rate: float, settings: ModelConfig) -> None:
+        super().__init__()
+        vocabulary = schema.vocabulary
+        assert vocabulary is not None
+        self.hidden, self.dropout, self.window = hidden, rate, (settings.window, settings.stride)
+        self.embed = nn.Embedding(len(vocabulary.words) + 1, hidden)  # the last for unknown words
+        # Small, so that a rare word says little until training has moved it.
+        nn.init.normal_(self.embed.weight, std=0.1 / math.sqrt(hidden))
+        self.project = None
+        if width := vocabulary.vector_width:  # Given vectors stay fixed; the learned are added.
+            self.project = nn.Linear(width, hidden)
+            self.register_buffer("vectors", torch.zeros(len(vocabulary.words) + 1, width))
+            if vocabulary.vectors is not None:
+                self.vectors[:-1] = torch.from_numpy(vocabulary.vectors)
+        self.classifier = nn.Linear(hidden, schema.task.outputs)
+
+    def op(self, name: str) -> nn.Module:
+        if name.startswith("conv"):
+            return Convolution(self.hidden, int(name[-1]))
+        return {"identity": Identity, "maxpool": MaxPool, "gru": Gru}[name](self.hidden)
+
+    def attention(self) -> nn.Module:
+        return SentenceAttention(self.hidden)
+
+    def enter(self, batch: Batch) -> tuple[Tensor, Windows]:
+        codes, windows = cut_windows(batch, *self.window)
+        x = self.embed(codes)
+        if self.project:
+            x = x + self.project(self.vectors[codes])
+        return dropout(x, self.dropout, self.training), windows
+
+    def activate(self, x: Tensor) -> Tensor:
+        return x
+
+    def leave(self, x: Tensor, windows: Windows) -> Tensor:
+        peaks = windows.filled(x, -math.inf).max(dim=1).values
+        return self.classifier(scatter(peaks, windows.owners, reduce="max"))
+
+
+class Identity(nn.Identity):
+    def forward(self, x: Tensor, *_: Windows) -> Tensor:
+        return x
+
+
+class Convolution(nn.Module):
+    def __init__(self, hidden: int, width: int) -> None:
+        super().__init__()
+        self.width, self.norm = width, nn.LayerNorm(hidden)
+        self.linear = nn.Linear(width * hidden, hidden)
+
+    def forward(self, x: Tensor, windows: Windows) -> Tensor:
+        x = self.norm(x)
+        if self.width > 1:  # One product is quicker than Conv1d at ever-changing lengths.
+            x = torch.cat(_with_neighbours(x, windows, 0.0), dim=2)
+        return self.linear(x).relu()
+
+
+class MaxPool(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(hidden)
+
+    def forward(self, x: Tensor, windows: Windows) -> Tensor:
+        return maximum(_with_neighbours(self.norm(x), windows, -math.inf))
+
+
+def _with_neighbours(x: Tensor, windows: Windows, outside: float) -> list[Tensor]:
+    padded = functional.pad(windows.filled(x, outside), (0, 0, 1, 1), value=outside)
+    return [padded[:, :-2], x, padded[:, 2:]]
+
+
+class Gru(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(hidden)
+        self.gru = nn.GRU(hidden, hidden // 2, batch_first=True, bidirectional=True)
+
+    def forward(self, x: Tensor, windows: Windows) -> Tensor:
+        if windows.padding is None:
+            return self.gru(self.norm(x))[0]
+        packed = rnn.pack_padded_sequence(self.norm(x), windows.lengths, True, enforce_sorted=False)
+        return rnn.pad_packed_sequence(self.gru(packed)[0], batch_first=True)[0]
+
+
+class SentenceAttention(nn.Module):
+    """Multi-head scaled dot product with no projections, then layer norm."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.heads, self.norm = math.gcd(ATTENTION_HEADS, hidden), nn.LayerNorm(hidden)
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor, windows: Windows) -> Tensor:
+        query, key, value = (
+            part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in (query, key, value)
+        )
+        visible = None if windows.padding is None else ~windows.padding.transpose(1, 2).unsqueeze(1)
+        heard = functional.scaled_dot_product_attention(query, key, value, visible)
+        return self.norm(heard.transpose(1, 2).flatten(2))
