@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from lrgnn.config import Metric
+from lrgnn.settings import Metric
 
 Answers = dict[str, np.ndarray]  # a column for each thing that is said of an example
 

@@ -7,7 +7,7 @@ from support import command
 
 from lrgnn.cli import CONF, configure
 from lrgnn.cli.messages import explain
-from lrgnn.config import MERGES
+from lrgnn.settings import MERGES
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@ import pytest
 import torch
 from support import SETTINGS, join, random_architecture, random_graph_list, whole_batch
 
-from lrgnn.config import AGGREGATORS, MERGES, READOUTS
 from lrgnn.data.batching import GraphStore
 from lrgnn.models import lrgnn
 from lrgnn.models.architectures import load_architecture
@@ -11,6 +10,7 @@ from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.models.lrgnn_space import LrgnnSpace
 from lrgnn.nn.norm import calibrate
 from lrgnn.search.alpha import Alpha
+from lrgnn.settings import AGGREGATORS, MERGES, READOUTS
 from lrgnn.space import Architecture
 
 SHAPES = [("full", 4, 1), ("repeat", 6, 2), ("diverse", 6, 2)]

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from support import stock_lstm_weights
 from torch_geometric.nn import JumpingKnowledge
 
-from lrgnn.config import MERGES
 from lrgnn.nn.merges import Input, make_merge
+from lrgnn.settings import MERGES
 
 HIDDEN, NODES = 4, 7
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from lrgnn.config import DatasetConfig
 from lrgnn.data.diameters import label_by_diameter
 from lrgnn.data.downloads import find_file
 from lrgnn.data.graphs import Graphs
@@ -18,6 +17,7 @@ from lrgnn.data.targets import with_metric
 from lrgnn.data.texts import read_corpus, read_own_texts, read_sst
 from lrgnn.data.tu import read_tu
 from lrgnn.errors import UserError
+from lrgnn.settings import DatasetConfig
 
 
 def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:

@@ -10,11 +10,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from lrgnn.config import DatasetConfig
 from lrgnn.data.graphs import Graphs, Indices, Labels
 from lrgnn.data.tables import Row, Table, plain
 from lrgnn.data.targets import Target, make_labels
 from lrgnn.errors import UserError
+from lrgnn.settings import DatasetConfig
 
 _MISSING = "", "na", "n/a", "#n/a", "nan", "null", "<na>", "?"
 _PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2}

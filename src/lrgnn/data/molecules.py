@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lrgnn.config import DatasetConfig
 from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.labelled_rows import LabelledRows
 from lrgnn.errors import UserError
+from lrgnn.settings import DatasetConfig
 
 MAX_CHARACTERS = 5_000
 _HYBRIDISATIONS = {name: n for n, name in enumerate(["SP", "SP2", "SP3", "SP3D", "SP3D2"])}

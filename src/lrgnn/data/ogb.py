@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lrgnn.config import TaskKind
 from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.targets import Target, make_labels
 from lrgnn.errors import UserError, first_line
+from lrgnn.settings import TaskKind
 
 
 def read_ogb(path: Path, name: str = "", kind: TaskKind = "auto") -> Graphs:

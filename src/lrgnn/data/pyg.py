@@ -14,13 +14,13 @@ import numpy as np
 import torch
 from filelock import FileLock
 
-from lrgnn.config import DatasetConfig, TaskKind
 from lrgnn.data.downloads import cache_folder, own_path
 from lrgnn.data.features import Features
 from lrgnn.data.graphs import Example, Graphs, Labels
 from lrgnn.data.targets import Target, make_labels
 from lrgnn.errors import UserError, first_line
 from lrgnn.files import read_json, write_json
+from lrgnn.settings import DatasetConfig, TaskKind
 
 _PARTS = "train", "val", "test"
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from lrgnn.config import FOLDS
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.errors import UserError
+from lrgnn.settings import FOLDS
 from lrgnn.task import Classification, Regression
 
 _AUTHORS_SEED = 12345

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrgnn.config import METRICS, Metric, TaskKind
 from lrgnn.data.graphs import Labels
 from lrgnn.errors import UserError
+from lrgnn.settings import METRICS, Metric, TaskKind
 from lrgnn.task import Classification, MultiLabel, Regression, Task
 
 MAX_CLASSES = 1_000

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from lrgnn.config import DatasetConfig
 from lrgnn.data.downloads import find_file, own_path
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.labelled_rows import LabelledRows
@@ -18,6 +17,7 @@ from lrgnn.data.tables import Table
 from lrgnn.data.vocabulary import Text, tokenise
 from lrgnn.data.word_vectors import load_vectors
 from lrgnn.errors import UserError
+from lrgnn.settings import DatasetConfig
 from lrgnn.task import Classification
 
 _SST_FILE = "trainDevTestTrees_PTB.zip"

@@ -11,12 +11,12 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from lrgnn.config import TaskKind
 from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs, Indices, Labels
 from lrgnn.data.targets import Target, make_labels
 from lrgnn.errors import UserError
 from lrgnn.files import MAX_INPUT_BYTES
+from lrgnn.settings import TaskKind
 
 _EDGES = "_A.txt"
 _COUNTS = {1: "one", 2: "two"}

@@ -7,11 +7,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from lrgnn.config import AGGREGATORS, MAX_LAYERS, MERGES, VARIANTS, check_shape
+from lrgnn.config import check_shape
 from lrgnn.errors import UserError
 from lrgnn.files import read_json
 from lrgnn.models.autoattend_space import ADD, ATTEND, POOLS, AutoAttendSpace
 from lrgnn.models.lrgnn_space import OFF, ON, READOUT, LrgnnSpace
+from lrgnn.settings import AGGREGATORS, MAX_LAYERS, MERGES, VARIANTS
 from lrgnn.space import Architecture
 
 Given = tuple[LrgnnSpace | AutoAttendSpace, Architecture]

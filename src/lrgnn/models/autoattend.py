@@ -8,13 +8,13 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from lrgnn.config import ModelConfig, TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.models.autoattend_space import ADD, ATTEND, POOLS, ZERO, AutoAttendSpace, Branch, Layer
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.graph_ops import GraphEnds
 from lrgnn.nn.text_ops import TextEnds
+from lrgnn.settings import ModelConfig, TrainConfig
 from lrgnn.space import Architecture
 
 

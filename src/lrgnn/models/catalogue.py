@@ -1,12 +1,13 @@
 """The model that some settings name."""
 
-from lrgnn.config import Config, ModelConfig
+from lrgnn.config import Config
 from lrgnn.errors import UserError
 from lrgnn.models.autoattend import AutoAttend
 from lrgnn.models.autoattend_space import AutoAttendSpace
 from lrgnn.models.baselines import Baseline
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.models.lrgnn_space import LrgnnSpace
+from lrgnn.settings import ModelConfig
 
 Searched = Lrgnn | AutoAttend
 Model = Searched | Baseline

@@ -8,7 +8,7 @@ from typing import Any, Self
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from lrgnn.config import Config, ModelConfig, TrainConfig
+from lrgnn.config import Config
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.models.lrgnn_space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
@@ -18,6 +18,7 @@ from lrgnn.nn.functional import dropout
 from lrgnn.nn.merges import Input, Inputs, make_merge
 from lrgnn.nn.norm import BatchNorm
 from lrgnn.nn.readouts import READOUTS, Normalised
+from lrgnn.settings import ModelConfig, TrainConfig
 from lrgnn.space import Architecture
 
 # A supernet's activations grow as nodes x hidden x (nodes of a cell)^2. Past this, about 0.8 GB,

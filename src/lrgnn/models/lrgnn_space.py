@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lrgnn.config import AGGREGATORS, MERGES, READOUTS
 from lrgnn.errors import UserError
+from lrgnn.settings import AGGREGATORS, MERGES, READOUTS
 from lrgnn.space import Architecture, Decision, SearchSpace, Weights
 
 ON, OFF = "on", "off"

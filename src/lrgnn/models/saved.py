@@ -8,13 +8,13 @@ import safetensors.torch
 from pydantic import TypeAdapter, ValidationError
 from torch import nn
 
-from lrgnn.config import Inputs, ModelConfig, TrainConfig
 from lrgnn.data.graphs import Schema
 from lrgnn.errors import UserError, first_line
 from lrgnn.files import MODEL, read_json, write_atomically, write_json
 from lrgnn.models.architectures import from_description
 from lrgnn.models.baselines import Baseline
 from lrgnn.models.catalogue import Model, model_of_space
+from lrgnn.settings import Inputs, ModelConfig, TrainConfig
 from lrgnn.space import Architecture
 
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"

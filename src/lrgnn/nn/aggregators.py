@@ -9,10 +9,10 @@ from torch.nn import functional
 from torch_geometric.nn import GATConv
 from torch_geometric.utils import scatter
 
-from lrgnn.config import GAT_HEADS
 from lrgnn.data.batching import Batch
 from lrgnn.data.features import Encoding
 from lrgnn.nn.functional import propagate
+from lrgnn.settings import GAT_HEADS
 
 
 class EdgeEmbedding(nn.Module):

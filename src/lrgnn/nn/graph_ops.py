@@ -10,12 +10,12 @@ from torch.nn import functional
 from torch_geometric.nn import ARMAConv, ChebConv, GATConv, SAGEConv
 from torch_geometric.utils import softmax
 
-from lrgnn.config import ATTENTION_HEADS, ModelConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.nn.aggregators import Gcn
 from lrgnn.nn.functional import dropout, propagate
 from lrgnn.nn.readouts import pool_mean
+from lrgnn.settings import ATTENTION_HEADS, ModelConfig
 
 
 def node_input(batch: Batch, bag_of_words: bool, rate: float, training: bool) -> Tensor:

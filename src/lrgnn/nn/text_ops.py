@@ -12,10 +12,10 @@ from torch.nn import functional
 from torch.nn.utils import rnn
 from torch_geometric.utils import scatter
 
-from lrgnn.config import ATTENTION_HEADS, ModelConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.nn.functional import dropout, maximum
+from lrgnn.settings import ATTENTION_HEADS, ModelConfig
 
 
 class Windows(NamedTuple):

@@ -8,8 +8,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
-from lrgnn.config import flatten, sign
+from lrgnn.config import flatten
 from lrgnn.reporting.text import PROTOCOL_NOTES, repetition, unit
+from lrgnn.settings import sign
 
 # Runs that differ in any of these had different budgets, whatever the budget is called.
 _BUDGET_KEYS = (

@@ -11,11 +11,12 @@ import torch
 from optuna.trial import FrozenTrial
 from scipy import stats
 
-from lrgnn.config import Config, TrainConfig, sign
+from lrgnn.config import Config
 from lrgnn.data.graphs import Graphs
 from lrgnn.models.baselines import Baseline
 from lrgnn.models.catalogue import Model
 from lrgnn.search.history import Epoch, SearchResult
+from lrgnn.settings import TrainConfig, sign
 from lrgnn.space import Architecture
 from lrgnn.training.fit import FitResult
 
@@ -78,6 +79,8 @@ class Outcome:
         hyperparameters = choice.tuned.model_dump() if choice.tuned else {}
         if not self.config.tune.pooling:
             hyperparameters.pop("pooling", None)
+        if self.config.model.name == "autoattend":  # It has no batch norm.
+            hyperparameters.pop("norm_statistics", None)
         audit = choice.search.audit if choice.search else []
         return {
             "architecture": self.model.describe(choice.architecture),

@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from lrgnn.config import sign
+from lrgnn.settings import sign
 
 PROTOCOL_NOTES = {
     "paper": "optimistic: test graphs took part in the search and the tuning",

@@ -8,13 +8,13 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from lrgnn.config import SearchConfig
 from lrgnn.files import read_json, write_json
 from lrgnn.runtime import Compute, derive_seed
 from lrgnn.search.history import Epoch, SearchResult, mean_entropy
 from lrgnn.search.jobs import SupernetJob, pick, run_seeds
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.single_path import SinglePathModule
+from lrgnn.settings import SearchConfig
 from lrgnn.space import Architecture, SearchSpace
 from lrgnn.training.workers import Workers
 

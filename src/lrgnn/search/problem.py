@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lrgnn.config import SearchConfig, TrainConfig, sign
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
 from lrgnn.models.catalogue import Searched
 from lrgnn.runtime import derive_seed
 from lrgnn.search.history import Candidate
+from lrgnn.settings import SearchConfig, TrainConfig, sign
 from lrgnn.space import Architecture
 from lrgnn.training.fit import Fit
 

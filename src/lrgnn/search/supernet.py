@@ -7,13 +7,13 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from lrgnn.config import SearchConfig
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
 from lrgnn.models.catalogue import Searched
 from lrgnn.runtime import derive_seed
 from lrgnn.search.history import Epoch
+from lrgnn.settings import SearchConfig
 from lrgnn.space import Weights
 from lrgnn.training.trainer import StoreModule, follow_cosine
 

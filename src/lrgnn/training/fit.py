@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lrgnn.config import TrainConfig, sign
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Fold
@@ -19,6 +18,7 @@ from lrgnn.models.catalogue import Model
 from lrgnn.models.saved import save_weights
 from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
 from lrgnn.runtime import Compute
+from lrgnn.settings import TrainConfig, sign
 from lrgnn.space import Architecture
 from lrgnn.training.smoothness import mean_distance
 from lrgnn.training.trainer import EpochSteps, StoreModule, evaluate, follow_cosine, train

@@ -9,11 +9,11 @@ from typing import Any
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna.trial import FrozenTrial
 
-from lrgnn.config import TrainConfig, TuneConfig, sign
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
 from lrgnn.models.catalogue import Model
 from lrgnn.runtime import derive_seed
+from lrgnn.settings import TrainConfig, TuneConfig, sign
 from lrgnn.space import Architecture
 from lrgnn.training.fit import Fit
 from lrgnn.training.study import Study

@@ -8,10 +8,10 @@ from typing import Any, Protocol, TypeVar, cast
 
 from joblib import Parallel, delayed
 
-from lrgnn.config import FOLDS
 from lrgnn.errors import UserError
 from lrgnn.processes import tie_workers_to_this_process
 from lrgnn.runtime import Compute
+from lrgnn.settings import FOLDS
 
 Result = TypeVar("Result", covariant=True)
 

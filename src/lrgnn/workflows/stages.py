@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lrgnn.config import Config, TrainConfig
+from lrgnn.config import Config
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Selection, Split
 from lrgnn.errors import UserError
@@ -21,6 +21,7 @@ from lrgnn.search.history import SearchResult, load_search, save_search
 from lrgnn.search.jobs import SUPERNET_EPOCH_COST
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategies import STRATEGIES
+from lrgnn.settings import TrainConfig
 from lrgnn.space import Architecture
 from lrgnn.training.fit import Fit, FitResult
 from lrgnn.training.kernel_fit import KernelFits

@@ -7,7 +7,6 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from lrgnn.config import ModelConfig, TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.models.baselines.kernel import KernelMachine
@@ -18,6 +17,7 @@ from lrgnn.models.baselines.transformer import GraphTrans
 from lrgnn.nn.aggregators import EdgeEmbedding
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.norm import BatchNorm
+from lrgnn.settings import ModelConfig, TrainConfig
 from lrgnn.space import Architecture
 
 # name -> (how the paper writes it, (layers, settings) -> a map from nodes to graphs)

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.nn import APPNP, ARMAConv, GATConv, GCNConv
 
-from lrgnn.config import ATTENTION_HEADS, ModelConfig, TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.graph_ops import node_input, select_examples
+from lrgnn.settings import ATTENTION_HEADS, ModelConfig, TrainConfig
 
 NAMES = {"gcn": "GCN", "gat": "GAT", "arma": "ARMA", "appnp": "APPNP"}
 

@@ -4,10 +4,10 @@ from torch import Tensor, nn
 from torch_geometric.nn import DenseGCNConv, GCNConv, SAGPooling, dense_diff_pool
 from torch_geometric.utils import scatter, to_dense_batch
 
-from lrgnn.config import TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.nn.aggregators import Gcn
 from lrgnn.nn.functional import dropout, propagate
+from lrgnn.settings import TrainConfig
 
 _FIRST_CLUSTERS, _SHRINK = 16, 4
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch_geometric.nn import GCNConv, JumpingKnowledge
 
-from lrgnn.config import TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.nn.aggregators import Gcn, Gin
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.norm import BatchNorm
 from lrgnn.nn.readouts import READOUTS, pool_mean
+from lrgnn.settings import TrainConfig
 
 
 class Blind(nn.Module):

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from lrgnn.config import GAT_HEADS, TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.models.baselines.stacks import Block
+from lrgnn.settings import GAT_HEADS, TrainConfig
 
 _TRANSFORMER_LAYERS = 4
 
