@@ -62,6 +62,7 @@ def test_an_unreadable_molecule_has_a_reason(smiles, reason):
         lambda text: text.replace(",", " , ").replace("\n", ",\n"),
         lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
         lambda text: text.replace(",active", ",Active", 3) + "smiles,hit,size\n",
+        lambda text: text.replace(",active", ",active.", 1).replace(",active,", ",\uff41ctive,", 1),
     ],
 )
 @pytest.mark.parametrize("target", ["hit", "size"])

@@ -1,5 +1,6 @@
 """From columns of labels or measurements to a task."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,14 +24,16 @@ class Target(NamedTuple):
 
     @classmethod
     def from_words(cls, words: Sequence[str | None]) -> "Target":
-        """Letter case does not part classes; each takes its commonest spelling."""
+        """Case, Unicode form and a full stop part no classes; each has its commonest spelling."""
         spelled: dict[str, str] = {}
+        keys = {}
         for word, _ in Counter(filter(None, words)).most_common():
-            spelled.setdefault(word.casefold(), word)
+            keys[word] = unicodedata.normalize("NFKC", word).casefold().rstrip(".") or word
+            spelled.setdefault(keys[word], word)
         # The second of two is the positive class, so "inactive" goes before "active".
         order = sorted(spelled, key=lambda a: (not any(a[1:].endswith(b) for b in spelled), a))
         places = {key: float(place) for place, key in enumerate(order)}
-        numbers = np.array([places[word.casefold()] if word else np.nan for word in words])
+        numbers = np.array([places[keys[word]] if word else np.nan for word in words])
         return cls(numbers, {places[key]: spelled[key] for key in order}, words=True)
 
     @property
