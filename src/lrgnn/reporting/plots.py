@@ -16,6 +16,7 @@ from lrgnn.space import Decision, SearchSpace, Weights
 RED, BLUE = "#c8372d", "#35618f"
 _COLUMNS = 4
 _MAX_PANELS = 40
+_COLOURS, _DASHES = 10, ("-", "--", ":", "-.")
 
 
 def draw_connections(space: LrgnnSpace, weights: Weights) -> bytes:
@@ -60,9 +61,13 @@ def draw_alpha(space: SearchSpace, history: Sequence[Epoch], title: str, step: s
         panels[0].set_title("connections: weight of ON")
         _draw_heat_map(panels[1], space, history[-1].weights)
     explained = set()
+    # An op looks the same in every panel, whether or not that panel offers `zero` before it.
+    narrow_first = sorted((decision.options for decision in shown), key=len)
+    places = {option: place for options in narrow_first for place, option in enumerate(options)}
     for axes, decision in zip(panels[count - len(shown) :], shown, strict=True):
         for option in decision.options:
-            trace(axes, decision, option, label=option)
+            turn, colour = divmod(places[option], _COLOURS)
+            trace(axes, decision, option, label=option, color=f"C{colour}", ls=_DASHES[turn])
         final = history[-1].weights[decision.name]
         axes.set_title(f"{decision.name.replace('_', ' ')}: {max(final, key=final.__getitem__)}")
         if decision.options not in explained:
