@@ -6,7 +6,7 @@ from support import SETTINGS, TINY
 
 from lrgnn.cli import configure
 from lrgnn.data.rings import generate_rings
-from lrgnn.data.splits import paper_splits
+from lrgnn.data.splits import Fold, paper_splits
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.models.lrgnn_space import LrgnnSpace
 from lrgnn.runtime import Compute
@@ -89,3 +89,19 @@ def test_a_search_stopped_after_any_epoch_ends_exactly_the_same(tmp_path, monkey
         assert (len(stopped.history()), stopped.finished()) == (epochs, None)
     stopped.run(Compute())
     assert [e.weights for e in stopped.finished()] == [e.weights for e in alone.finished()]
+
+
+def test_the_time_left_counts_the_steps_that_evolution_takes(tmp_path):
+    keys = (
+        "epochs=2",
+        "steps=5",
+        "paths=3",
+        "batch_size=10",
+        "population=50",
+        "parents=5",
+        "rounds=1",
+    )
+    config = configure("search=evolution", *(f"search.{key}" for key in keys))
+    fold = Fold(FOLD.train[:100], FOLD.validation[:20])  # 10 steps to train, 2 to score
+    problem = SearchProblem(tmp_path, MODEL, config.search, config.train, GRAPHS, fold, 0)
+    assert problem.supernet_work() == pytest.approx([1.5, 1.5, 3, 0.3])

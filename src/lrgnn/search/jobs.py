@@ -17,8 +17,6 @@ from lrgnn.space import Architecture
 from lrgnn.training.trainer import train
 from lrgnn.training.workers import Workers
 
-SUPERNET_EPOCH_COST = 3  # roughly, in epochs of a derived network
-
 
 @dataclass(frozen=True)
 class SupernetJob:
@@ -49,7 +47,7 @@ class SupernetJob:
         return self.history() if self.path.exists() and read_json(self.path)["finished"] else None
 
     def work_done(self) -> float:
-        return SUPERNET_EPOCH_COST * len(self.history())
+        return sum(self.problem.supernet_work()[: len(self.history())])
 
     def run(self, compute: Compute) -> None:
         self._finish(self._trained(compute))

@@ -1,5 +1,6 @@
 """What every strategy is given."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,10 @@ from lrgnn.search.history import Candidate
 from lrgnn.settings import SearchConfig, TrainConfig, sign
 from lrgnn.space import Architecture
 from lrgnn.training.fit import Fit
+
+# Roughly, in training steps of a derived network.
+_MIXED_STEP, _SCORING_STEP = 3, 0.3
+MAX_VALIDATION = 10_000  # examples that score each of evolution's many architectures
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,17 @@ class SearchProblem:
 
     def best_first(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=lambda candidate: -self.sign * candidate.validation)
+
+    def supernet_work(self) -> list[float]:
+        """For the time left: each epoch, then each round, in epochs of a derived network."""
+        settings = self.settings
+        if settings.name != "evolution":
+            return [_MIXED_STEP] * settings.epochs
+        sizes = len(self.fold.train), min(len(self.fold.validation), MAX_VALIDATION)
+        steps, scoring = (math.ceil(size / settings.batch_size) for size in sizes)
+        epochs = [settings.paths * (settings.steps or steps) / steps] * settings.epochs
+        rounds = settings.population, *[settings.parents] * settings.rounds
+        return epochs + [count * _SCORING_STEP * scoring / steps for count in rounds]
 
     def candidate_fit(self, name: int | str, architecture: Architecture) -> Fit:
         """The short training from scratch by which candidates are compared."""

@@ -13,11 +13,10 @@ from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
 from lrgnn.nn.norm import set_momentum
 from lrgnn.runtime import derive_seed
+from lrgnn.search.problem import MAX_VALIDATION
 from lrgnn.search.supernet import SupernetModule
 from lrgnn.space import Architecture
 from lrgnn.training.trainer import EpochSteps, evaluate
-
-_MAX_VALIDATION = 10_000  # examples that score each of the many architectures
 
 
 class SinglePathModule(SupernetModule):
@@ -63,7 +62,7 @@ class SinglePathModule(SupernetModule):
         # No stored statistics fit every architecture, so each batch is normalised by its own.
         set_momentum(self.network.to(self.store.device).eval(), 1.0)
         random = np.random.default_rng(self.seed)
-        chosen = random.permutation(self.fold.validation)[:_MAX_VALIDATION]
+        chosen = random.permutation(self.fold.validation)[:MAX_VALIDATION]
         return list(
             map(self.store.batch, self.store.shuffled(chosen, self.settings.batch_size, random))
         )

@@ -18,7 +18,6 @@ from lrgnn.models.baselines import Baseline
 from lrgnn.models.catalogue import Model
 from lrgnn.runtime import derive_seed
 from lrgnn.search.history import SearchResult, load_search, save_search
-from lrgnn.search.jobs import SUPERNET_EPOCH_COST
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategies import STRATEGIES
 from lrgnn.settings import TrainConfig
@@ -57,21 +56,23 @@ class Stages:
         """Those of the network that the first split tested."""
         return self.state / "evaluate" / "fold0.safetensors"
 
-    def search(self, selection: int) -> SearchResult:
+    def _problem(self, selection: int) -> SearchProblem:
         assert not isinstance(self.model, Baseline)  # whose architecture is given
-        config, folder = self.config, self._folder("search", selection)
-        if not (saved := folder.with_suffix(".json")).exists():
-            problem = SearchProblem(
-                folder,
-                self.model,
-                config.search,
-                config.train,
-                self.fitted[selection],
-                self.protocol[selection].search,
-                config.seed,
-                selection,
-            )
-            save_search(saved, STRATEGIES[config.search.name](problem, self.workers))
+        return SearchProblem(
+            self._folder("search", selection),
+            self.model,
+            self.config.search,
+            self.config.train,
+            self.fitted[selection],
+            self.protocol[selection].search,
+            self.config.seed,
+            selection,
+        )
+
+    def search(self, selection: int) -> SearchResult:
+        problem = self._problem(selection)
+        if not (saved := problem.folder.with_suffix(".json")).exists():
+            save_search(saved, STRATEGIES[problem.settings.name](problem, self.workers))
         return load_search(saved)
 
     def architecture(self, selection: int) -> Architecture:
@@ -126,17 +127,19 @@ class Stages:
         """For each stage, in epochs of a derived network; 0 if the command does not have it."""
         config = self.config
         search, tune = config.search, config.tune
-        epochs, fits = search.seeds * search.epochs, search.seeds
+        supernets = fits = search.seeds
         if search.name == "evolution":
-            epochs += search.seeds * (search.rounds + 1)
             fits = search.seeds * search.finalists + search.audit
         elif not search.trains_supernet:
-            epochs, fits = 0, search.samples
-        searches = len(self.protocol) if self.given is None else 0
+            supernets, fits = 0, search.samples
+        searches = [
+            supernets * sum(self._problem(index).supernet_work()) + fits * search.candidate_epochs
+            for index in range(len(self.protocol) if self.given is None else 0)
+        ]
         folds = sum(min(tune.folds, len(selection.tuning)) for selection in self.protocol)
         screening = len(self.protocol) * tune.screen_epochs
         work = {
-            "search": searches * (SUPERNET_EPOCH_COST * epochs + fits * search.candidate_epochs),
+            "search": sum(searches),
             "tune": tune.trials * (screening + _SURVIVING_TRIALS * folds * tune.epochs),
             "evaluate": len(self.splits) * config.train.epochs,
         }
