@@ -49,6 +49,8 @@ def typed(key: str, value: object) -> str:
 def main() -> None:
     stop_on_signals()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors to us.
+    # Read as torch loads. Its threads spin for milliseconds on a partner that has lost its core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # news of its font cache
     # Hydra refuses options on both sides of -m.
     sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))
