@@ -1,3 +1,5 @@
+import os
+import re
 import subprocess
 import sys
 
@@ -126,3 +128,11 @@ def test_help_and_mistakes_do_not_wait_for_torch(option, shown):
     done = subprocess.run([sys.executable, "-c", script, option], capture_output=True, text=True)
     assert shown in done.stdout + done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="torch has GNU OpenMP only on Linux")
+def test_openmp_loads_with_a_short_spin(tmp_path):
+    environment = {k: v for k, v in os.environ.items() if k != "GOMP_SPINCOUNT"}
+    environment["OMP_DISPLAY_ENV"] = "verbose"
+    done = command("command=describe", f"out='{tmp_path}'", env=environment)
+    assert set(re.findall(r"GOMP_SPINCOUNT = '(\d+)'", done.stderr)) == {"1000"}
