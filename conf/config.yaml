@@ -81,6 +81,8 @@ train:
   dropout: 0.0
   lr: 0.005
   weight_decay: 0.0
+  label_smoothing: 0.0
+  consistency: 0.0           # of nodes: the weight of agreeing with their own answers
   optimizer: adam
   pooling: gsum              # of a baseline
   norm_statistics: measured  # before each validation; or running, the usual average

@@ -10,6 +10,6 @@ dataset:
   batch_size: 4000  # nodes: about two graphs
 # With 45,000 labelled nodes it needs none of the citation graphs' regularisation.
 search: {dropout: 0.0, weight_decay: 0.0}
-train: {dropout: 0.0, weight_decay: 0.0}
+train: {dropout: 0.0, weight_decay: 0.0, label_smoothing: 0.0, consistency: 0.0}
 tune: {dropout: [0.0, 0.1], weight_decay: [0.0, 0.0]}
 protocol: {repeats: 1}

@@ -1,6 +1,7 @@
 # @package _global_
 # Over-smoothing: accuracy and the mean distance between nodes, against depth.
 model: {distance: true}
+train: {label_smoothing: 0.0, consistency: 0.0}  # as the paper trains
 hydra:
   mode: MULTIRUN
   sweeper:

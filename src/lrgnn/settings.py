@@ -193,6 +193,8 @@ class TrainConfig(Settings):
     dropout: Fraction
     lr: Positive
     weight_decay: NonNegative
+    label_smoothing: Fraction
+    consistency: NonNegative
     optimizer: Optimizer
     pooling: Pooling  # of a baseline
     norm_statistics: Literal["measured", "running"]

@@ -21,6 +21,7 @@ TOY = (
     "dataset.counts=null",
     "model.bag_of_words=false",
     "protocol.repeats=2",
+    "train.consistency=0",
 )
 
 
@@ -102,3 +103,13 @@ def test_pubmed_is_read_from_the_same_kind_of_files(toy):
     for file in list(toy.iterdir()):
         file.rename(file.with_name(file.name.replace("cora", "pubmed")))
     assert_equals_pygs(load_dataset(configure("dataset=pubmed", TOY[2]).dataset), toy)
+
+
+def test_consistency_uses_the_test_nodes_but_not_their_labels(toy, tmp_path):
+    options = *TOY, "tune.trials=0", "train.epochs=8", "train.consistency=3"
+    true = run_here(tmp_path / "true", *options)
+    labels = pickle.loads((toy / "ind.cora.ty").read_bytes())
+    (toy / "ind.cora.ty").write_bytes(pickle.dumps(1 - labels, 2))
+    flipped = run_here(tmp_path / "flipped", *options)
+    assert true["validation"] == flipped["validation"]
+    assert true["test"]["mean"] == pytest.approx(1 - flipped["test"]["mean"])

@@ -41,7 +41,12 @@ class GraphEnds(nn.Module):
         self.classifier = nn.Linear(hidden, schema.task.outputs)
 
     def op(self, name: str) -> nn.Module:
-        return _OPS[name](self.hidden)
+        """Its maps start as the identity: from random ones, few labels are learned by heart."""
+        op = _OPS[name](self.hidden)
+        for weight in op.parameters():
+            if weight.shape[-2:] == (self.hidden, self.hidden):
+                weight.detach().copy_(torch.eye(self.hidden))
+        return op
 
     def attention(self) -> nn.Module:
         return NeighbourAttention()

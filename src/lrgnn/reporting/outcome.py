@@ -81,6 +81,9 @@ class Outcome:
             hyperparameters.pop("pooling", None)
         if self.config.model.name == "autoattend":  # It has no batch norm.
             hyperparameters.pop("norm_statistics", None)
+        for regulariser in "label_smoothing", "consistency":
+            if not hyperparameters.get(regulariser):
+                hyperparameters.pop(regulariser, None)
         audit = choice.search.audit if choice.search else []
         return {
             "architecture": self.model.describe(choice.architecture),

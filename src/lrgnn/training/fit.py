@@ -20,6 +20,7 @@ from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
 from lrgnn.runtime import Compute
 from lrgnn.settings import TrainConfig, sign
 from lrgnn.space import Architecture
+from lrgnn.training.objective import training_loss
 from lrgnn.training.smoothness import mean_distance
 from lrgnn.training.trainer import EpochSteps, StoreModule, evaluate, follow_cosine, train
 
@@ -109,6 +110,10 @@ class FinetuneModule(StoreModule):
         self._losses: list[Tensor] = []
         self._has_norms = any(isinstance(module, BatchNorm) for module in network.modules())
 
+    @property
+    def _progress(self) -> float:
+        return len(self.curve) / self.settings.epochs
+
     def evaluate(self, indices: Indices) -> tuple[float, float]:
         batches = self.store.batches(indices, self.settings.batch_size)
         set_momentum(self.network, 0.0)
@@ -129,15 +134,14 @@ class FinetuneModule(StoreModule):
         return EpochSteps(self.plan_epoch)
 
     def on_train_epoch_start(self) -> None:
-        progress = len(self.curve) / self.settings.epochs
-        follow_cosine(self.trainer.optimizers[0], (self.settings.lr, 0.0), progress)
+        follow_cosine(self.trainer.optimizers[0], (self.settings.lr, 0.0), self._progress)
         self._losses = []
         self.network.train()
         set_momentum(self.network, 0.1 if self.settings.norm_statistics == "running" else 0.0)
 
     def training_step(self, indices: Indices) -> Tensor:
         batch = self.store.batch(indices)
-        loss = self.task.loss(self.network(batch), batch.targets)
+        loss = training_loss(self.network, batch, self.task, self.settings, self._progress)
         self._losses.append(loss.detach())
         return loss
 

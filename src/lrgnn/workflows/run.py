@@ -97,8 +97,16 @@ def _for_model(graphs: Graphs, config: Config) -> Graphs:
         raise UserError(f"{problem}.")
     if not config.trains_network and len(graphs) > kernel.MAX_GRAPHS:
         raise UserError(f"wloa takes up to {kernel.MAX_GRAPHS:,} graphs, not {len(graphs):,}.")
-    if not config.trains_network and graphs.task.kind != "classification":
+    classes = graphs.task.kind == "classification"
+    if not config.trains_network and not classes:
         raise UserError(f"wloa does classification, and {graphs.name} is {graphs.task.kind}.")
+    if (config.train.label_smoothing or config.train.consistency) and not classes:
+        raise UserError(
+            f"{graphs.name} is {graphs.task.kind}, not classification: "
+            "set train.label_smoothing=0 and train.consistency=0."
+        )
+    if config.train.consistency and graphs.example != "node":
+        raise UserError(f"train.consistency is for nodes, and {graphs.name} labels none.")
     if config.model.edge_features and graphs.entry_features is None:
         raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
     graphs = graphs if config.model.edge_features else replace(graphs, entry_features=None)
