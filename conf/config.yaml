@@ -93,7 +93,7 @@ model:
   lstm_width: 8       # for each direction; wide is the authors' (inputs x hidden) / 2
   readout_norm: true  # batch norm after the readout; the authors have none
   edge_features: false
-  bag_of_words: false # of nodes: scale each one's features to sum to 1
+  bag_of_words: false # of nodes: scale each one's features to length 1
   pool: macro         # AutoAttend's ops: macro, micro or text
   sharing: full       # the context that parts AutoAttend's weights: full, source, target or none
   window: 64          # for texts longer than this

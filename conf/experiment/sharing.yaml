@@ -7,6 +7,6 @@ protocol: {repeats: 1}
 hydra:
   mode: MULTIRUN
   sweeper:
-    params: {dataset: "cora"}
+    params: {dataset: "cora", model: "autoattend"}
     grids:
       - model.sharing=full,source,target,none seed=0,1,2

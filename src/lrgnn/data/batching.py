@@ -61,10 +61,10 @@ class Batch:
         return self.edge_index[:, torch.ne(*self.edge_index)]
 
     @_remembered
-    def word_shares(self) -> Tensor:
-        """x as a sparse matrix whose rows sum to 1."""
+    def unit_rows(self) -> Tensor:
+        """x as a sparse matrix whose rows have length 1. Rows that sum to 1 learn too slowly."""
         with warnings.catch_warnings(action="ignore"):  # that CSR tensors are in beta
-            return functional.normalize(self.x, p=1).to_sparse_csr()
+            return functional.normalize(self.x).to_sparse_csr()
 
     @_remembered
     def two_hop_index(self) -> Tensor:

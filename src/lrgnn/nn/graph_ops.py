@@ -19,13 +19,13 @@ from lrgnn.settings import ATTENTION_HEADS, ModelConfig
 
 
 def node_input(batch: Batch, bag_of_words: bool, rate: float, training: bool) -> Tensor:
-    """The features after dropout. A bag of words is scaled to sum to 1, and stays sparse."""
+    """The features after dropout. A bag of words is scaled to length 1, and stays sparse."""
     if not bag_of_words:
         return dropout(batch.x, rate, training)
-    shares = batch.word_shares
-    values = dropout(shares.values(), rate, training)
+    words = batch.unit_rows
+    values = dropout(words.values(), rate, training)
     return torch.sparse_csr_tensor(
-        shares.crow_indices(), shares.col_indices(), values, shares.shape, check_invariants=False
+        words.crow_indices(), words.col_indices(), values, words.shape, check_invariants=False
     )
 
 
