@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import combinations
 from random import Random
 
@@ -12,7 +13,7 @@ from torch_geometric.nn import GATConv
 from lrgnn.models.architectures import from_description, from_layers, load_architecture
 from lrgnn.models.autoattend import AutoAttend
 from lrgnn.models.autoattend_space import POOLS, AutoAttendSpace
-from lrgnn.nn.graph_ops import NeighbourAttention, Scored
+from lrgnn.nn.graph_ops import NeighbourAttention, Scored, node_input
 from lrgnn.nn.text_ops import cut_windows
 
 TEXTS = ["a", "b a c", "c c a b d e a b c d e", "e d", "a b c d e"]
@@ -127,3 +128,10 @@ def test_the_gat_score_equals_pygs():
     stock.lin.weight.data = ours.linear.weight.data
     stock.att_dst.data, stock.att_src.data = ours.vectors.data[:2].view(2, 1, 8, 2)
     torch.testing.assert_close(ours(x, batch), stock(x, batch.links))
+
+
+def test_a_bag_of_words_is_scaled_to_length_one_and_an_empty_one_stays_empty():
+    words = torch.tensor([[3.0, 0, 4], [0, 0, 0]])
+    batch = replace(whole_batch(join(random_graph_list(1))), x=words)
+    scaled = node_input(batch, bag_of_words=True, rate=0.5, training=False)
+    torch.testing.assert_close(scaled.to_dense(), torch.tensor([[0.6, 0, 0.8], [0, 0, 0]]))
