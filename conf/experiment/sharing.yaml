@@ -1,6 +1,6 @@
 # @package _global_
 # AutoAttend's central claim: do shared weights rank architectures better with more context?
-search: {seeds: 1, population: 40, rounds: 0, finalists: 1, audit: 40, candidate_epochs: 100}
+search: {seeds: 1, population: 40, rounds: 0, finalists: 1, audit: 40}
 train: {label_smoothing: 0.0, consistency: 0.0}  # the supernet's own loss
 tune: {trials: 0}
 protocol: {repeats: 1}
