@@ -25,6 +25,10 @@ await() {
 }
 node_is_idle() { [ "$(sinfo --noheader --format %t)" = idle ]; }
 was_restarted() { scontrol show job "$1" | grep -q 'Restarts=1'; }
+drop_times() {
+  python -c 'import sys, pandas
+pandas.read_csv(sys.argv[1]).filter(regex="(?<!seconds)$").to_csv(sys.argv[2])' "$@"
+}
 
 start_cluster() {
   host=$(hostname -s)
@@ -83,8 +87,8 @@ python run.py -m "${options[@]}" seed=0,1 cores=2 "out=$work/alone"
 for job in seed-0 seed-1; do
   for file in alpha.csv architecture.json; do cmp "$work"/{slurm,alone}/$job/$file; done
 done
-# All columns but the last, which is the time taken.
-diff <(sed 's/,[^,]*$//' "$work/slurm/report.csv") <(sed 's/,[^,]*$//' "$work/alone/report.csv")
+for how in slurm alone; do drop_times "$work/$how/report.csv" "$work/$how.csv"; done
+diff "$work"/{slurm,alone}.csv
 
 echo "== One run, spread over tuning workers and folds"
 spread=(budget=smoke ops=4 tune.trials=12 tune.epochs=20 "out=$work/spread")
