@@ -14,7 +14,7 @@ run: setup
 	$(BIN)/python run.py $(ARGS)
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

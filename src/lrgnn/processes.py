@@ -1,5 +1,7 @@
 """How processes end: promptly on a signal, and never after their parent."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -23,6 +25,11 @@ def stop_on_signals() -> None:
         signal.signal(number, interrupt)
 
 
+def exit_quickly() -> None:
+    """Python's last collection would walk all that torch has loaded, for two seconds."""
+    atexit.register(gc.freeze)
+
+
 def tie_workers_to_this_process() -> None:
     """Applies to every joblib pool from now on, and so to that of Hydra's launcher too."""
     from joblib import parallel  # not at the top: --help must not wait for it
@@ -34,6 +41,7 @@ def tie_workers_to_this_process() -> None:
 
 
 def _follow_parent(parent: int) -> None:
+    exit_quickly()
     # A terminal sends Ctrl-C, and Slurm its warnings, to every process. The parent answers for all.
     for name in "SIGINT", "SIGTERM", "SIGUSR2":
         if hasattr(signal, name):

@@ -19,7 +19,7 @@ from lrgnn.cli.job import launch, run_folder, to_config
 from lrgnn.cli.messages import exit_on_user_error
 from lrgnn.config import Config
 from lrgnn.errors import Interrupted
-from lrgnn.processes import stop_on_signals
+from lrgnn.processes import exit_quickly, stop_on_signals
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has conf/ inside the package; a checkout has it at the top.
@@ -48,6 +48,7 @@ def typed(key: str, value: object) -> str:
 
 def main() -> None:
     stop_on_signals()
+    exit_quickly()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves its errors to us.
     # Read as torch loads. Its threads spin for milliseconds on a partner that has lost its core.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
