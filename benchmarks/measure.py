@@ -25,6 +25,7 @@ from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import load_architecture
+from lrgnn.models.catalogue import configured_model
 from lrgnn.models.lrgnn import Lrgnn
 from lrgnn.runtime import Compute
 from lrgnn.search.differentiable import AlternatingModule
@@ -43,7 +44,7 @@ def plain_search(device: str) -> Figures:
     config = configure("dataset=nci109")
     graphs = load_dataset(config.dataset)
     fold, dataset = paper_splits(graphs)[-1].fold, to_pyg(graphs)
-    options = {d.name: d.options for d in Lrgnn.from_config(config).space.decisions}
+    options = {d.name: d.options for d in configured_model(config).space.decisions}
     network = PlainNetwork(options, config.ops, graphs.schema.nodes.width, 64).to(device)
     alpha = {n: torch.zeros(len(o), device=device, requires_grad=True) for n, o in options.items()}
     optimizers = (
@@ -178,7 +179,7 @@ def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> Alterna
     graphs = load_dataset(config.dataset)
     graphs = _repeated(graphs, copies) if copies > 1 else graphs
     fold = paper_splits(graphs)[-1].fold
-    return AlternatingModule(Lrgnn.from_config(config), config.search, graphs, fold, 0, device)
+    return AlternatingModule(configured_model(config), config.search, graphs, fold, 0, device)
 
 
 def _repeated(graphs: Graphs, copies: int) -> Graphs:

@@ -68,6 +68,7 @@ search:
   weight_decay: 0.005
   alpha_lr: [0.008, 0.0005]
   alpha_weight_decay: 0.001
+  warm_up: 0.0       # the share of the epochs before alpha moves
   steps: null        # evolution: in an epoch of the supernet; null: one pass over the data
   paths: 1           # evolution: architectures trained on each batch
   mutation: 0.05
@@ -83,6 +84,8 @@ train:
   weight_decay: 0.0
   label_smoothing: 0.0
   consistency: 0.0           # of nodes: the weight of agreeing with their own answers
+  colour_dropout: 0.0        # with model.colours
+  ensemble: 1                # networks trained on each fold, whose logits are averaged
   optimizer: adam
   pooling: gsum              # of a baseline
   norm_statistics: measured  # before each validation; or running, the usual average
@@ -94,6 +97,7 @@ model:
   readout_norm: true  # batch norm after the readout; the authors have none
   edge_features: false
   bag_of_words: false # of nodes: scale each one's features to length 1
+  colours: 0          # of LRGNN: iterations of WL colours, embedded beside the readout
   pool: macro         # AutoAttend's ops: macro, micro or text
   sharing: full       # the context that parts AutoAttend's weights: full, source, target or none
   window: 64          # for texts longer than this

@@ -16,7 +16,7 @@ from lrgnn.data.features import Features
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.targets import class_labels
 from lrgnn.data.vocabulary import Text
-from lrgnn.models.architectures import load_architecture
+from lrgnn.models.architectures import given_architecture
 from lrgnn.workflows.predict import predict
 from lrgnn.workflows.request import Request
 from lrgnn.workflows.run import run
@@ -30,7 +30,7 @@ TINY = ["budget=smoke", "ops=2", "dataset.batch_size=64", "logger=none", "device
 def run_here(out, *overrides, cores=1):
     """A tiny run in this process, which spares the seconds that importing torch takes."""
     config = configure(*TINY, f"out='{out}'", *overrides)
-    given = load_architecture(config.architecture) if config.architecture else None
+    given = given_architecture(config)
     run(Request(config, "python run.py " + " ".join(overrides), cores), given)
     return read(out / "result.json") if (out / "result.json").exists() else None
 

@@ -6,7 +6,7 @@ from torch_geometric.data import Batch
 
 from benchmarks.plain import PlainNetwork, to_pyg
 from lrgnn.cli import configure
-from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.models.catalogue import configured_model
 
 
 def copy_merge(ours, plain):
@@ -20,7 +20,7 @@ def copy_merge(ours, plain):
 
 def test_the_baseline_computes_what_lrgnn_does_with_the_authors_settings():
     graphs = join(random_graph_list(0))
-    model = Lrgnn.from_config(configure("ops=3", "experiment=authors"))
+    model = configured_model(configure("ops=3", "experiment=authors"))
     options = {decision.name: decision.options for decision in model.space.decisions}
     ours, plain = (
         model.network(graphs.schema, 8, 0.0),

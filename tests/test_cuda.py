@@ -7,7 +7,7 @@ from support import TINY, command, findings, join, random_graph_list
 
 from lrgnn.cli import configure
 from lrgnn.data.batching import GraphStore
-from lrgnn.models.lrgnn import Lrgnn
+from lrgnn.models.catalogue import configured_model
 from lrgnn.search.alpha import Alpha
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -15,7 +15,7 @@ GRAPHS = join(random_graph_list(0))
 
 
 def supernet_and_alpha():
-    model = Lrgnn.from_config(configure("ops=3", "aggregator=all"))
+    model = configured_model(configure("ops=3", "aggregator=all"))
     return model.network(GRAPHS.schema, 8, 0.0), Alpha(model.space)
 
 

@@ -17,7 +17,7 @@ from lrgnn.config import flatten
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.pyg import from_pyg, graph_problem
 from lrgnn.errors import UserError
-from lrgnn.models.architectures import load_architecture
+from lrgnn.models.architectures import given_architecture
 from lrgnn.workflows.predictor import Predictor
 from lrgnn.workflows.request import Request
 from lrgnn.workflows.run import run
@@ -78,7 +78,7 @@ def fit(graphs: Iterable[Data], *, split: _Split | None = None, **options: Any) 
                 "split= is one split, so it needs protocol=holdout and no other splits."
             )
         data = _with_split(data, split)
-    given = load_architecture(config.architecture) if config.architecture else None
+    given = given_architecture(config)
     shown = "".join(f", {key}={value!r}" for key, value in options.items() if key != "out")
     cores = config.cores or cpu_count(only_physical_cores=True)
     run(

@@ -9,6 +9,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import to_jsonable_python
 
 from lrgnn.errors import UserError
 from lrgnn.settings import (
@@ -141,10 +142,14 @@ class Config(Settings):
             raise ValueError(problem)
         if (model.name == "lrgnn") != (model.layers is None):
             raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
+        if model.colours and model.name != "lrgnn":
+            raise ValueError("model.colours is for model=lrgnn")
+        if self.train.ensemble > 1 and not self.trains_network:
+            raise ValueError("model=wloa has no seeds to make an ensemble of")
         if model.distance and model.name not in _STACKS + _NODES_ONLY:
             raise ValueError(f"model.distance=true needs model={', '.join(_STACKS)}")
         if model.name == "autoattend":
-            if search.name in ("gumbel", "softmax"):
+            if search.name in ("gumbel", "softmax", "measured"):
                 raise ValueError(
                     f"search={search.name} mixes all options, but AutoAttend's weights belong to "
                     "one path's context. Use search=evolution, random or bayes"
@@ -193,6 +198,22 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in settings.items():
         nested = isinstance(value, Mapping)
         flat |= flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+def stored_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored run's settings, flat, with the keys that came after it."""
+    groups = {
+        "model": ModelConfig,
+        "search": SearchConfig,
+        "train": TrainConfig,
+        "tune": TuneConfig,
+    }
+    flat = flatten(settings)
+    for prefix, group in groups.items():
+        for name, field in group.model_fields.items():
+            if not field.is_required():
+                flat.setdefault(f"{prefix}.{name}", to_jsonable_python(field.default))
     return flat
 
 

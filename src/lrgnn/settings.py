@@ -37,6 +37,8 @@ MAX_LAYERS = 32  # of AutoAttend, whose supernet grows with their square
 MAX_OPS = 256
 MAX_CELL_OPS = 64
 MAX_HIDDEN = 4096
+MAX_COLOURS = 16
+MAX_ENSEMBLE = 100
 
 
 def sign(metric: str) -> int:
@@ -66,6 +68,8 @@ NotEmpty = Field(min_length=1)
 
 
 class Settings(BaseModel):
+    """Defaults are in conf/. One here is what a stored run that lacks the key did."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
     )
@@ -142,6 +146,7 @@ class ModelConfig(Settings):
     distance: bool
     edge_features: bool
     bag_of_words: bool
+    colours: Annotated[Index, Field(le=MAX_COLOURS)] = 0
     # AutoAttend
     pool: Literal["macro", "micro", "text"]
     sharing: Literal["full", "source", "target", "none"]
@@ -154,7 +159,7 @@ class ModelConfig(Settings):
 
 
 class SearchConfig(Settings):
-    name: Literal["gumbel", "softmax", "random", "bayes", "evolution"]
+    name: Literal["gumbel", "softmax", "measured", "random", "bayes", "evolution"]
     hidden: Hidden
     batch_size: Count
     dropout: Fraction
@@ -169,6 +174,7 @@ class SearchConfig(Settings):
     weight_decay: NonNegative
     alpha_lr: tuple[Positive, NonNegative]
     alpha_weight_decay: NonNegative
+    warm_up: Fraction = 0.0
     # Random and Bayesian search
     samples: Count
     # Evolution
@@ -183,7 +189,7 @@ class SearchConfig(Settings):
 
     @property
     def trains_supernet(self) -> bool:
-        return self.name in ("gumbel", "softmax", "evolution")
+        return self.name not in ("random", "bayes")
 
 
 class TrainConfig(Settings):
@@ -200,6 +206,8 @@ class TrainConfig(Settings):
     norm_statistics: Literal["measured", "running"]
     batch_size: Count
     epochs: Count
+    colour_dropout: Fraction = 0.0
+    ensemble: Annotated[Count, Field(le=MAX_ENSEMBLE)] = 1
 
 
 class TuneConfig(Settings):
@@ -211,6 +219,7 @@ class TuneConfig(Settings):
     dropout: Annotated[tuple[Fraction, ...], NotEmpty]
     optimizer: Annotated[tuple[Optimizer, ...], NotEmpty]
     pooling: tuple[Pooling, ...]  # empty where the model has its own readout
+    colour_dropout: tuple[Fraction, ...] = ()
     lr: Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
     weight_decay: Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ascending)]
 

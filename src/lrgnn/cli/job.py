@@ -16,7 +16,7 @@ from lrgnn.cli.messages import exit_on_user_error, explain
 from lrgnn.cli.multirun import PARTS_OF_A_RUN
 from lrgnn.config import Config, parse_config
 from lrgnn.errors import UserError
-from lrgnn.models.architectures import load_architecture
+from lrgnn.models.architectures import given_architecture
 from lrgnn.workflows.request import Request
 from lrgnn.workflows.sweep import Sweep
 
@@ -78,7 +78,7 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
 
         describe(config, name)
         return
-    given = load_architecture(config.architecture) if config.architecture else None
+    given = given_architecture(config)
     from lrgnn.workflows.run import run
 
     cores, side_by_side = _share_of_cores(sweep)

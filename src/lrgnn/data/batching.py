@@ -44,6 +44,7 @@ class Batch:
     gcn_weights: Tensor  # [entries]
     target_nodes: Tensor | None = None  # [examples], where they are nodes and not graphs
     edge_x: Tensor | None = None  # [entries, features]; a network hands them on embedded
+    marks: Tensor | None = None  # [nodes, iterations + 1]: places in the palette
     memory: dict[str, Tensor] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -99,6 +100,9 @@ class GraphStore:
         self._edges = None
         if edges and graphs.entry_features:
             self._edges = _Encoded(edges, graphs.entry_features, device)
+        self._marks = None
+        if palette := graphs.schema.palette:
+            self._marks = palette.codes(graphs.marks(palette.iterations)).to(device)
         self._held: tuple[bytes, Batch] | None = None
 
     def batch(self, indices: Indices) -> Batch:
@@ -130,6 +134,7 @@ class GraphStore:
             columns=self._columns[entries] - node_shifts[graph_of_entry],
             gcn_weights=self._gcn_weights[entries],
             edge_x=self._edges[entries][0] if self._edges else None,
+            marks=None if self._marks is None else self._marks[nodes],
         )
 
     def batches(self, indices: Indices, batch_size: int) -> Iterator[Batch]:

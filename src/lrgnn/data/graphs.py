@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
+from lrgnn.data.colours import Palette, mark_nodes
 from lrgnn.data.features import Encoding, Features
 from lrgnn.data.vocabulary import Text, Vocabulary
 from lrgnn.errors import UserError
@@ -37,6 +39,7 @@ class Schema:
     edges: Encoding | None
     example: Example
     vocabulary: Vocabulary | None = None
+    palette: Palette | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +134,21 @@ class Graphs:
 
     def fitted_on(self, training: Indices) -> Self:
         return replace(self, fitted=self._fit(training))
+
+    def coloured(self, iterations: int, training: Indices) -> Self:
+        """With a palette of the training graphs' marks; with 0 iterations, as it is."""
+        if not iterations:
+            return self
+        seen = np.isin(np.arange(len(self)), training).repeat(self.sizes)
+        palette = Palette.fit(self.marks(iterations)[seen])
+        return replace(self, fitted=replace(self.schema, palette=palette))
+
+    def marks(self, iterations: int) -> torch.Tensor:
+        nodes = self.schema.nodes
+        codes = torch.from_numpy(nodes.codes(self.node_inputs(nodes.degrees)))
+        edge_index = torch.from_numpy(np.stack([self.columns, self.rows]))
+        graph_of_node = torch.repeat_interleave(torch.from_numpy(self.sizes))
+        return mark_nodes(codes, edge_index, graph_of_node, iterations)
 
     def graphs_holding(self, examples: Indices) -> Indices:
         if self.example == "graph":

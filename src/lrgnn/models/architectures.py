@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
+from random import Random
 from typing import Any
 
-from lrgnn.config import check_shape
+from lrgnn.config import Config, check_shape
 from lrgnn.errors import UserError
 from lrgnn.files import read_json
 from lrgnn.models.autoattend_space import ADD, ATTEND, POOLS, AutoAttendSpace
@@ -60,6 +61,22 @@ _GENOTYPE_READOUTS = {
 }
 
 
+def given_architecture(config: Config) -> Given | None:
+    if not config.architecture:
+        return None
+    if config.architecture.lower() != "random":
+        return load_architecture(config.architecture)
+    space = configured_space(config)
+    return space, space.draw(Random(config.seed))
+
+
+def configured_space(config: Config) -> LrgnnSpace | AutoAttendSpace:
+    if config.model.name == "autoattend":
+        return AutoAttendSpace(config.model.pool, config.model.layers or 0)
+    shape = config.variant, config.ops, config.cells
+    return LrgnnSpace(*shape, config.merge, config.readout, config.aggregator)
+
+
 def load_architecture(source: str) -> Given:
     """`source` is a published name, a scheme, a genotype, a saved file, or a run's folder."""
     name = source.lower().replace("-", "_")
@@ -77,7 +94,8 @@ def load_architecture(source: str) -> Given:
     if not os.path.isfile(path):  # noqa: PTH113
         raise UserError(
             f"There is no architecture {path}. Give a saved architecture.json, a genotype string, "
-            f"one of {', '.join(PUBLISHED)}, sst, or one of {', '.join(_SCHEMES)} with a depth."
+            f"random, one of {', '.join(PUBLISHED)}, sst, "
+            f"or one of {', '.join(_SCHEMES)} with a depth."
         )
     return from_description(read_json(path), str(path))
 

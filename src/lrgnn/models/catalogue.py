@@ -2,6 +2,7 @@
 
 from lrgnn.config import Config
 from lrgnn.errors import UserError
+from lrgnn.models.architectures import configured_space
 from lrgnn.models.autoattend import AutoAttend
 from lrgnn.models.autoattend_space import AutoAttendSpace
 from lrgnn.models.baselines import Baseline
@@ -14,14 +15,13 @@ Model = Searched | Baseline
 
 
 def configured_model(config: Config) -> Model:
-    settings = config.model
-    if settings.name == "autoattend":
-        return AutoAttend(AutoAttendSpace(settings.pool, settings.layers or 0), settings)
-    return Lrgnn.from_config(config) if settings.name == "lrgnn" else Baseline(settings)
+    if config.model.is_searched:
+        return model_of_space(configured_space(config), config.model)
+    return Baseline(config.model)
 
 
 def model_of_space(space: LrgnnSpace | AutoAttendSpace, settings: ModelConfig) -> Searched:
-    """For a given architecture, whose space takes the place of the configured one."""
+    """A given architecture's space takes the place of the configured one, and may not fit."""
     name = "lrgnn" if isinstance(space, LrgnnSpace) else "autoattend"
     if name != settings.name:
         raise UserError(f"The architecture is one of model={name}, not of model={settings.name}.")

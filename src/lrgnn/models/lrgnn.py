@@ -3,17 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from lrgnn.config import Config
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.models.lrgnn_space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
 from lrgnn.nn.aggregators import AGGREGATORS, EdgeEmbedding
 from lrgnn.nn.choice import Choice, Mixture, one_hot
+from lrgnn.nn.colours import ColourBag
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.merges import Input, Inputs, make_merge
 from lrgnn.nn.norm import BatchNorm
@@ -33,12 +34,6 @@ class Lrgnn:
     space: LrgnnSpace
     settings: ModelConfig
 
-    @classmethod
-    def from_config(cls, config: Config) -> Self:
-        shape = config.variant, config.ops, config.cells
-        space = LrgnnSpace(*shape, config.merge, config.readout, config.aggregator)
-        return cls(space, config.model)
-
     @property
     def label(self) -> str:
         return self.space.label
@@ -47,17 +42,23 @@ class Lrgnn:
         return self.space.describe(architecture)
 
     def build(self, schema: Schema, training: TrainConfig, architecture: Architecture) -> nn.Module:
-        return self.network(schema, training.hidden, training.dropout, architecture)
+        hidden, dropout = training.hidden, training.dropout
+        return self.network(schema, hidden, dropout, architecture, training.colour_dropout)
 
     def network(
-        self, schema: Schema, hidden: int, dropout: float, architecture: Architecture | None = None
+        self,
+        schema: Schema,
+        hidden: int,
+        dropout: float,
+        architecture: Architecture | None = None,
+        colour_dropout: float = 0.0,
     ) -> "Network":
         """The derived network of `architecture`, or without one the supernet."""
         options = {
             d.name: d.options if architecture is None else (architecture[d.name],)
             for d in self.space.decisions
         }
-        parts = _Parts(options, hidden, dropout, self.settings)
+        parts = _Parts(options, hidden, dropout, colour_dropout, self.settings)
         return Network(self.space, architecture, parts, schema)
 
 
@@ -66,6 +67,7 @@ class _Parts:
     options: Mapping[str, Sequence[str]]  # the candidates that each decision holds
     hidden: int
     dropout: float
+    colour_dropout: float
     settings: ModelConfig
 
 
@@ -88,7 +90,8 @@ class Network(nn.Module):
         if parts.settings.readout_norm:
             readouts = {name: Normalised(readout, hidden) for name, readout in readouts.items()}
         self.readout = Choice(READOUT, readouts)
-        self.head = nn.Linear(hidden, hidden)
+        self.colours = schema.palette and ColourBag(schema.palette, hidden, parts.colour_dropout)
+        self.head = nn.Linear(2 * hidden if self.colours else hidden, hidden)
         self.classifier = nn.Linear(hidden, schema.task.outputs)
 
     def forward(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
@@ -97,8 +100,11 @@ class Network(nn.Module):
         x, batch = self.preprocess(batch.x), self.embed_edges(batch)
         for cell in self.cells:
             x = cell(x, batch, mixture)
-        graphs = self.head(self.readout(mixture, x, batch)).relu()
-        return self.classifier(dropout(graphs, self.dropout, self.training))
+        graphs = self.readout(mixture, x, batch)
+        if self.colours:
+            both = torch.cat([graphs, self.colours(batch)], dim=1)
+            graphs = dropout(both, self.dropout, self.training)
+        return self.classifier(dropout(self.head(graphs).relu(), self.dropout, self.training))
 
     def along(self, architecture: Architecture) -> Callable[[Batch], Tensor]:
         """One path through a supernet."""

@@ -1,13 +1,16 @@
 """A trained model on disk: safetensors weights, and JSON for all else. Nothing is pickled."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from pydantic import TypeAdapter, ValidationError
-from torch import nn
+from torch import Tensor, nn
 
+from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.errors import UserError, first_line
 from lrgnn.files import MODEL, read_json, write_atomically, write_json
@@ -32,13 +35,28 @@ class Description:
     schema: Schema
 
 
-def save_weights(path: Path, network: nn.Module) -> None:
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    write_atomically(path, safetensors.torch.save(tensors))
+class Ensemble(nn.ModuleList):
+    def forward(self, batch: Batch) -> Tensor:
+        return torch.stack([member(batch) for member in self]).mean(dim=0)
 
 
-def save_model(folder: Path, description: Description, weights: Path) -> None:
-    write_atomically(folder / _WEIGHTS, weights.read_bytes())
+def save_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    write_atomically(path, safetensors.torch.save(plain))
+
+
+def load_tensors(path: Path) -> dict[str, Tensor]:
+    return safetensors.torch.load(path.read_bytes())
+
+
+def save_model(folder: Path, description: Description, members: Sequence[Path]) -> None:
+    """`members` are the files of the weights: one, or those of an ensemble."""
+    tensors = {
+        f"{number}." * (len(members) > 1) + name: tensor
+        for number, path in enumerate(members)
+        for name, tensor in load_tensors(path).items()
+    }
+    save_tensors(folder / _WEIGHTS, tensors)
     write_json(
         folder / _DESCRIPTION, TypeAdapter(Description).dump_python(description, mode="json")
     )
@@ -59,8 +77,10 @@ def load_model(folder: Path) -> tuple[Description, nn.Module]:
         if saved.model.is_searched:
             space, architecture = from_description(saved.architecture, str(path))
             model = model_of_space(space, saved.model)
-        network = model.build(saved.schema, saved.training, architecture)
-        network.load_state_dict(safetensors.torch.load((folder / _WEIGHTS).read_bytes()))
+        count = saved.training.ensemble
+        members = [model.build(saved.schema, saved.training, architecture) for _ in range(count)]
+        network = Ensemble(members) if count > 1 else members[0]
+        network.load_state_dict(load_tensors(folder / _WEIGHTS))
     except (ValidationError, safetensors.SafetensorError, RuntimeError, KeyError) as error:
         raise UserError(f"The model in {folder} is damaged: {first_line(error)}") from None
     return saved, network.eval()

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
-from lrgnn.config import flatten
+from lrgnn.config import stored_settings
 from lrgnn.reporting.text import PROTOCOL_NOTES, repetition, unit
 from lrgnn.settings import sign
 
@@ -36,6 +36,7 @@ class Run:
     effort: str  # the values of the budget's keys
     settings: Mapping[str, str]
     test: Mapping[str, Any]
+    members: Sequence[float]  # of an ensemble: the mean test score of each
     validation: float
     depth: float
     distance: float | None
@@ -46,7 +47,10 @@ class Run:
 
     @classmethod
     def from_result(cls, name: str, folder: Path, result: Mapping[str, Any]) -> Self:
-        settings = {key: _typed(value) for key, value in flatten(result["config"]).items()}
+        settings = {key: _typed(value) for key, value in stored_settings(result["config"]).items()}
+        effort = " ".join(f"{key}={settings[key]}" for key in _BUDGET_KEYS)
+        if result["config"]["architecture"]:  # Nothing was searched.
+            settings = {key: settings[key] for key in settings if not key.startswith("search.")}
         return cls(
             name=name,
             folder=folder,
@@ -58,9 +62,10 @@ class Run:
             protocol=result["protocol"],
             metric=result["metric"],
             budget=result["budget"],
-            effort=" ".join(f"{key}={settings[key]}" for key in _BUDGET_KEYS),
+            effort=effort,
             settings=settings,
             test={key: result["test"][key] for key in ("mean", "std", "folds")},
+            members=[member["mean"] for member in result.get("members", [])],
             validation=result["validation"]["mean"],
             depth=result["depth"],
             distance=result["distance"],
@@ -81,6 +86,7 @@ class Comparison:
     budget: str
     datasets: list[str]
     rows: dict[str, dict[str, Run]]  # method -> dataset -> run
+    seeds: dict[str, dict[str, list[Run]]]  # dataset -> method -> runs that differ in seed alone
 
     @property
     def measure(self) -> str:
@@ -122,6 +128,7 @@ def _comparison(runs: list[Run]) -> Comparison:
     }
     versions = Counter(dataset for dataset, _ in {(run.dataset, run.fingerprint) for run in runs})
     rows: dict[str, dict[str, Run]] = defaultdict(dict)
+    seeds: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         dataset = run.dataset + (f" ({run.fingerprint[:6]})" if versions[run.dataset] > 1 else "")
         differences = [
@@ -132,6 +139,9 @@ def _comparison(runs: list[Run]) -> Comparison:
         method = " ".join([run.method, *differences])
         if dataset in rows[method]:  # the same configuration twice: show both
             method += f" ({run.name})"
+        else:
+            rest = (word for word in differences if not word.startswith("seed="))
+            seeds[dataset][" ".join([run.method, *rest])].append(run)
         rows[method][dataset] = run
     first = runs[0]
     return Comparison(
@@ -141,6 +151,7 @@ def _comparison(runs: list[Run]) -> Comparison:
         f"budget={first.budget} ({first.effort})",
         sorted({dataset for row in rows.values() for dataset in row}),
         {method: rows[method] for method in sorted(rows, key=_numbers_in_order)},
+        seeds,
     )
 
 
@@ -149,16 +160,20 @@ def _numbers_in_order(name: str) -> str:
 
 
 def _distinguishing_keys(runs: list[Run]) -> list[str]:
-    def varies(key: str, among: list[Run]) -> bool:
-        return len({run.settings.get(key) for run in among}) > 1
+    def varies(key: str) -> bool:
+        """Beyond what the dataset, or the name of the search, already implies."""
+        by_dataset = key in _SET_BY_DATASET
+        by_search = key.startswith("search.") and key != "search.name"
+        peers = _group(
+            runs,
+            lambda r: (by_dataset and r.fingerprint, by_search and r.settings.get("search.name")),
+        )
+        return any(len({run.settings.get(key) for run in group}) > 1 for group in peers)
 
-    by_dataset = _group(runs, lambda run: run.fingerprint)
     return [
         key
         for key in dict.fromkeys(key for run in runs for key in run.settings)
-        if key not in _IN_METHOD_NAME
-        and not key.startswith("dataset.")
-        and any(varies(key, among) for among in (by_dataset if key in _SET_BY_DATASET else [runs]))
+        if key not in _IN_METHOD_NAME and not key.startswith("dataset.") and varies(key)
     ]
 
 

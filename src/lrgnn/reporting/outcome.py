@@ -21,6 +21,8 @@ from lrgnn.space import Architecture
 from lrgnn.training.fit import FitResult
 
 _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
+# Settings that are worth a mention only at other values.
+_UNUSED = {"label_smoothing": 0, "consistency": 0, "colour_dropout": 0, "ensemble": 1}
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,7 @@ class Outcome:
             hyperparameters.pop("pooling", None)
         if self.config.model.name == "autoattend":  # It has no batch norm.
             hyperparameters.pop("norm_statistics", None)
-        for regulariser in "label_smoothing", "consistency":
-            if not hyperparameters.get(regulariser):
-                hyperparameters.pop(regulariser, None)
+        hyperparameters = {k: v for k, v in hyperparameters.items() if v != _UNUSED.get(k)}
         audit = choice.search.audit if choice.search else []
         return {
             "architecture": self.model.describe(choice.architecture),
@@ -117,6 +117,7 @@ class Outcome:
         distances = [fold.distance for fold in folds if fold.distance is not None]
         return {
             "test": _spread([fold.test or 0.0 for fold in folds]),
+            "members": [_spread(list(m)) for m in zip(*(f.members for f in folds), strict=True)],
             "validation": _spread(validation),
             "diverged_folds": [i for i, fold in enumerate(folds) if fold.validation is None],
             "parameters": folds[0].parameters,

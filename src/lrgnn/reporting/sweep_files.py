@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 from urllib.parse import quote
 
@@ -12,7 +13,7 @@ import pandas as pd
 from lrgnn.files import write_atomically
 from lrgnn.reporting.charts import draw_comparison
 from lrgnn.reporting.comparison import Comparison, Run, compare
-from lrgnn.reporting.tables import Table, dataset_table, score_table, side_tables
+from lrgnn.reporting.tables import Table, dataset_table, score_table, seed_tables, side_tables
 from lrgnn.reporting.text import render, spreadsheet
 
 CHARTS = "report_chart*.png"
@@ -39,7 +40,7 @@ def write_sweep_files(out: Path, title: str, gathered: Gathered) -> list[Table]:
         if len(comparison.rows) > 1:
             charts[len(tables)] = name = CHARTS.replace("*", str(number))
             write_atomically(out / name, draw_comparison(comparison))
-        tables += [score_table(comparison), *side_tables(comparison)]
+        tables += [score_table(comparison), *seed_tables(comparison), *side_tables(comparison)]
     content = {"title": title, "tables": tables, "charts": charts, "link": link} | vars(gathered)
     for ending in "html", "md", "tex":
         write_atomically(out / f"report.{ending}", render(f"sweep.{ending}", **content))
@@ -60,6 +61,7 @@ def _csv(comparisons: Sequence[Comparison], gathered: Gathered) -> bytes:
             "metric": run.metric,
             "mean": run.test["mean"],
             "std": run.test["std"],
+            "single": fmean(run.members) if run.members else None,
             "validation": run.validation,
             "depth": run.depth,
             "distance": run.distance,

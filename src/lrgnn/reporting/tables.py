@@ -3,10 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from lrgnn.reporting.comparison import Comparison, Run
-from lrgnn.reporting.text import duration, mean_and_deviation
+from lrgnn.reporting.paired import difference
+from lrgnn.reporting.text import duration, mean_and_deviation, mean_and_range, shown
+from lrgnn.settings import sign
+
+_MAX_RIVALS = 6  # columns of differences
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,13 @@ def side_tables(comparison: Comparison) -> list[Table]:
     def agreement(run: Run) -> str | None:
         return None if run.rank_correlation is None else f"{run.rank_correlation:.2f}"
 
+    def single(run: Run) -> str | None:
+        return mean_and_range(run.members, run.metric) if run.members else None
+
     tables = [
+        _by_run(
+            comparison, "An ensemble's networks, each alone: mean (lowest to highest).", single
+        ),
         _by_run(
             comparison, "Spearman's correlation of shared weights with training anew.", agreement
         ),
@@ -54,6 +65,46 @@ def side_tables(comparison: Comparison) -> list[Table]:
         _by_run(comparison, "The mean distance between nodes after the last layer.", distance),
     ]
     return [table for table in tables if table.rows]
+
+
+def seed_tables(comparison: Comparison) -> list[Table]:
+    """For each dataset, the methods that were run with several seeds, against each other."""
+    tables = []
+    for dataset, methods in sorted(comparison.seeds.items()):
+        if repeated := {method: runs for method, runs in methods.items() if len(runs) > 1}:
+            tables.append(_seed_table(comparison, dataset, repeated))
+    return tables
+
+
+def _seed_table(comparison: Comparison, dataset: str, methods: Mapping[str, list[Run]]) -> Table:
+    metric = comparison.metric
+    means = {method: [run.test["mean"] for run in runs] for method, runs in methods.items()}
+    ranked = sorted(methods, key=lambda method: -sign(metric) * fmean(means[method]))
+    rivals = range(1, min(len(ranked), _MAX_RIVALS))
+
+    def minus(*pair: str) -> str:
+        scores = [[run.test["folds"] for run in methods[method]] for method in pair]
+        if len({len(folds) for seeds in scores for folds in seeds}) > 1:
+            return "-"
+        gap, reach = difference(*scores)
+        return f"{'+' * (gap >= 0)}{shown(gap, metric)} ± {shown(reach, metric)}"
+
+    rows = [
+        [
+            f"({place + 1}) {method}",
+            str(len(methods[method])),
+            mean_and_range(means[method], metric),
+            duration(fmean(run.search_seconds for run in methods[method])),
+            *(minus(method, ranked[rival]) if rival > place else "" for rival in rivals),
+        ]
+        for place, method in enumerate(ranked)
+    ]
+    return Table(
+        f"{dataset}: test {comparison.measure} over seeds, as mean (lowest to highest). "
+        "Differences are paired by fold, with a 95% interval over folds and seeds.",
+        ["Method", "Seeds", "Score", "Search", *(f"Minus ({rival + 1})" for rival in rivals)],
+        rows,
+    )
 
 
 def dataset_table(results: Sequence[Mapping[str, Any]]) -> Table:

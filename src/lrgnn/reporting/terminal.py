@@ -19,6 +19,7 @@ from lrgnn.reporting.text import (
     PROTOCOL_NOTES,
     duration,
     mean_and_deviation,
+    mean_and_range,
     repetition,
     short,
     shown,
@@ -64,6 +65,7 @@ class Display:
                 if config.protocol.name == "nested":
                     plan[-1] += " (all of it for each fold)"
             epochs = f" x {config.train.epochs} epochs" if config.trains_network else ""
+            epochs += f" x {config.train.ensemble} networks" * (config.train.ensemble > 1)
             plan.append(f"{folds} {repetition(config.protocol.name)}{'s' * (folds > 1)}{epochs}")
         place = f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else device
         self.say(
@@ -132,6 +134,9 @@ class Display:
                 + (f"over {folds} {repetition(result['protocol'])}s " if folds > 1 else "")
                 + f"(protocol={result['protocol']}, {PROTOCOL_NOTES[result['protocol']]})"
             )
+            if members := [member["mean"] for member in result.get("members", [])]:
+                alone = mean_and_range(members, metric)
+                lines.append(f"That is an ensemble of {len(members)}. Each alone: {alone}")
             if result["diverged_folds"]:
                 lines.append(f"Folds {result['diverged_folds']} diverged and stopped early.")
         else:

@@ -1,7 +1,8 @@
 """Words and numbers as every report shows them, and the templates that hold them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 import jinja2
@@ -45,6 +46,11 @@ def mean_and_deviation(scores: Mapping[str, Any], metric: str) -> str:
     if len(scores["folds"]) == 1:  # One split has no deviation.
         return shown(scores["mean"], metric)
     return f"{shown(scores['mean'], metric)} ± {shown(scores['std'], metric)}"
+
+
+def mean_and_range(scores: Sequence[float], metric: str) -> str:
+    mean, lowest, highest = (shown(summary(scores), metric) for summary in (fmean, min, max))
+    return f"{mean} ({lowest} to {highest})"
 
 
 def repetition(protocol: str) -> str:
@@ -97,6 +103,7 @@ def render(template: str, **values: Any) -> str:
         repetition,
         shown,
         mean_and_deviation,
+        mean_and_range,
         duration,
         size,
         short,

@@ -65,15 +65,19 @@ class AlternatingModule(SupernetModule):
         self.alpha.snapshot()
 
     def training_step(self, step: Step) -> None:
-        moving, indices = step
+        (moving, indices), settings = step, self.settings
+        # Untrained ops would tell alpha only which of them learn fastest. The step is skipped here
+        # and not in the plan, whose length Lightning reads once.
+        if moving == "alpha" and len(self.history) < int(settings.warm_up * settings.epochs):
+            return
         # Autograd then computes nothing for the side that stays still.
         for parameter in self.network_parameters:
             parameter.requires_grad = moving == "weights"
         self.alpha.logits.requires_grad = moving == "alpha"
         optimizer = self.adams[moving == "alpha"]
         batch = self.store.batch(indices)
-        noise = self._noise if self.settings.name == "gumbel" else None
-        mixture = self.alpha.sample(self.temperature, self.settings.threshold, noise)
+        noise = None if settings.name == "softmax" else self._noise
+        mixture = self.alpha.sample(self.temperature, settings.threshold, noise)
         loss = self.task.loss(self.network(batch, mixture), batch.targets)
         if loss.requires_grad:  # A cold sample can leave alpha with nothing to decide.
             loss.backward()
@@ -82,7 +86,8 @@ class AlternatingModule(SupernetModule):
         self._losses[moving].append(loss.detach())
 
     def on_train_epoch_end(self) -> None:
-        train_loss, alpha_loss = (float(torch.stack(v).mean()) for v in self._losses.values())
+        named = zip(("train_loss", "alpha_loss"), self._losses.values(), strict=True)
+        losses = {name: float(torch.stack(each).mean()) for name, each in named if each}
         self.alpha.snapshot()
         weights = self.alpha.weights()
         architecture = self.space.derive(weights)  # and not the last sample
@@ -94,8 +99,7 @@ class AlternatingModule(SupernetModule):
         metrics = {
             "temperature": self.temperature,
             "entropy": mean_entropy(weights),
-            "train_loss": train_loss,
-            "alpha_loss": alpha_loss,
+            **losses,
             "validation_loss": loss,
             "validation_score": score,
             "depth": self.space.describe(architecture)["depth"],

@@ -99,7 +99,6 @@ class EvolutionJob(SupernetJob):
 
     def run(self, compute: Compute) -> None:
         problem, module, scores = self.problem, self._trained(compute), self.scores()
-        assert isinstance(module, SinglePathModule)
         if len(module.history) == problem.settings.epochs:  # or else it diverged
             seed = derive_seed(problem.seed, "evolution", self.number)
             how = problem.settings, problem.sign, seed

@@ -16,7 +16,7 @@ from lrgnn.training.fit import Fit
 
 # Roughly, in training steps of a derived network.
 _MIXED_STEP, _SCORING_STEP = 3, 0.3
-MAX_VALIDATION = 10_000  # examples that score each of evolution's many architectures
+MAX_VALIDATION = 10_000  # examples that score each architecture with shared weights
 
 
 @dataclass(frozen=True)

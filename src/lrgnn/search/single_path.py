@@ -1,7 +1,5 @@
 """A supernet trained on uniformly drawn architectures, which then scores any architecture."""
 
-import math
-from functools import cached_property
 from itertools import count, islice
 from random import Random
 
@@ -9,14 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
-from lrgnn.nn.norm import set_momentum
 from lrgnn.runtime import derive_seed
-from lrgnn.search.problem import MAX_VALIDATION
 from lrgnn.search.supernet import SupernetModule
-from lrgnn.space import Architecture
-from lrgnn.training.trainer import EpochSteps, evaluate
+from lrgnn.training.trainer import EpochSteps
 
 
 class SinglePathModule(SupernetModule):
@@ -56,18 +50,3 @@ class SinglePathModule(SupernetModule):
 
     def on_train_epoch_end(self) -> None:
         self.record({}, {"train_loss": float(torch.stack(self._losses).mean())})
-
-    @cached_property
-    def _validation(self) -> list[Batch]:
-        # No stored statistics fit every architecture, so each batch is normalised by its own.
-        set_momentum(self.network.to(self.store.device).eval(), 1.0)
-        random = np.random.default_rng(self.seed)
-        chosen = random.permutation(self.fold.validation)[:MAX_VALIDATION]
-        return list(
-            map(self.store.batch, self.store.shuffled(chosen, self.settings.batch_size, random))
-        )
-
-    def validate(self, architecture: Architecture) -> tuple[float, float] | None:
-        """The loss and the score with the shared weights, if finite. It ends the training."""
-        loss, score = evaluate(self.network.along(architecture), self._validation, self.task)
-        return (loss, score) if math.isfinite(loss) else None

@@ -3,19 +3,23 @@
 import math
 import time
 from collections.abc import Callable
+from functools import cached_property
 
+import numpy as np
 import torch
 from torch import nn
 
-from lrgnn.data.batching import GraphStore
+from lrgnn.data.batching import Batch, GraphStore
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
 from lrgnn.models.catalogue import Searched
+from lrgnn.nn.norm import set_momentum
 from lrgnn.runtime import derive_seed
 from lrgnn.search.history import Epoch
+from lrgnn.search.problem import MAX_VALIDATION
 from lrgnn.settings import SearchConfig
-from lrgnn.space import Weights
-from lrgnn.training.trainer import StoreModule, follow_cosine
+from lrgnn.space import Architecture, Weights
+from lrgnn.training.trainer import StoreModule, evaluate, follow_cosine
 
 
 class SupernetModule(StoreModule):
@@ -67,3 +71,18 @@ class SupernetModule(StoreModule):
             self.after_epoch(self)
         else:
             self.trainer.should_stop = True
+
+    @cached_property
+    def _validation(self) -> list[Batch]:
+        # No stored statistics fit every architecture, so each batch is normalised by its own.
+        set_momentum(self.network.to(self.store.device).eval(), 1.0)
+        random = np.random.default_rng(self.seed)
+        chosen = random.permutation(self.fold.validation)[:MAX_VALIDATION]
+        return list(
+            map(self.store.batch, self.store.shuffled(chosen, self.settings.batch_size, random))
+        )
+
+    def validate(self, architecture: Architecture) -> tuple[float, float] | None:
+        """The loss and the score with the shared weights, if finite. It ends the training."""
+        loss, score = evaluate(self.network.along(architecture), self._validation, self.task)
+        return (loss, score) if math.isfinite(loss) else None

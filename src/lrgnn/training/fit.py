@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -15,7 +16,7 @@ from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Fold
 from lrgnn.files import read_json, write_json
 from lrgnn.models.catalogue import Model
-from lrgnn.models.saved import save_weights
+from lrgnn.models.saved import save_tensors
 from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
 from lrgnn.runtime import Compute
 from lrgnn.settings import TrainConfig, sign
@@ -37,6 +38,7 @@ class FitResult:
     parameters: int
     seconds: float
     distance: float | None = None  # between the nodes of the test set, if asked for
+    members: Sequence[float] = ()  # of an ensemble: the test score of each
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,11 @@ class Fit:
     test: Indices | None = None
     weights: Path | None = None  # where to keep those that were tested
 
+    @property
+    def logits(self) -> Path:
+        """Where a member of an ensemble keeps its answers."""
+        return self.path.with_suffix(".logits.safetensors")
+
     def finished(self) -> FitResult | None:
         return FitResult(**read_json(self.path)) if self.path.exists() else None
 
@@ -63,17 +70,19 @@ class Fit:
         started = time.perf_counter()
         torch.manual_seed(self.seed)
         settings = self.settings
-        network = self.model.build(self.graphs.schema, settings, self.architecture)
-        module = FinetuneModule(
-            network, settings, self.graphs, self.fold, self.seed, compute.device
-        )
+        graphs = self.graphs.coloured(self.model.settings.colours, self.fold.train)
+        network = self.model.build(graphs.schema, settings, self.architecture)
+        module = FinetuneModule(network, settings, graphs, self.fold, self.seed, compute.device)
         train(module, settings.epochs, compute.device)
         test = distance = None
         if self.test is not None and module.best_weights:
             network.to(compute.device).load_state_dict(module.best_weights)
             test = module.evaluate(self.test)[1]
             if self.weights:
-                save_weights(self.weights, network)
+                save_tensors(self.weights, network.state_dict())
+            if settings.ensemble > 1:
+                parts = {"validation": self.fold.validation, "test": self.test}
+                save_tensors(self.logits, {name: module.logits(p) for name, p in parts.items()})
             if self.model.settings.distance:
                 batches = module.store.batches(self.test, settings.batch_size)
                 distance = mean_distance(cast(Any, network).node_states, batches)
@@ -118,6 +127,11 @@ class FinetuneModule(StoreModule):
         batches = self.store.batches(indices, self.settings.batch_size)
         set_momentum(self.network, 0.0)
         return evaluate(self.network.eval(), batches, self.task)
+
+    @torch.no_grad()
+    def logits(self, indices: Indices) -> Tensor:
+        batches = self.store.batches(indices, self.settings.batch_size)
+        return torch.cat([self.network(batch) for batch in batches])
 
     def plan_epoch(self) -> list[Indices]:
         random = np.random.default_rng([self.seed, len(self.curve)])

@@ -15,7 +15,7 @@ from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Split
 from lrgnn.files import read_json, write_json
 from lrgnn.models.baselines.kernel import KernelMachine, assignment_kernels
-from lrgnn.models.saved import save_weights
+from lrgnn.models.saved import save_tensors
 from lrgnn.runtime import Compute
 from lrgnn.training.fit import FitResult
 
@@ -60,7 +60,7 @@ class KernelFits:
                     )
                     machines.append((validation, test, iteration, duals, biases))
         best = [max(machines, key=lambda machine: machine[0]) for machines in tried]
-        save_weights(self.weights, KernelMachine().take(batch, *best[0][2:]))
+        save_tensors(self.weights, KernelMachine().take(batch, *best[0][2:]).state_dict())
         seconds = (time.perf_counter() - started) / len(self.splits)
         folds = [asdict(FitResult([], machine[0], machine[1], 0, seconds)) for machine in best]
         write_json(self.path, {"folds": folds})

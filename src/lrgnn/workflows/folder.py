@@ -8,7 +8,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from lrgnn.config import flatten
+from lrgnn.config import flatten, stored_settings
 from lrgnn.errors import UserError
 from lrgnn.files import MODEL, RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
 
@@ -73,10 +73,11 @@ class RunFolder:
             write_json(record, {"id": uuid.uuid4().hex[:12], "settings": settings, "data": data})
             return
         saved = read_json(record)
+        earlier = stored_settings(saved["settings"])
         changes = [
-            f"{key} was {saved['settings'].get(key)} and is now {settings.get(key)}"
-            for key in saved["settings"] | settings
-            if saved["settings"].get(key) != settings.get(key)
+            f"{key} was {earlier.get(key)} and is now {settings.get(key)}"
+            for key in earlier | settings
+            if earlier.get(key) != settings.get(key)
         ]
         if changes:
             shown = "; ".join(changes[:3]) + ("; and more" if len(changes) > 3 else "")

@@ -22,6 +22,7 @@ from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategies import STRATEGIES
 from lrgnn.settings import TrainConfig
 from lrgnn.space import Architecture
+from lrgnn.training.ensemble import combine
 from lrgnn.training.fit import Fit, FitResult
 from lrgnn.training.kernel_fit import KernelFits
 from lrgnn.training.tuning import Tuning
@@ -52,9 +53,10 @@ class Stages:
         return [self.graphs.fitted_on(selection.search.train) for selection in self.protocol]
 
     @property
-    def weights(self) -> Path:
-        """Those of the network that the first split tested."""
-        return self.state / "evaluate" / "fold0.safetensors"
+    def weights(self) -> list[Path]:
+        """Those of the networks that the first split tested."""
+        names = (_fit_name(0, member) for member in range(self.config.train.ensemble))
+        return [self.state / "evaluate" / f"{name}.safetensors" for name in names]
 
     def _problem(self, selection: int) -> SearchProblem:
         assert not isinstance(self.model, Baseline)  # whose architecture is given
@@ -106,22 +108,30 @@ class Stages:
     def evaluate(self, only: int | None = None) -> list[FitResult]:
         config, folder = self.config, self.state / "evaluate"
         if not config.trains_network:
-            data = self.fitted[0], list(self.splits.values())
-            job = KernelFits(folder / "kernel.json", config.model.layers or 0, *data, self.weights)
+            data = self.fitted[0], list(self.splits.values()), self.weights[0]
+            job = KernelFits(folder / "kernel.json", config.model.layers or 0, *data)
             return self.workers.run([job])[0]
-        fits = []
-        for index, selection in enumerate(self.protocol):
-            choice = self.model, self.architecture(index), self.tuned(index), self.fitted[index]
-            for number, split in selection.splits.items():
-                if only in (None, number):
-                    path = folder / f"fold{number}.json"
-                    seed = derive_seed(config.seed, "evaluate", number)
-                    weights = self.weights if number == 0 else None
-                    fits.append(Fit(path, *choice, split.fold, seed, split.test, weights))
-        results = self.workers.run(fits)
+        ensembles = [
+            self._members(index, number)
+            for index, selection in enumerate(self.protocol)
+            for number in selection.splits
+            if only in (None, number)
+        ]
+        results = self.workers.run([fit for members in ensembles for fit in members])
         if any(result.test is None for result in results):
             raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")
-        return results
+        return [combine(members, self.workers.run(members)) for members in ensembles]
+
+    def _members(self, selection: int, number: int) -> list[Fit]:
+        """The first is the same fit whatever the size of the ensemble."""
+        split, fits = self.splits[number], []
+        choice = self.architecture(selection), self.tuned(selection), self.fitted[selection]
+        for member, weights in enumerate(self.weights):
+            path = self.state / "evaluate" / f"{_fit_name(number, member)}.json"
+            seed = derive_seed(self.config.seed, "evaluate", number) + member
+            kept = weights if number == 0 else None
+            fits.append(Fit(path, self.model, *choice, split.fold, seed, split.test, kept))
+        return fits
 
     def expected_work(self) -> dict[str, float]:
         """For each stage, in epochs of a derived network; 0 if the command does not have it."""
@@ -141,10 +151,14 @@ class Stages:
         work = {
             "search": sum(searches),
             "tune": tune.trials * (screening + _SURVIVING_TRIALS * folds * tune.epochs),
-            "evaluate": len(self.splits) * config.train.epochs,
+            "evaluate": len(self.splits) * config.train.ensemble * config.train.epochs,
         }
         return {config.command: work[config.command]} if config.command in work else work
 
     def _folder(self, stage: str, selection: int) -> Path:
         folder = self.state / stage
         return folder / f"outer{selection}" if len(self.protocol) > 1 else folder
+
+
+def _fit_name(split: int, member: int) -> str:
+    return f"fold{split}" + (f"-member{member}" if member else "")

@@ -1,48 +1,26 @@
 """The Weisfeiler-Lehman optimal-assignment kernel (Kriege, Giscard and Wilson, 2016).
 
-min(a, b) counts the k for which both graphs have a k-th node of a colour. So the kernel is a
-plain product of features (colour, k), and a trained SVM is a weight for each of them.
+It counts the marks that two graphs share, so a trained SVM is a weight for each mark.
 """
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
+from torch.nn import functional
 
 from lrgnn.data.batching import Batch
+from lrgnn.data.colours import look_up, mark_nodes
 
 MAX_GRAPHS = 12_000  # The matrix has graphs x graphs entries: 0.6 GB here, and it is copied.
 
 
-def wl_colours(batch: Batch) -> Iterator[Tensor]:
-    """Each node's colour at the start and after each iteration: a hash, the same in any batch."""
-    colours = torch.zeros_like(batch.graph_of_node)
-    for codes in batch.codes.t():
-        colours = _mix(colours + codes)
-    sources, targets = batch.edge_index
-    while True:
-        yield colours
-        # A sum of hashes stands for the multiset of the neighbours' colours.
-        colours = _mix(colours.index_add(0, targets, _mix(colours)[sources]))
-
-
-def _mix(numbers: Tensor) -> Tensor:
-    for odd in 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D:
-        numbers = (numbers + 1) * odd
-        numbers = numbers ^ ((numbers >> 32) & 0xFFFFFFFF)
-    return numbers
-
-
-def _features(batch: Batch, iterations: int) -> Iterator[Tensor]:
-    """For each iteration from 0, each node's (colour, k) as one hash."""
-    for colours in islice(wl_colours(batch), iterations + 1):
-        keys, order = (colours + batch.graph_of_node).sort()
-        ranks = torch.arange(len(keys), device=keys.device) - torch.searchsorted(keys, keys)
-        yield colours + torch.empty_like(ranks).scatter_(0, order, ranks)
+def _features(batch: Batch, iterations: int) -> Tensor:
+    """[iterations + 1, nodes]"""
+    return mark_nodes(batch.codes, batch.edge_index, batch.graph_of_node, iterations).t()
 
 
 def assignment_kernels(batch: Batch, iterations: int) -> Iterator[np.ndarray]:
@@ -73,7 +51,7 @@ class KernelMachine(nn.Module):
         """`duals` is [graphs, classes]: what the SVM multiplies each graph's kernel by."""
         shares = (duals / (batch.sizes.sqrt() * (iterations + 1)).unsqueeze(1))[batch.graph_of_node]
         used = shares.any(dim=1)
-        features = torch.cat([each[used] for each in _features(batch, iterations)])
+        features = _features(batch, iterations)[:, used].flatten()
         self.features, places = features.unique(return_inverse=True)
         self.weights = shares.new_zeros(len(self.features), len(biases))
         self.weights.index_add_(0, places, shares[used].repeat(iterations + 1, 1))
@@ -82,10 +60,9 @@ class KernelMachine(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         total = self.weights.new_zeros(len(batch), len(self.biases))
-        for features in _features(batch, int(self.iterations)):
-            places = torch.searchsorted(self.features, features).clamp(max=len(self.features) - 1)
-            known = (self.features[places] == features).unsqueeze(1)
-            total.index_add_(0, batch.graph_of_node, self.weights[places] * known)
+        weights = functional.pad(self.weights, (0, 0, 0, 1))  # zeros for an unknown mark
+        for places in look_up(self.features, _features(batch, int(self.iterations))):
+            total.index_add_(0, batch.graph_of_node, weights[places])
         return total / batch.sizes.sqrt().unsqueeze(1) + self.biases
 
     def _load_from_state_dict(self, state_dict: dict[str, Tensor], *_: Any, **__: Any) -> None:

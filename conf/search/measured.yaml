@@ -1,0 +1,7 @@
+# Gumbel-softmax search with room for alpha to move, and each choice then measured.
+name: measured
+warm_up: 0.2
+temperature: [1.0, 0.3]
+weight_decay: 0.0
+alpha_lr: [0.05, 0.0125]
+alpha_weight_decay: 0.0
