@@ -44,9 +44,12 @@ def test_cuda_gives_the_values_and_gradients_of_the_cpu(threshold):
 
 
 @needs_cuda
-def test_a_whole_run_on_cuda_is_repeatable(tmp_path):
+@pytest.mark.parametrize("recipe", [[], ["experiment=best"]])
+def test_a_whole_run_on_cuda_is_repeatable(tmp_path, recipe):
     for name in "ab":
-        done = command(*TINY, "device=cuda", "deterministic=true", f"out='{tmp_path / name}'")
+        done = command(
+            *TINY, *recipe, "device=cuda", "deterministic=true", f"out='{tmp_path / name}'"
+        )
         assert (done.returncode, done.stderr) == (0, "")
     assert findings(tmp_path / "a")[0]["device"] == "cuda"
     assert findings(tmp_path / "a") == findings(tmp_path / "b")

@@ -143,7 +143,7 @@ class Config(Settings):
         if (model.name == "lrgnn") != (model.layers is None):
             raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
         if model.colours and model.name != "lrgnn":
-            raise ValueError("model.colours is for model=lrgnn")
+            raise ValueError("model.colours, which experiment=best sets, is for model=lrgnn")
         if self.train.ensemble > 1 and not self.trains_network:
             raise ValueError("model=wloa has no seeds to make an ensemble of")
         if model.distance and model.name not in _STACKS + _NODES_ONLY:
@@ -203,7 +203,7 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def stored_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """A stored run's settings, flat, with the keys that came after it."""
-    groups = {
+    groups: dict[str, type[Settings]] = {
         "model": ModelConfig,
         "search": SearchConfig,
         "train": TrainConfig,

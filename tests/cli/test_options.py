@@ -9,6 +9,7 @@ from support import command
 
 from lrgnn.cli import CONF, configure
 from lrgnn.cli.messages import explain
+from lrgnn.config import flatten
 from lrgnn.settings import MERGES
 
 
@@ -38,13 +39,14 @@ def test_every_config_composes_and_takes_effect(file):
 
 
 @pytest.mark.parametrize("file", sorted(CONF.glob("effort/*.yaml")), ids=lambda file: file.stem)
-def test_a_budget_follows_the_kind_of_data(file):
+def test_a_budget_follows_the_kind_of_data_or_the_recipe(file):
     domain, budget = file.stem.split("_")
-    config = configure(f"dataset={'sst2' if domain == 'text' else 'cora'}", f"budget={budget}")
-    assert (config.model.name, config.search.name) == ("autoattend", "evolution")
-    assert OmegaConf.merge(
-        search := config.search.model_dump(), OmegaConf.load(file).search
-    ) == OmegaConf.create(search)
+    cause = {"text": "dataset=sst2", "nodes": "dataset=cora", "best": "experiment=best"}[domain]
+    config = configure(cause, f"budget={budget}")
+    assert config.search.name == ("measured" if domain == "best" else "evolution")
+    effort = flatten(OmegaConf.to_container(OmegaConf.load(file)))
+    stated = {key: value for key, value in effort.items() if "${" not in str(value)}
+    assert flatten(config.decisive()) | stated == flatten(config.decisive())
 
 
 @pytest.mark.parametrize(
@@ -102,6 +104,10 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("dataset=sst5 model.layers=33", "at most 32 layers"),
         ("dataset=sst5 model.stride=65", "would skip words"),
         ("model=sagpool model.distance=true", "needs model=gcn"),
+        ("experiment=best model=gin", "is for model=lrgnn"),
+        ("model.colours=17", "less than or equal to 16"),
+        ("train.ensemble=0", "train.ensemble=0"),
+        ("model=wloa train.ensemble=2", "no seeds"),
         ("model.layers=4", "LRGNN's size is ops="),
         ("dataset=tu", "needs dataset.name= or dataset.path="),
         ("dataset=tu dataset.name=../x", "dataset.name=../x"),

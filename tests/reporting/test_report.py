@@ -143,3 +143,21 @@ def test_job_folders_stay_inside_the_sweep_and_apart(tmp_path):
     assert {folder.parent for folder in folders} == {tmp_path}
     assert len({folder.name.lower() for folder in folders}) == len(names)
     assert max(len(folder.name) for folder in folders) < 255
+
+
+def test_seeds_are_pooled_and_paired_by_fold(tmp_path):
+    drawn = "command=finetune", "architecture=random"
+    folds = {("search=measured",): [0.8, 0.7], ("search=gumbel",): [0.7, 0.6], drawn: [0.5, 0.6]}
+    for number, (options, scores) in enumerate(folds.items()):
+        for seed in 0, 1:
+            folder = tmp_path / f"{number}-{seed}"
+            result = save_result(folder, "dd", 0, *options, f"seed={seed}")
+            test = {"mean": sum(scores) / 2, "std": 0.05, "folds": scores}
+            write_json(folder / "result.json", result | {"test": test})
+    # The gaps of 30 and 10 have a standard error of 10, and t is 12.706 at one degree of freedom.
+    assert table_rows(tmp_path)[-2:] == [
+        "| (1) full search=measured | 2 | 75.00 (75.00 to 75.00) | 30 s | +10.00 ± 0.00 "
+        "| +20.00 ± 127.06 |",
+        "| (2) full search=gumbel | 2 | 65.00 (65.00 to 65.00) | 30 s |  | +10.00 ± 127.06 |",
+    ]
+    assert "| (3) full architecture=random | 2 | 55.00" in (tmp_path / "report.md").read_text()

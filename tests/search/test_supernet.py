@@ -48,6 +48,14 @@ def test_w_moves_only_on_training_data_and_alpha_only_on_validation_data(alterna
     assert "".join(seen) == order
 
 
+def test_alpha_stays_still_while_w_warms_up():
+    module = supernet("search.epochs=4", "search.warm_up=0.5")
+    start = module.alpha.weights()
+    train(module, 4, "cpu")
+    assert [epoch.weights == start for epoch in module.history] == [True, True, False, False]
+    assert ["alpha_loss" in epoch.metrics for epoch in module.history] == [False, False, True, True]
+
+
 def test_the_temperature_falls_linearly_and_the_rates_by_cosine():
     module, rates = supernet("search.epochs=3"), []
     module.after_epoch = lambda module: rates.append(module.adams[0].param_groups[0]["lr"])

@@ -45,4 +45,4 @@ def test_a_regulariser_that_does_not_fit_the_task_is_refused(tmp_path):
     write_files(tmp_path, {"set.csv": molecule_table()})
     table = "dataset=smiles", f"dataset.path={tmp_path / 'set.csv'}", "dataset.targets=[size]"
     with pytest.raises(UserError, match="not classification"):
-        run_here(tmp_path / "table", *table, "dataset.task=regression", "train.label_smoothing=0.1")
+        run_here(tmp_path / "table", *table, "dataset.task=regression", "train.consistency=1")

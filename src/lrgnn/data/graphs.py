@@ -140,7 +140,7 @@ class Graphs:
         if not iterations:
             return self
         seen = np.isin(np.arange(len(self)), training).repeat(self.sizes)
-        palette = Palette.fit(self.marks(iterations)[seen])
+        palette = Palette.fit(self.marks(iterations)[torch.from_numpy(seen)])
         return replace(self, fitted=replace(self.schema, palette=palette))
 
     def marks(self, iterations: int) -> torch.Tensor:

@@ -22,7 +22,7 @@ from lrgnn.training.fit import FitResult
 
 _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
 # Settings that are worth a mention only at other values.
-_UNUSED = {"label_smoothing": 0, "consistency": 0, "colour_dropout": 0, "ensemble": 1}
+_UNUSED = {"label_smoothing": 0, "consistency": 0, "ensemble": 1}
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,10 @@ class Outcome:
             hyperparameters.pop("pooling", None)
         if self.config.model.name == "autoattend":  # It has no batch norm.
             hyperparameters.pop("norm_statistics", None)
+        if not self.config.model.colours:
+            hyperparameters.pop("colour_dropout", None)
+        if self.graphs.task.kind != "classification":
+            hyperparameters.pop("label_smoothing", None)
         hyperparameters = {k: v for k, v in hyperparameters.items() if v != _UNUSED.get(k)}
         audit = choice.search.audit if choice.search else []
         return {

@@ -31,6 +31,6 @@ def training_loss(
 
 
 def _supervised(logits: Tensor, batch: Batch, task: Task, settings: TrainConfig) -> Tensor:
-    if smoothing := settings.label_smoothing:
+    if (smoothing := settings.label_smoothing) and task.kind == "classification":
         return functional.cross_entropy(logits, batch.targets, label_smoothing=smoothing)
     return task.loss(logits, batch.targets)

@@ -100,11 +100,13 @@ def _for_model(graphs: Graphs, config: Config) -> Graphs:
     classes = graphs.task.kind == "classification"
     if not config.trains_network and not classes:
         raise UserError(f"wloa does classification, and {graphs.name} is {graphs.task.kind}.")
-    if (config.train.label_smoothing or config.train.consistency) and not classes:
+    if config.train.consistency and not classes:
         raise UserError(
-            f"{graphs.name} is {graphs.task.kind}, not classification: "
-            "set train.label_smoothing=0 and train.consistency=0."
+            f"{graphs.name} is {graphs.task.kind}, not classification: set train.consistency=0."
         )
+    if config.train.label_smoothing and not classes:  # A recipe sets it for every dataset.
+        note = f"train.label_smoothing is for classification, and has no effect on {graphs.name}"
+        graphs = replace(graphs, notes=(*graphs.notes, note))
     if config.train.consistency and graphs.example != "node":
         raise UserError(f"train.consistency is for nodes, and {graphs.name} labels none.")
     if config.model.edge_features and graphs.entry_features is None:

@@ -1,0 +1,2 @@
+# @package _global_
+train: {epochs: 15, ensemble: 3}

@@ -1,0 +1,59 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support import join, random_graph_list, whole_batch
+
+from lrgnn.data import colours
+from lrgnn.nn.colours import ColourBag
+
+
+def plain_marks(labels, edges, iterations):
+    """The set of (colour, k), with colours as nested tuples."""
+    pairs = [*edges.T.tolist(), *edges[::-1].T.tolist()]
+    nodes, histogram = labels.tolist(), Counter(labels.tolist())
+    for _ in range(iterations):
+        nodes = [
+            (colour, tuple(sorted(nodes[b] for a, b in pairs if a == node)))
+            for node, colour in enumerate(nodes)
+        ]
+        histogram.update(nodes)
+    return {(colour, k) for colour, count in histogram.items() for k in range(count)}
+
+
+@given(st.integers(0, 1000))
+def test_a_palette_has_the_marks_that_two_training_graphs_share(seed):
+    graph_list = random_graph_list(seed, labels=2)
+    plain = [plain_marks(*graph, 2) for graph in graph_list]
+    counts = Counter(mark for marks in plain[:4] for mark in marks)
+    known = {mark for mark, count in counts.items() if count > 1}
+    graphs = join(graph_list).coloured(2, np.arange(4))
+    batch = whole_batch(graphs)
+    assert len(graphs.schema.palette.marks) == len(known)
+    found = [set(m.flatten().tolist()) - {len(known)} for m in batch.marks.split(list(batch.sizes))]
+    shared = [[len(a & b) for a in found] for b in found]
+    assert shared == [[len(a & b & known) for a in plain] for b in plain]
+
+
+def test_a_palette_past_its_limit_keeps_the_commonest(monkeypatch):
+    monkeypatch.setattr(colours, "MAX_MARKS", 2)
+    palette = colours.Palette.fit(torch.tensor([[9], [9], [9], [5], [5], [-7], [-7], [-7], [1]]))
+    assert palette.marks == (-7, 9)
+    assert palette.codes(torch.tensor([9, 5, -7, 0, 10])).tolist() == [1, 2, 0, 2, 2]
+
+
+@pytest.mark.parametrize("training", [range(6), [0]])  # One graph leaves the palette empty.
+def test_a_graphs_vector_depends_on_neither_node_order_nor_batch(training):
+    graph_list = random_graph_list(3, labels=2)
+    labels, edges = graph_list[2]
+    order = np.random.default_rng(0).permutation(len(labels))
+    graphs = join([*graph_list, (labels[order], order.argsort()[edges])])
+    graphs = graphs.coloured(3, np.array(training))
+    bag = ColourBag(graphs.schema.palette, 8, 0.5).eval()
+    together = bag(whole_batch(graphs))
+    torch.testing.assert_close(together[2], together[6])
+    torch.testing.assert_close(together[2], bag(whole_batch(graphs, only=[6]))[0])
+    assert bool(together.any()) == (len(training) > 1)

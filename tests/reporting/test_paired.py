@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from lrgnn.reporting.paired import difference
+
+
+def interval(test):
+    low, high = test.confidence_interval()
+    return pytest.approx(((low + high) / 2, (high - low) / 2))
+
+
+def test_seeds_that_agree_leave_the_paired_t_interval():
+    first, second = np.random.default_rng(0).random((2, 10))
+    assert difference([first] * 3, [second] * 2) == interval(stats.ttest_rel(first, second))
+
+
+def test_one_fold_leaves_welchs_interval():
+    first, second = np.split(np.random.default_rng(0).random(9), [3])
+    welch = stats.ttest_ind(first, second, equal_var=False)
+    assert difference(first[:, None], second[:, None]) == interval(welch)
+
+
+def test_equal_scores_have_no_spread():
+    assert difference([[1, 1], [1, 1]], [[0.5, 0.5], [0.5, 0.5]]) == (0.5, 0)
+
+
+def test_the_interval_covers_the_truth_though_seeds_differ_more_than_folds():
+    random, misses = np.random.default_rng(0), 0
+    for _ in range(400):
+        folds = 3 * random.normal(size=10)
+        first, second = (
+            folds + random.normal(size=(seeds, 1)) + random.normal(size=(seeds, 10))
+            for seeds in (5, 10)
+        )
+        gap, reach = difference(first, second)
+        misses += abs(gap) > reach
+    assert 4 <= misses <= 28  # 5% is 20
