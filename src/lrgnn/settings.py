@@ -189,7 +189,7 @@ class SearchConfig(Settings):
 
     @property
     def trains_supernet(self) -> bool:
-        return self.name not in ("random", "bayes")
+        return self.name in ("gumbel", "softmax", "measured", "evolution")
 
 
 class TrainConfig(Settings):

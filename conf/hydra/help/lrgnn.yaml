@@ -7,6 +7,7 @@ template: |
 
     lrgnn                                      the built-in dataset; needs no network
     lrgnn dataset=nci109 variant=full ops=8    search, tune and evaluate
+    lrgnn dataset=nci109 experiment=best       the most accurate recipe
     lrgnn dataset=cora                         AutoAttend, on nodes; dataset=sst2 on text
     lrgnn command=search dataset=proteins      search only
     lrgnn command=finetune architecture=FILE   tune and evaluate a given architecture
