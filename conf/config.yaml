@@ -84,7 +84,7 @@ train:
   weight_decay: 0.0
   label_smoothing: 0.0
   consistency: 0.0           # of nodes: the weight of agreeing with their own answers
-  colour_dropout: 0.0        # with model.colours
+  colour_dropout: 0.0        # with model.colours; 1 leaves them out
   ensemble: 1                # networks trained on each fold, whose logits are averaged
   optimizer: adam
   pooling: gsum              # of a baseline

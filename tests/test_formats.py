@@ -5,8 +5,7 @@ import shutil
 import pytest
 from support import ROOT, predict_here, read, run_here, write_files
 
-from lrgnn.cli import configure
-from lrgnn.data.datasets import load_dataset
+from lrgnn.data.rings import generate_rings
 from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import load_architecture
 from lrgnn.workflows.predictor import Predictor
@@ -23,7 +22,7 @@ def test_a_saved_architecture_opens():
 
 
 def test_a_saved_model_predicts_what_it_scored():
-    rings = load_dataset(configure().dataset)
+    rings = generate_rings()
     test = paper_splits(rings)[0].test
     said = Predictor(SAVED / "finished", "cpu").predict(rings).label_predicted[test]
     accuracy = (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
@@ -62,3 +61,15 @@ def test_a_saved_checkpoint_or_study_is_carried_on(tmp_path, stopped_in):
     assert (len(result["trials"]), len(result["test"]["folds"])) == (2, 10)
     for fit in (SAVED / stopped_in).glob("state/tune/*.json"):
         assert read(out / "state/tune" / fit.name) == read(fit)
+
+
+def test_a_saved_ensemble_with_colours_predicts_and_its_run_is_carried_on(tmp_path):
+    out, rings = shutil.copytree(SAVED / "ensemble", tmp_path / "run"), generate_rings()
+    added = "search=measured", "model.colours=3", "train.ensemble=2", "tune.trials=0"
+    result = run_here(out, *OPTIONS, *added, "protocol=holdout")
+    derived = read(SAVED / "ensemble/state/search/seed0.derived.json")
+    assert result["architecture"]["decisions"] == derived["decisions"]
+    test = paper_splits(rings)[0].test
+    said = Predictor(SAVED / "ensemble", "cpu").predict(rings).label_predicted[test]
+    accuracy = (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
+    assert accuracy == result["test"]["mean"] > 0.5

@@ -1,2 +1,2 @@
 # @package _global_
-train: {epochs: 15, ensemble: 3}
+train: {ensemble: 3}

@@ -9,8 +9,8 @@ ops: 4
 model: {colours: 7}
 train: {dropout: 0.3, colour_dropout: 0.7, label_smoothing: 0.2}
 tune:
-  dropout: [0.1, 0.2, 0.3, 0.4, 0.5]
-  colour_dropout: [0.7, 0.85, 0.95]
+  dropout: [0.0, 0.3]
+  colour_dropout: [0.7, 0.95, 1.0]
   optimizer: [adam]
-  lr: [0.002, 0.01]
+  lr: [0.003, 0.008]
   weight_decay: [0.0, 0.0]

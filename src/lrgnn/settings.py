@@ -63,6 +63,7 @@ Index = Annotated[int, Field(ge=0, strict=True)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Hidden = Annotated[Count, Field(le=MAX_HIDDEN), AfterValidator(_splits_into_heads)]
 NotEmpty = Field(min_length=1)
 
@@ -206,7 +207,7 @@ class TrainConfig(Settings):
     norm_statistics: Literal["measured", "running"]
     batch_size: Count
     epochs: Count
-    colour_dropout: Fraction = 0.0
+    colour_dropout: Share = 0.0  # 1 leaves the colours out
     ensemble: Annotated[Count, Field(le=MAX_ENSEMBLE)] = 1
 
 
@@ -219,7 +220,7 @@ class TuneConfig(Settings):
     dropout: Annotated[tuple[Fraction, ...], NotEmpty]
     optimizer: Annotated[tuple[Optimizer, ...], NotEmpty]
     pooling: tuple[Pooling, ...]  # empty where the model has its own readout
-    colour_dropout: tuple[Fraction, ...] = ()
+    colour_dropout: tuple[Share, ...] = ()
     lr: Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
     weight_decay: Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ascending)]
 

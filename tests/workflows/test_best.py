@@ -41,6 +41,13 @@ def test_an_ensembles_first_member_is_the_single_model(folder):
     assert both["test"]["mean"] < (first["mean"] + second["mean"]) / 2
 
 
+def test_dropping_every_colour_gives_the_network_without_them(folder):
+    given = "command=finetune", "architecture=chain1", "train.ensemble=1"
+    dropped = run_best(folder, "dropped", *given, "train.colour_dropout=1")
+    assert dropped["test"] == run_best(folder, "none", *given, "model.colours=0")["test"]
+    assert predict_here(folder / "dropped", folder / "data.csv").size_predicted.notna().all()
+
+
 def test_a_run_stopped_between_members_ends_alike(folder, monkeypatch):
     run = Fit.run
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

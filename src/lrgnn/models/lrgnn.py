@@ -90,7 +90,9 @@ class Network(nn.Module):
         if parts.settings.readout_norm:
             readouts = {name: Normalised(readout, hidden) for name, readout in readouts.items()}
         self.readout = Choice(READOUT, readouts)
-        self.colours = schema.palette and ColourBag(schema.palette, hidden, parts.colour_dropout)
+        self.colours = None
+        if schema.palette and parts.colour_dropout < 1:
+            self.colours = ColourBag(schema.palette, hidden, parts.colour_dropout)
         self.head = nn.Linear(2 * hidden if self.colours else hidden, hidden)
         self.classifier = nn.Linear(hidden, schema.task.outputs)
 
