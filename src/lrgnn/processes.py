@@ -1,9 +1,11 @@
-"""How processes end: promptly on a signal, and never after their parent."""
+"""How processes start and end: quickly, promptly on a signal, and never after their parent."""
 
 import atexit
 import gc
+import importlib
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -23,6 +25,17 @@ def stop_on_signals() -> None:
 
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, interrupt)
+
+
+def load_libraries() -> None:
+    """Collections would take a fifth of this time, and walk all that it loads ever after."""
+    if "pytorch_lightning" in sys.modules:  # Freezing again would keep an earlier job's garbage.
+        return
+    gc.disable()
+    for library in "torch_geometric.nn", "sklearn.model_selection", "pytorch_lightning":
+        importlib.import_module(library)
+    gc.freeze()
+    gc.enable()
 
 
 def exit_quickly() -> None:
@@ -53,3 +66,4 @@ def _follow_parent(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    load_libraries()

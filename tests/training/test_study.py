@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from threading import Barrier
 from types import SimpleNamespace
 
 import pytest
@@ -77,13 +78,22 @@ def test_a_study_cut_at_any_line_of_its_journal_ends_the_same(tmp_path):
 
 
 def test_workers_share_one_study_without_a_trial_too_many(tmp_path):
-    study = toy_study(tmp_path, trials=12)
+    study, together, waiting = toy_study(tmp_path, trials=12), Barrier(3), {0, 1, 2}
+    first_rung = study.rungs[0]
+
+    def meet(trial):  # or else one worker might take every trial
+        if trial.number in waiting:
+            waiting.remove(trial.number)
+            together.wait(60)
+        return first_rung(trial)
+
+    study.rungs[0] = meet
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(partial(finish, study), range(3)))
     trials = study.finished_trials()
     assert [trial.number for trial in trials] == list(range(12))
     assert len({trial.params["x"] for trial in trials}) == 12
-    assert len({trial.user_attrs["worker"] for trial in trials}) > 1
+    assert {trial.user_attrs["worker"] for trial in trials} == {0, 1, 2}
 
 
 def test_a_study_in_which_all_diverge_says_so(tmp_path):

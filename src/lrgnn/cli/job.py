@@ -17,6 +17,7 @@ from lrgnn.cli.multirun import PARTS_OF_A_RUN
 from lrgnn.config import Config, parse_config
 from lrgnn.errors import UserError
 from lrgnn.models.architectures import given_architecture
+from lrgnn.processes import load_libraries
 from lrgnn.workflows.request import Request
 from lrgnn.workflows.sweep import Sweep
 
@@ -79,6 +80,7 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
         describe(config, name)
         return
     given = given_architecture(config)
+    load_libraries()
     from lrgnn.workflows.run import run
 
     cores, side_by_side = _share_of_cores(sweep)

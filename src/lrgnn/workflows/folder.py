@@ -8,7 +8,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from lrgnn.config import flatten, stored_settings
+from lrgnn.config import stored_settings
 from lrgnn.errors import UserError
 from lrgnn.files import MODEL, RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
 
@@ -45,7 +45,7 @@ class RunFolder:
                     f"Another process is working in {self.path}. "
                     "Wait for it or stop it, or choose another out=."
                 )
-            self._check_or_record(flatten(settings), data)
+            self._check_or_record(stored_settings(settings), data)
             own.acquire()
         try:
             if role == WHOLE:
