@@ -62,10 +62,6 @@ class SearchSpace:
         """The usable architecture nearest to what `choose` answers for each decision."""
         return self.derive(self.shares([{d.name: choose(d) for d in self.decisions}]))
 
-    def trimmed(self, architecture: Architecture) -> Architecture:
-        """Without the parts that cost time and can learn nothing, if a space has such."""
-        return architecture
-
     def draw(self, random: Random) -> Architecture:
         return self.sample(lambda decision: random.choice(decision.options))
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from support import join, random_graph_list, whole_batch
 
 from lrgnn.data import colours
+from lrgnn.data.features import Features
 from lrgnn.nn.colours import ColourBag
 
 
@@ -36,6 +38,18 @@ def test_a_palette_has_the_marks_that_two_training_graphs_share(seed):
     found = [set(m.flatten().tolist()) - {len(known)} for m in batch.marks.split(list(batch.sizes))]
     shared = [[len(a & b) for a in found] for b in found]
     assert shared == [[len(a & b & known) for a in plain] for b in plain]
+
+
+def test_one_hot_attributes_colour_as_their_labels_do_and_measurements_do_not():
+    labelled = join(random_graph_list(0, labels=2))
+    one_hot = np.eye(2)[labelled.node_features.labels[:, 0]]
+    values = np.c_[one_hot, np.random.default_rng(0).random(len(one_hot))]
+    attributed = replace(labelled, node_features=Features.of(len(values), values=values))
+    first, second = (
+        whole_batch(graphs.coloured(2, np.arange(6))).marks.flatten().tolist()
+        for graphs in (labelled, attributed)
+    )
+    assert len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True))) > 5
 
 
 def test_a_palette_past_its_limit_keeps_the_commonest(monkeypatch):

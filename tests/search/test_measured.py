@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import findings, read, run_here
 
-from lrgnn.models.architectures import from_listing
 from lrgnn.models.lrgnn_space import LrgnnSpace
 from lrgnn.search import measured
 
@@ -35,11 +34,6 @@ def test_the_search_recovers_the_one_path_that_solves_the_rings(tmp_path):
     decisions = result["architecture"]["decisions"]
     assert [decisions[f"node{node}_from{node - 1}"] for node in (1, 2, 3, 4)] == ["on"] * 4
     assert result["candidates"][0]["validation"] > 0.9
-
-
-def test_trimming_cuts_off_the_nodes_that_the_input_never_reaches():
-    space, architecture = from_listing("sum; sum 1; max 0 2; att 1 2 3")
-    assert space.trimmed(architecture) == from_listing("sum; sum; max 0; att 3")[1]
 
 
 def test_few_random_architectures_have_that_path():

@@ -102,7 +102,7 @@ class GraphStore:
             self._edges = _Encoded(edges, graphs.entry_features, device)
         self._marks = None
         if palette := graphs.schema.palette:
-            self._marks = palette.codes(graphs.marks(palette.iterations)).to(device)
+            self._marks = palette.codes(graphs.marks(palette.iterations, palette.flags)).to(device)
         self._held: tuple[bytes, Batch] | None = None
 
     def batch(self, indices: Indices) -> Batch:

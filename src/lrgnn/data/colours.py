@@ -49,14 +49,15 @@ class Palette:
 
     iterations: int
     marks: tuple[int, ...]  # ascending
+    flags: tuple[int, ...] = ()  # the attributes that were only ever 0 or 1
 
     @classmethod
-    def fit(cls, marks: Tensor) -> Self:
+    def fit(cls, marks: Tensor, flags: tuple[int, ...] = ()) -> Self:
         """The commonest. A mark that one graph alone has could only serve to memorise it."""
         distinct, graphs = marks.unique(return_counts=True)
         commonest = graphs.argsort(descending=True, stable=True)[:MAX_MARKS]
         kept = commonest[graphs[commonest] > 1].sort().values
-        return cls(marks.shape[1] - 1, tuple(distinct[kept].tolist()))
+        return cls(marks.shape[1] - 1, tuple(distinct[kept].tolist()), flags)
 
     def codes(self, marks: Tensor) -> Tensor:
         return look_up(torch.tensor(self.marks, dtype=torch.int64), marks)

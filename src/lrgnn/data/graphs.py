@@ -136,19 +136,21 @@ class Graphs:
         return replace(self, fitted=self._fit(training))
 
     def coloured(self, iterations: int, training: Indices) -> Self:
-        """With a palette of the training graphs' marks; with 0 iterations, as it is."""
-        if not iterations:
-            return self
+        """With a palette of the training graphs' marks."""
         seen = np.isin(np.arange(len(self)), training).repeat(self.sizes)
-        palette = Palette.fit(self.marks(iterations)[torch.from_numpy(seen)])
+        # PyG's datasets give their labels one-hot, as attributes.
+        values = self.node_inputs(self.schema.nodes.degrees).values[seen]
+        flags = tuple(np.flatnonzero(((values == 0) | (values == 1)).all(axis=0)).tolist())
+        palette = Palette.fit(self.marks(iterations, flags)[torch.from_numpy(seen)], flags)
         return replace(self, fitted=replace(self.schema, palette=palette))
 
-    def marks(self, iterations: int) -> torch.Tensor:
-        nodes = self.schema.nodes
-        codes = torch.from_numpy(nodes.codes(self.node_inputs(nodes.degrees)))
+    def marks(self, iterations: int, flags: tuple[int, ...]) -> torch.Tensor:
+        """The first colours are the labels, and the attributes that `flags` numbers."""
+        inputs = self.node_inputs(self.schema.nodes.degrees)
+        codes = np.hstack([self.schema.nodes.codes(inputs), inputs.values[:, flags] == 1])
         edge_index = torch.from_numpy(np.stack([self.columns, self.rows]))
         graph_of_node = torch.repeat_interleave(torch.from_numpy(self.sizes))
-        return mark_nodes(codes, edge_index, graph_of_node, iterations)
+        return mark_nodes(torch.from_numpy(codes), edge_index, graph_of_node, iterations)
 
     def graphs_holding(self, examples: Indices) -> Indices:
         if self.example == "graph":

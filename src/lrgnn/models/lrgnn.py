@@ -36,7 +36,7 @@ class Lrgnn:
 
     @property
     def label(self) -> str:
-        return self.space.label
+        return self.space.label + " + colours" * bool(self.settings.colours)
 
     def describe(self, architecture: Architecture) -> dict[str, Any]:
         return self.space.describe(architecture)
@@ -90,9 +90,7 @@ class Network(nn.Module):
         if parts.settings.readout_norm:
             readouts = {name: Normalised(readout, hidden) for name, readout in readouts.items()}
         self.readout = Choice(READOUT, readouts)
-        self.colours = None
-        if schema.palette and parts.colour_dropout < 1:
-            self.colours = ColourBag(schema.palette, hidden, parts.colour_dropout)
+        self.colours = schema.palette and ColourBag(schema.palette, hidden, parts.colour_dropout)
         self.head = nn.Linear(2 * hidden if self.colours else hidden, hidden)
         self.classifier = nn.Linear(hidden, schema.task.outputs)
 

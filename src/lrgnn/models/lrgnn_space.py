@@ -64,19 +64,6 @@ class LrgnnSpace(SearchSpace):
                 choices |= dict.fromkeys(_cheapest_path(cell, weights), ON)
         return Architecture(choices)
 
-    def trimmed(self, architecture: Architecture) -> Architecture:
-        """A node that the input never reaches yields a constant, so no other need hear it."""
-        choices = dict(architecture)
-        for cell in self.distinct_cells:
-            reached = {0}
-            for node in cell:
-                choices |= {
-                    name: OFF for n, name in enumerate(node.connections) if n not in reached
-                }
-                if node.sources(choices):
-                    reached.add(node.index)
-        return Architecture(choices)
-
     def depth(self, architecture: Architecture) -> int:
         """The number of aggregations on the longest path from input to output."""
         return sum(len(longest_path(cell, architecture)) - 2 for cell in self.cells)

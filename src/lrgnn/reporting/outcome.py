@@ -123,7 +123,9 @@ class Outcome:
             "test": _spread([fold.test or 0.0 for fold in folds]),
             "members": [_spread(list(m)) for m in zip(*(f.members for f in folds), strict=True)],
             "validation": _spread(validation),
-            "diverged_folds": [i for i, fold in enumerate(folds) if fold.validation is None],
+            "diverged_folds": [
+                i for i, f in enumerate(folds) if f.validation is None or f.member_diverged
+            ],
             "parameters": folds[0].parameters,
             "distance": fmean(distances) if distances else None,
         }

@@ -65,5 +65,5 @@ class MeasuringJob(SupernetJob):
         if len(module.history) == self.problem.settings.epochs:  # or else it diverged
             weights = module.history[-1].weights
             best = derive_by_effect(module.space, weights, loss, Random(module.seed))
-            write_json(self.derived, {"decisions": dict(module.space.trimmed(best))})
+            write_json(self.derived, {"decisions": dict(best)})
         self._finish(module)

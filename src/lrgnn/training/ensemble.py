@@ -24,9 +24,9 @@ def combine(fits: Sequence[Fit], results: Sequence[FitResult]) -> FitResult:
     )
     return replace(
         results[0],
-        validation=None if any(result.validation is None for result in results) else validation,
+        validation=validation,
         test=test,
         parameters=sum(result.parameters for result in results),
-        seconds=sum(result.seconds for result in results),
+        member_diverged=any(result.validation is None for result in results),
         members=[result.test or 0.0 for result in results],
     )

@@ -39,6 +39,7 @@ class FitResult:
     seconds: float
     distance: float | None = None  # between the nodes of the test set, if asked for
     members: Sequence[float] = ()  # of an ensemble: the test score of each
+    member_diverged: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,12 @@ class Fit:
         """Where a member of an ensemble keeps its answers."""
         return self.path.with_suffix(".logits.safetensors")
 
+    def coloured_graphs(self) -> Graphs:
+        """With the palette of this fold, if the network is to have one."""
+        if not self.model.settings.colours or self.settings.colour_dropout == 1:
+            return self.graphs
+        return self.graphs.coloured(self.model.settings.colours, self.fold.train)
+
     def finished(self) -> FitResult | None:
         return FitResult(**read_json(self.path)) if self.path.exists() else None
 
@@ -70,7 +77,7 @@ class Fit:
         started = time.perf_counter()
         torch.manual_seed(self.seed)
         settings = self.settings
-        graphs = self.graphs.coloured(self.model.settings.colours, self.fold.train)
+        graphs = self.coloured_graphs()
         network = self.model.build(graphs.schema, settings, self.architecture)
         module = FinetuneModule(network, settings, graphs, self.fold, self.seed, compute.device)
         train(module, settings.epochs, compute.device)

@@ -43,9 +43,10 @@ class Tuning:
             "lr": _range(settings.lr, defaults.lr, log=True),
             "weight_decay": _range(settings.weight_decay, defaults.weight_decay, log=False),
         }
-        for name in "pooling", "colour_dropout":  # which only some models have
-            if options := getattr(settings, name):
-                distributions[name] = _options(options, getattr(defaults, name))
+        if settings.pooling:
+            distributions["pooling"] = _options(settings.pooling, defaults.pooling)
+        if (rates := settings.colour_dropout) and self.model.settings.colours:
+            distributions["colour_dropout"] = _options(rates, defaults.colour_dropout)
         folds = min(settings.folds, len(self.folds))
         ladder = [
             (min(settings.screen_epochs, settings.epochs), 1),

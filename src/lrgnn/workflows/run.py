@@ -160,7 +160,7 @@ def _export(stages: Stages, choice: Choice, folder: Path) -> None:
         config.model,
         stages.model.describe(choice.architecture),
         choice.tuned or config.train,
-        stages.fitted[0].coloured(config.model.colours, stages.splits[0].fold.train).schema,
+        stages.members(0, 0)[0].coloured_graphs().schema,
     )
     save_model(folder, description, stages.weights)
 

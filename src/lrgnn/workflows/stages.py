@@ -112,7 +112,7 @@ class Stages:
             job = KernelFits(folder / "kernel.json", config.model.layers or 0, *data)
             return self.workers.run([job])[0]
         ensembles = [
-            self._members(index, number)
+            self.members(index, number)
             for index, selection in enumerate(self.protocol)
             for number in selection.splits
             if only in (None, number)
@@ -122,7 +122,7 @@ class Stages:
             raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")
         return [combine(members, self.workers.run(members)) for members in ensembles]
 
-    def _members(self, selection: int, number: int) -> list[Fit]:
+    def members(self, selection: int, number: int) -> list[Fit]:
         """The first is the same fit whatever the size of the ensemble."""
         split, fits = self.splits[number], []
         choice = self.architecture(selection), self.tuned(selection), self.fitted[selection]
