@@ -4,7 +4,7 @@ defaults:
   - override /budget: brief
 
 tune: {trials: 0}
-search: {samples: 14}  # At this budget, random search then takes as long as search=measured.
+search: {samples: 14}  # On two cores, random search then takes as long as search=measured.
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,4 +1,4 @@
-"""All the settings of a run, checked against each other. Their defaults are in conf/ alone."""
+"""All the settings of a run, checked against each other."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -147,9 +147,9 @@ class Config(Settings):
         if self.train.ensemble > 1 and not self.trains_network:
             raise ValueError("model=wloa has no seeds to make an ensemble of")
         if model.distance and model.name not in _STACKS + _NODES_ONLY:
-            raise ValueError(f"model.distance=true needs model={', '.join(_STACKS)}")
+            raise ValueError(f"model.distance=true needs model={', '.join(_STACKS + _NODES_ONLY)}")
         if model.name == "autoattend":
-            if search.name in ("gumbel", "softmax", "measured"):
+            if search.mixes_options:
                 raise ValueError(
                     f"search={search.name} mixes all options, but AutoAttend's weights belong to "
                     "one path's context. Use search=evolution, random or bayes"
@@ -203,15 +203,9 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def stored_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """A stored run's settings, flat, with the keys that came after it."""
-    groups: dict[str, type[Settings]] = {
-        "model": ModelConfig,
-        "search": SearchConfig,
-        "train": TrainConfig,
-        "tune": TuneConfig,
-    }
     flat = flatten(settings)
-    for prefix, group in groups.items():
-        for name, field in group.model_fields.items():
+    for prefix, group in Config.model_fields.items():
+        for name, field in getattr(group.annotation, "model_fields", {}).items():
             if not field.is_required():
                 flat.setdefault(f"{prefix}.{name}", to_jsonable_python(field.default))
     return flat

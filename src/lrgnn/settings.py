@@ -63,13 +63,13 @@ Index = Annotated[int, Field(ge=0, strict=True)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
-Share = Annotated[float, Field(ge=0, le=1)]
+UpToOne = Annotated[float, Field(ge=0, le=1)]
 Hidden = Annotated[Count, Field(le=MAX_HIDDEN), AfterValidator(_splits_into_heads)]
 NotEmpty = Field(min_length=1)
 
 
 class Settings(BaseModel):
-    """Defaults are in conf/. One here is what a stored run that lacks the key did."""
+    """Defaults are in conf/. One here stands in where a config or a stored run lacks the key."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
@@ -189,12 +189,16 @@ class SearchConfig(Settings):
     audit: Index
 
     @property
+    def mixes_options(self) -> bool:
+        return self.name in ("gumbel", "softmax", "measured")
+
+    @property
     def trains_supernet(self) -> bool:
-        return self.name in ("gumbel", "softmax", "measured", "evolution")
+        return self.mixes_options or self.name == "evolution"
 
 
 class TrainConfig(Settings):
-    """How one derived network is trained."""
+    """How derived networks are trained."""
 
     hidden: Hidden
     dropout: Fraction
@@ -207,7 +211,7 @@ class TrainConfig(Settings):
     norm_statistics: Literal["measured", "running"]
     batch_size: Count
     epochs: Count
-    colour_dropout: Share = 0.0  # 1 leaves the colours out
+    colour_dropout: UpToOne = 0.0  # 1 leaves the colours out
     ensemble: Annotated[Count, Field(le=MAX_ENSEMBLE)] = 1
 
 
@@ -220,7 +224,7 @@ class TuneConfig(Settings):
     dropout: Annotated[tuple[Fraction, ...], NotEmpty]
     optimizer: Annotated[tuple[Optimizer, ...], NotEmpty]
     pooling: tuple[Pooling, ...]  # empty where the model has its own readout
-    colour_dropout: tuple[Share, ...] = ()
+    colour_dropout: tuple[UpToOne, ...] = ()
     lr: Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
     weight_decay: Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ascending)]
 

@@ -156,8 +156,15 @@ def test_seeds_are_pooled_and_paired_by_fold(tmp_path):
             write_json(folder / "result.json", result | {"test": test})
     # The gaps of 30 and 10 have a standard error of 10, and t is 12.706 at one degree of freedom.
     assert table_rows(tmp_path)[-2:] == [
-        "| (1) full search=measured | 2 | 75.00 (75.00 to 75.00) | 30 s | +10.00 ± 0.00 "
-        "| +20.00 ± 127.06 |",
-        "| (2) full search=gumbel | 2 | 65.00 (65.00 to 65.00) | 30 s |  | +10.00 ± 127.06 |",
+        "| (2) full search=gumbel | 2 | 65.00 (65.00 to 65.00) | 30 s | -10.00 ± 0.00 |  |",
+        "| (3) full architecture=random | 2 | 55.00 (55.00 to 55.00) | 30 s | -20.00 ± 127.06 "
+        "| -10.00 ± 127.06 |",
     ]
-    assert "| (3) full architecture=random | 2 | 55.00" in (tmp_path / "report.md").read_text()
+    assert "| (1) full search=measured | 2 | 75.00" in (tmp_path / "report.md").read_text()
+
+
+def test_an_ensemble_is_named_and_its_single_networks_are_shown(tmp_path):
+    result = save_result(tmp_path / "a", "dd", 0.8, "train.ensemble=2")
+    write_json(tmp_path / "a/result.json", result | {"members": [{"mean": 0.7}, {"mean": 0.76}]})
+    assert table_rows(tmp_path)[0].startswith("| full train.ensemble=2 | 80.00")
+    assert "| 73.00 (70.00 to 76.00) |" in (tmp_path / "report.md").read_text()

@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-import torch
 from pydantic import TypeAdapter, ValidationError
 from torch import Tensor, nn
 
-from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.errors import UserError, first_line
 from lrgnn.files import MODEL, read_json, write_atomically, write_json
 from lrgnn.models.architectures import from_description
 from lrgnn.models.baselines import Baseline
 from lrgnn.models.catalogue import Model, model_of_space
+from lrgnn.nn.ensemble import Ensemble
 from lrgnn.settings import Inputs, ModelConfig, TrainConfig
 from lrgnn.space import Architecture
 
@@ -33,11 +32,6 @@ class Description:
     architecture: dict[str, Any]
     training: TrainConfig
     schema: Schema
-
-
-class Ensemble(nn.ModuleList):
-    def forward(self, batch: Batch) -> Tensor:
-        return torch.stack([member(batch) for member in self]).mean(dim=0)
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lrgnn.reporting.comparison import Comparison, Run
-from lrgnn.reporting.plots import to_png
+from lrgnn.reporting.plots import BLUE, to_png
 from lrgnn.reporting.text import unit
 
 _COLUMNS = 3
@@ -57,7 +57,7 @@ def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, named: bool)
     for place, row in enumerate(comparison.rows.values()):
         if run := row.get(dataset):
             mean, deviation = _scaled(run, "mean"), _scaled(run, "std")
-            axes.errorbar(mean, place, xerr=deviation, fmt="o", color="#35618f", elinewidth=1)
+            axes.errorbar(mean, place, xerr=deviation, fmt="o", color=BLUE, elinewidth=1)
     names = [_plain(method) if named else "" for method in comparison.rows]
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel=f"test {comparison.measure}: mean ± deviation", ylim=(len(names) - 0.5, -0.5))

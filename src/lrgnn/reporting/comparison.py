@@ -168,6 +168,8 @@ def _distinguishing_keys(runs: list[Run]) -> list[str]:
             runs,
             lambda r: (by_dataset and r.fingerprint, by_search and r.settings.get("search.name")),
         )
+        if key == "train.ensemble" and any(run.members for run in runs):
+            return True  # An ensemble never passes for a single network.
         return any(len({run.settings.get(key) for run in group}) > 1 for group in peers)
 
     return [

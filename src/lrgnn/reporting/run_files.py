@@ -44,6 +44,8 @@ def write_search_files(folder: Path, outcome: Outcome) -> Pictures:
     title, step = f"Architecture weights of search seed {seed}, the one chosen", "epoch"
     if not outcome.config.search.trains_supernet:
         title, step = "Each option's share of the best quarter of the samples so far", "sample"
+    if outcome.config.search.name == "measured":
+        title += ". Measuring each choice may then have overruled them"
     shown = title, step
     if outcome.config.search.name == "evolution":
         shown, step = (

@@ -11,7 +11,7 @@ from lrgnn.reporting.paired import difference
 from lrgnn.reporting.text import duration, mean_and_deviation, mean_and_range, shown
 from lrgnn.settings import sign
 
-_MAX_RIVALS = 6  # columns of differences
+_MAX_RIVALS = 5  # the best methods, from which every worse one gets its difference
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _seed_table(comparison: Comparison, dataset: str, methods: Mapping[str, list
     metric = comparison.metric
     means = {method: [run.test["mean"] for run in runs] for method, runs in methods.items()}
     ranked = sorted(methods, key=lambda method: -sign(metric) * fmean(means[method]))
-    rivals = range(1, min(len(ranked), _MAX_RIVALS))
+    rivals = range(min(len(ranked) - 1, _MAX_RIVALS))
 
     def minus(*pair: str) -> str:
         scores = [[run.test["folds"] for run in methods[method]] for method in pair]
@@ -89,19 +89,21 @@ def _seed_table(comparison: Comparison, dataset: str, methods: Mapping[str, list
         gap, reach = difference(*scores)
         return f"{'+' * (gap >= 0)}{shown(gap, metric)} ± {shown(reach, metric)}"
 
+    paired = comparison.repetition == "fold"
+    spread = "seeds and paired folds" if paired else "seeds, on one test set"
     rows = [
         [
             f"({place + 1}) {method}",
             str(len(methods[method])),
             mean_and_range(means[method], metric),
             duration(fmean(run.search_seconds for run in methods[method])),
-            *(minus(method, ranked[rival]) if rival > place else "" for rival in rivals),
+            *(minus(method, ranked[rival]) if rival < place else "" for rival in rivals),
         ]
         for place, method in enumerate(ranked)
     ]
     return Table(
         f"{dataset}: test {comparison.measure} over seeds, as mean (lowest to highest). "
-        "Differences are paired by fold, with a 95% interval over folds and seeds.",
+        f"Differences have a 95% interval over {spread}. {comparison.protocol}.",
         ["Method", "Seeds", "Score", "Search", *(f"Minus ({rival + 1})" for rival in rivals)],
         rows,
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 import torch
 
 from lrgnn.models.saved import load_tensors
+from lrgnn.nn.ensemble import mean_logits
 from lrgnn.training.fit import Fit, FitResult
 
 
@@ -17,7 +18,7 @@ def combine(fits: Sequence[Fit], results: Sequence[FitResult]) -> FitResult:
     saved = [load_tensors(fit.logits) for fit in fits]
     validation, test = (
         first.graphs.schema.task.score(
-            torch.stack([logits[part] for logits in saved]).mean(dim=0),
+            mean_logits(logits[part] for logits in saved),
             torch.from_numpy(first.graphs.targets[indices]),
         )
         for part, indices in (("validation", first.fold.validation), ("test", first.test))

@@ -1,4 +1,4 @@
-"""What the two LightningModules share: a quiet Trainer, the schedule and evaluation."""
+"""What the LightningModules share: a quiet Trainer, the schedule and evaluation."""
 
 import logging
 import math
