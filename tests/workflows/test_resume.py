@@ -26,9 +26,11 @@ def kill_when(pattern, number, out, *options, whole_group=False, meanwhile=lambd
             assert process.poll() is None, process.stderr.read()
             assert time.monotonic() < deadline
             time.sleep(0.005)
+        process.suspend()  # or it might finish before the signal
         family = process.children(recursive=True)
         meanwhile()
         (os.killpg if whole_group else os.kill)(process.pid, number)
+        os.kill(process.pid, signal.SIGCONT)
         status = process.wait(30)
         deadline = time.monotonic() + 30
         while alive := [member for member in family if is_alive(member)]:

@@ -154,13 +154,14 @@ def _run_whole(request: Request, stages: Stages, monitor: Monitor) -> Outcome:
 
 def _export(stages: Stages, choice: Choice, folder: Path) -> None:
     config = stages.config
+    tested = stages.members(0, 0)[0].coloured_graphs() if config.model.colours else stages.fitted[0]
     description = Description(
         config.dataset.inputs,
         config.dataset.column,
         config.model,
         stages.model.describe(choice.architecture),
         choice.tuned or config.train,
-        stages.members(0, 0)[0].coloured_graphs().schema,
+        tested.schema,
     )
     save_model(folder, description, stages.weights)
 
