@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,6 +66,19 @@ def random_graph_list(seed, sizes=(1, 2, 14, 7, 3, 11), labels=3):
         (random.integers(labels, size=n), np.argwhere(np.triu(random.random((n, n)) < 0.3, 1)).T)
         for n in sizes
     ]
+
+
+def colour_histogram(labels, edges, iterations):
+    """The Weisfeiler-Lehman test written plainly, with colours as nested tuples."""
+    pairs = [*edges.T.tolist(), *edges[::-1].T.tolist()]
+    colours, histogram = labels.tolist(), Counter(labels.tolist())
+    for _ in range(iterations):
+        colours = [
+            (colour, tuple(sorted(colours[b] for a, b in pairs if a == node)))
+            for node, colour in enumerate(colours)
+        ]
+        histogram.update(colours)
+    return histogram
 
 
 def join(graph_list, targets=None):

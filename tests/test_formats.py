@@ -21,12 +21,16 @@ def test_a_saved_architecture_opens():
     assert dict(architecture) == read(SAVED / "finished/result.json")["architecture"]["decisions"]
 
 
-def test_a_saved_model_predicts_what_it_scored():
+def first_fold_accuracy(folder):
     rings = generate_rings()
     test = paper_splits(rings)[0].test
-    said = Predictor(SAVED / "finished", "cpu").predict(rings).label_predicted[test]
-    accuracy = (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
-    assert accuracy == read(SAVED / "finished/result.json")["test"]["folds"][0]
+    said = Predictor(folder, "cpu").predict(rings).label_predicted[test]
+    return (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
+
+
+def test_a_saved_model_predicts_what_it_scored():
+    scored = read(SAVED / "finished/result.json")["test"]["folds"][0]
+    assert first_fold_accuracy(SAVED / "finished") == scored
 
 
 def test_a_saved_text_model_and_its_architecture_open(tmp_path):
@@ -64,12 +68,9 @@ def test_a_saved_checkpoint_or_study_is_carried_on(tmp_path, stopped_in):
 
 
 def test_a_saved_ensemble_with_colours_predicts_and_its_run_is_carried_on(tmp_path):
-    out, rings = shutil.copytree(SAVED / "ensemble", tmp_path / "run"), generate_rings()
+    out = shutil.copytree(SAVED / "ensemble", tmp_path / "run")
     added = "search=measured", "model.colours=3", "train.ensemble=2", "tune.trials=0"
     result = run_here(out, *OPTIONS, *added, "protocol=holdout")
     derived = read(SAVED / "ensemble/state/search/seed0.derived.json")
     assert result["architecture"]["decisions"] == derived["decisions"]
-    test = paper_splits(rings)[0].test
-    said = Predictor(SAVED / "ensemble", "cpu").predict(rings).label_predicted[test]
-    accuracy = (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
-    assert accuracy == result["test"]["mean"] > 0.5
+    assert first_fold_accuracy(SAVED / "ensemble") == result["test"]["mean"] > 0.5

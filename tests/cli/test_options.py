@@ -43,7 +43,8 @@ def test_a_budget_follows_the_kind_of_data_or_the_recipe(file):
     domain, budget = file.stem.split("_")
     cause = {"text": "dataset=sst2", "nodes": "dataset=cora", "best": "experiment=best"}[domain]
     config = configure(cause, f"budget={budget}")
-    assert config.search.name == ("measured" if domain == "best" else "evolution")
+    expected = ("lrgnn", "measured") if domain == "best" else ("autoattend", "evolution")
+    assert (config.model.name, config.search.name) == expected
     effort = flatten(OmegaConf.to_container(OmegaConf.load(file)))
     stated = {key: value for key, value in effort.items() if "${" not in str(value)}
     assert flatten(config.decisive()) | stated == flatten(config.decisive())

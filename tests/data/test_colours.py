@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import join, random_graph_list, whole_batch
+from support import colour_histogram, join, random_graph_list, whole_batch
 
 from lrgnn.data import colours
 from lrgnn.data.features import Features
@@ -14,15 +14,7 @@ from lrgnn.nn.colours import ColourBag
 
 
 def plain_marks(labels, edges, iterations):
-    """The set of (colour, k), with colours as nested tuples."""
-    pairs = [*edges.T.tolist(), *edges[::-1].T.tolist()]
-    nodes, histogram = labels.tolist(), Counter(labels.tolist())
-    for _ in range(iterations):
-        nodes = [
-            (colour, tuple(sorted(nodes[b] for a, b in pairs if a == node)))
-            for node, colour in enumerate(nodes)
-        ]
-        histogram.update(nodes)
+    histogram = colour_histogram(labels, edges, iterations)
     return {(colour, k) for colour, count in histogram.items() for k in range(count)}
 
 

@@ -1,4 +1,3 @@
-from collections import Counter
 from dataclasses import replace
 from itertools import product
 
@@ -7,7 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import join, random_graph_list, whole_batch
+from support import colour_histogram, join, random_graph_list, whole_batch
 from torch_geometric.nn import GCNConv, dense_diff_pool
 from torch_geometric.utils import remove_self_loops, to_dense_adj, to_dense_batch
 
@@ -82,17 +81,8 @@ def test_two_hop_pairs_by_brute_force(seed):
 
 @given(st.integers(0, 999))
 def test_the_kernel_equals_the_histogram_intersection_of_spelled_out_colours(seed):
-    graph_list, histograms = random_graph_list(seed), []
-    for labels, edges in graph_list:
-        colours, histogram = labels.tolist(), Counter(labels.tolist())
-        pairs = [*edges.T.tolist(), *edges[::-1].T.tolist()]
-        for _ in range(3):
-            colours = [
-                (colour, tuple(sorted(colours[b] for a, b in pairs if a == node)))
-                for node, colour in enumerate(colours)
-            ]
-            histogram.update(colours)
-        histograms.append(histogram)
+    graph_list = random_graph_list(seed)
+    histograms = [colour_histogram(*graph, 3) for graph in graph_list]
     expected = [
         (a & b).total() / (a.total() * b.total()) ** 0.5 for a, b in product(histograms, repeat=2)
     ]

@@ -9,7 +9,7 @@ from support import TINY, command, read
 
 from lrgnn.reporting.tracking import wandb_mode
 
-SHORT = "logger=wandb", "protocol=holdout", "merge=[sum,max]"
+SHORT = "logger=wandb", "protocol=holdout"
 
 
 def read_back(what, run):
@@ -18,7 +18,7 @@ def read_back(what, run):
 
 
 def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path):
-    options = [*TINY, *SHORT[:2], "search.epochs=3", f"out='{tmp_path}'"]
+    options = [*TINY, *SHORT, "search.epochs=3", f"out='{tmp_path}'"]
     launcher = "-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
     done = command(*options, *launcher, "merge=[sum,max],all", stdin=subprocess.DEVNULL)
     assert (done.returncode, done.stderr) == (0, "")
@@ -48,7 +48,9 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
 
 def test_a_run_that_is_carried_on_keeps_its_wandb_id(tmp_path):
     for step in "search", "run":
-        done = command(*TINY, *SHORT, "cores=1", f"command={step}", f"out='{tmp_path}'")
+        done = command(
+            *TINY, *SHORT, "merge=[sum,max]", "cores=1", f"command={step}", f"out='{tmp_path}'"
+        )
         assert (done.returncode, done.stderr) == (0, "")
     parts = [read_back("summary", run)["run_id"] for run in tmp_path.glob("wandb/offline-run-*")]
     assert parts == [read(tmp_path / "state/run.json")["id"]] * 2

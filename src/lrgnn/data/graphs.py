@@ -137,7 +137,7 @@ class Graphs:
 
     def coloured(self, iterations: int, training: Indices) -> Self:
         """With a palette of the training graphs' marks."""
-        seen = np.isin(np.arange(len(self)), training).repeat(self.sizes)
+        seen = self._nodes_seen_with(training)
         # PyG's datasets give their labels one-hot, as attributes.
         values = self.node_inputs(self.schema.nodes.degrees).values[seen]
         flags = tuple(np.flatnonzero(((values == 0) | (values == 1)).all(axis=0)).tolist())
@@ -157,14 +157,18 @@ class Graphs:
             return examples
         return np.unique(np.searchsorted(self.node_starts, examples, side="right") - 1)
 
+    def _nodes_seen_with(self, examples: Indices) -> NDArray[np.bool_]:
+        """A mask of the nodes. Where nodes are the examples, a network sees their whole graphs."""
+        held = np.isin(np.arange(len(self.sizes)), self.graphs_holding(examples))
+        return held.repeat(self.sizes)
+
     def node_inputs(self, degrees: bool) -> Features:
         if not degrees:
             return self.node_features
         return Features.of(self.nodes, np.diff(self.row_starts) - 1)
 
     def _fit(self, training: Indices) -> Schema:
-        # Where nodes are the examples, a network sees their whole graphs in training.
-        seen = np.isin(np.arange(len(self.sizes)), self.graphs_holding(training)).repeat(self.sizes)
+        seen = self._nodes_seen_with(training)
         task = self.task.fitted_on(self.targets[training])
         if self.text:
             return Schema(

@@ -162,14 +162,14 @@ def _numbers_in_order(name: str) -> str:
 def _distinguishing_keys(runs: list[Run]) -> list[str]:
     def varies(key: str) -> bool:
         """Beyond what the dataset, or the name of the search, already implies."""
+        if key == "train.ensemble" and any(run.members for run in runs):
+            return True  # An ensemble never passes for a single network.
         by_dataset = key in _SET_BY_DATASET
         by_search = key.startswith("search.") and key != "search.name"
         peers = _group(
             runs,
             lambda r: (by_dataset and r.fingerprint, by_search and r.settings.get("search.name")),
         )
-        if key == "train.ensemble" and any(run.members for run in runs):
-            return True  # An ensemble never passes for a single network.
         return any(len({run.settings.get(key) for run in group}) > 1 for group in peers)
 
     return [

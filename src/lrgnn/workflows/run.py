@@ -154,7 +154,9 @@ def _run_whole(request: Request, stages: Stages, monitor: Monitor) -> Outcome:
 
 def _export(stages: Stages, choice: Choice, folder: Path) -> None:
     config = stages.config
-    tested = stages.members(0, 0)[0].coloured_graphs() if config.model.colours else stages.fitted[0]
+    tested = (
+        stages.ensembles(0)[0][0].coloured_graphs() if config.model.colours else stages.fitted[0]
+    )
     description = Description(
         config.dataset.inputs,
         config.dataset.column,

@@ -112,9 +112,9 @@ class Stages:
             job = KernelFits(folder / "kernel.json", config.model.layers or 0, *data)
             return self.workers.run([job])[0]
         ensembles = [
-            self.members(index, number)
-            for index, selection in enumerate(self.protocol)
-            for number in selection.splits
+            members
+            for selection in range(len(self.protocol))
+            for number, members in self.ensembles(selection).items()
             if only in (None, number)
         ]
         results = self.workers.run([fit for members in ensembles for fit in members])
@@ -122,16 +122,20 @@ class Stages:
             raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")
         return [combine(members, self.workers.run(members)) for members in ensembles]
 
-    def members(self, selection: int, number: int) -> list[Fit]:
-        """The first is the same fit whatever the size of the ensemble."""
-        split, fits = self.splits[number], []
+    def ensembles(self, selection: int) -> dict[int, list[Fit]]:
+        """Each split's fits. The first is the same whatever the size of the ensemble."""
         choice = self.architecture(selection), self.tuned(selection), self.fitted[selection]
-        for member, weights in enumerate(self.weights):
+
+        def fit(number: int, split: Split, member: int) -> Fit:
             path = self.state / "evaluate" / f"{_fit_name(number, member)}.json"
             seed = derive_seed(self.config.seed, "evaluate", number) + member
-            kept = weights if number == 0 else None
-            fits.append(Fit(path, self.model, *choice, split.fold, seed, split.test, kept))
-        return fits
+            weights = self.weights[member] if number == 0 else None
+            return Fit(path, self.model, *choice, split.fold, seed, split.test, weights)
+
+        return {
+            number: [fit(number, split, member) for member in range(self.config.train.ensemble)]
+            for number, split in self.protocol[selection].splits.items()
+        }
 
     def expected_work(self) -> dict[str, float]:
         """For each stage, in epochs of a derived network; 0 if the command does not have it."""
