@@ -37,7 +37,7 @@ def test_the_search_recovers_the_one_path_that_solves_the_rings(tmp_path):
 
 
 def test_few_random_architectures_have_that_path():
-    assert sum(SPACE.depth(SPACE.draw(Random(seed))) == 3 for seed in range(200)) < 30
+    assert sum(SPACE.depth(SPACE.draw(Random(seed))) == 3 for seed in range(200)) < 20
 
 
 def test_a_search_stopped_while_measuring_ends_alike(tmp_path, monkeypatch):
