@@ -41,6 +41,14 @@ def test_an_ensembles_first_member_is_the_single_model(folder):
     assert both["test"]["mean"] < (first["mean"] + second["mean"]) / 2
 
 
+def test_the_recipes_label_smoothing_leaves_a_regression_alone_and_says_so(folder, capsys):
+    given = "command=finetune", "architecture=chain1", "train.ensemble=1"
+    plain = run_best(folder, "plain", *given, "train.label_smoothing=0")
+    assert "label_smoothing" not in capsys.readouterr().out.replace(str(folder), "")
+    assert run_best(folder, "smoothed", *given)["test"] == plain["test"]
+    assert "Note: train.label_smoothing is for classification" in capsys.readouterr().out
+
+
 def test_dropping_every_colour_gives_the_network_without_them(folder):
     given = "command=finetune", "architecture=chain1", "train.ensemble=1"
     dropped = run_best(folder, "dropped", *given, "train.colour_dropout=1")
