@@ -10,33 +10,46 @@ from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from statistics import fmean, median
+from typing import Any
 
 import numpy as np
 import torch
 from joblib import cpu_count
 from joblib.externals.loky import get_reusable_executor
+from pytorch_lightning.callbacks import LambdaCallback
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 from torch_geometric.loader import DataLoader
 
 from benchmarks.plain import PlainNetwork, to_pyg
-from lrgnn.cli import configure
+from lrgnn.compose import configure
+from lrgnn.core.processes import keep_freed_memory
+from lrgnn.core.runtime import Compute
+from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.splits import paper_splits
-from lrgnn.models.architectures import load_architecture
-from lrgnn.models.catalogue import configured_model
-from lrgnn.models.lrgnn import Lrgnn
-from lrgnn.runtime import Compute
+from lrgnn.engine.executor import Executor
+from lrgnn.engine.learner import Lesson, make_learner
+from lrgnn.engine.modules import FoldModule
+from lrgnn.engine.store import Fit
+from lrgnn.engine.trainer import TrainerOptions, train
+from lrgnn.learners.architectures import load_architecture
+from lrgnn.learners.finetune import FinetuneModule
+from lrgnn.options.config import Config
 from lrgnn.search.differentiable import AlternatingModule
-from lrgnn.training.fit import FinetuneModule, Fit
-from lrgnn.training.trainer import train
-from lrgnn.training.workers import Workers
 
 CORES = cpu_count(only_physical_cores=True)
 BATCH = 128
 _TIMED_STEPS = 3
-_FINETUNE = "dataset=nci109", "train.hidden=128", "train.optimizer=adagrad", "train.lr=0.01312"
+_FINETUNE = (
+    "command=finetune",
+    "architecture=nci109",
+    "dataset=nci109",
+    "train.hidden=128",
+    "train.optimizer=adagrad",
+    "train.lr=0.01312",
+)
 Figures = dict[str, float]
 
 
@@ -44,7 +57,7 @@ def plain_search(device: str) -> Figures:
     config = configure("dataset=nci109")
     graphs = load_dataset(config.dataset)
     fold, dataset = paper_splits(graphs)[-1].fold, to_pyg(graphs)
-    options = {d.name: d.options for d in configured_model(config).space.decisions}
+    options = {d.name: d.options for d in _learner(config).space.decisions}
     network = PlainNetwork(options, config.ops, graphs.schema.nodes.width, 64).to(device)
     alpha = {n: torch.zeros(len(o), device=device, requires_grad=True) for n, o in options.items()}
     optimizers = (
@@ -93,21 +106,17 @@ def plain_finetune(device: str) -> Figures:
 
 def search_steps(device: str, *overrides: str) -> Figures:
     """A few steps scaled to an epoch, for settings whose cost does not follow the temperature."""
-    with Compute(device, CORES).applied():
+    with _computing(device):
         module = _supernet(device, overrides)
-        module.on_train_epoch_start()
-        plan = module.plan_epoch()
-        steps = iter(plan)
-        seconds = _time(lambda: [module.training_step(next(steps)) for _ in range(2)], device)
-    return {"seconds": len(plan) / 2 * seconds} | _peak(device)
+        return {"seconds": _epoch_from_steps(module, 2)} | _peak(device)
 
 
 def search_epochs(device: str, *overrides: str, copies: int = 1) -> Figures:
     """Whole epochs as a run has them, with Lightning and the validation pass."""
-    with Compute(device, CORES).applied():
-        module = _supernet(device, overrides, copies)
-        train(module, module.settings.epochs, device)
-    seconds = [epoch.metrics["seconds"] for epoch in module.history]
+    with _computing(device):
+        module, rows = _supernet(device, overrides, copies), []
+        train(module, module.settings.epochs, TrainerOptions(), Path(), rows.append)
+    seconds = [row["seconds"] for row in rows]
     parameters = sum(parameter.numel() for parameter in module.network_parameters)
     figures = {"seconds": fmean(seconds), "first": seconds[0], "last": seconds[-1]}
     return figures | {"parameters": parameters} | _peak(device)
@@ -116,31 +125,20 @@ def search_epochs(device: str, *overrides: str, copies: int = 1) -> Figures:
 def finetune_steps(device: str, *overrides: str) -> Figures:
     config = configure(*_FINETUNE, *overrides)
     graphs = load_dataset(config.dataset)
-    space, architecture = load_architecture("nci109")
-    with Compute(device, CORES).applied():
-        network = Lrgnn(space, config.model).network(graphs.schema, 128, 0.0, architecture)
-        fold = paper_splits(graphs)[-1].fold
-        module = FinetuneModule(network, config.train, graphs, fold, 0, device).to(device)
-        optimizer, loader = module.configure_optimizers(), module.train_dataloader()
-        batches = iter(loader)
-
-        def step() -> None:
-            optimizer.zero_grad()
-            module.training_step(next(batches)).backward()
-            optimizer.step()
-
-        return {"seconds": len(loader) * _time(step, device)}
+    with _computing(device):
+        network = _learner(config).build(graphs.schema)
+        module = FinetuneModule(network, config.train, _lesson(graphs, device))
+        return {"seconds": _epoch_from_steps(module, 1)}
 
 
 def finetune_folds(device: str) -> Figures:
     """Wall time for each epoch when the ten folds run side by side, as they do in a run."""
     config = configure(*_FINETUNE, "train.epochs=2")
     graphs = load_dataset(config.dataset)
-    space, architecture = load_architecture("nci109")
-    model, workers = Lrgnn(space, config.model), Workers(CORES, Compute(device))
+    learner, workers = _learner(config), Executor(CORES, Compute(device))
     with tempfile.TemporaryDirectory() as folder:
         fits = [
-            Fit(Path(folder, str(i)), model, architecture, config.train, graphs, split.fold, i)
+            Fit(Path(folder, str(i)), learner, graphs, split.fold, i)
             for i, split in enumerate(paper_splits(graphs))
         ]
         # A run starts its workers once, in an earlier stage.
@@ -154,21 +152,23 @@ def finetune_folds(device: str) -> Figures:
 
 def arithmetic(device: str, *overrides: str) -> Figures:
     """The matrix-product rate of search steps at the middle temperature, and of the machine."""
-    with Compute(device, CORES).applied():
-        module = _supernet(device, ("search.temperature=[0.25,0.25]", *overrides))
-        steps = module.plan_epoch()[: 2 if overrides else None]
+    with _computing(device):
+        steps, middle = 2 if overrides else 1.0, "search.temperature=[0.25,0.25]"
+        seconds = []
 
         def epoch() -> None:
-            module.on_train_epoch_start()
-            for step in steps:
-                module.training_step(step)
+            module, rows = _supernet(device, (middle, *overrides)), []
+            options = TrainerOptions({"limit_train_batches": steps, "limit_val_batches": 0})
+            train(module, 1, options, Path(), rows.append)
+            seconds.append(rows[0]["seconds"])
 
         in_place = {torch.ops.aten.addmm_: lambda _, a, b, **__: 2 * math.prod(a) * b[1]}
         with FlopCounterMode(display=False, custom_mapping=in_place) as counter:
             epoch()
+        epoch()
         square, tall = torch.randn(2048, 2048, device=device), torch.randn(3800, 64, device=device)
         return {
-            "steps": counter.get_total_flops() / _time(epoch, device, 1) / 1e9,
+            "steps": counter.get_total_flops() / seconds[-1] / 1e9,
             "large": 2 * 2048**3 / _time(lambda: square @ square, device, 9) / 1e9,
             "layer": 2 * 3800 * 64**2 / _time(lambda: tall @ tall[:64], device, 999) / 1e9,
         }
@@ -178,8 +178,35 @@ def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> Alterna
     config = configure("dataset=nci109", *overrides)
     graphs = load_dataset(config.dataset)
     graphs = _repeated(graphs, copies) if copies > 1 else graphs
-    fold = paper_splits(graphs)[-1].fold
-    return AlternatingModule(configured_model(config), config.search, graphs, fold, 0, device)
+    return AlternatingModule(_learner(config), config.search, _lesson(graphs, device))
+
+
+def _learner(config: Config) -> Any:
+    return make_learner(config.model, config.train).configured(config)
+
+
+def _lesson(graphs: Graphs, device: str) -> Lesson:
+    return Lesson(GraphStore(graphs, device), paper_splits(graphs)[-1].fold, 0, Path())
+
+
+def _computing(device: str) -> Any:
+    keep_freed_memory()
+    return Compute(device, CORES).applied()
+
+
+def _epoch_from_steps(module: FoldModule, group: int) -> float:
+    """From the median of a few groups of steps, after an untimed one."""
+    ends = []
+
+    def note_the_time(*_: object) -> None:
+        if module.device.type == "cuda":
+            torch.cuda.synchronize()
+        ends.append(time.perf_counter())
+
+    steps = {"limit_train_batches": group * (_TIMED_STEPS + 1), "limit_val_batches": 0}
+    clock = LambdaCallback(on_train_batch_end=note_the_time)
+    train(module, 1, TrainerOptions(steps), Path(), extra_callbacks=[clock])
+    return float(np.median(np.diff(ends[group - 1 :: group]))) * len(module.plan_epoch()) / group
 
 
 def _repeated(graphs: Graphs, copies: int) -> Graphs:

@@ -32,10 +32,12 @@ seed: 0
 device: auto         # auto, cpu or cuda
 cores: null          # null: all there are, or this job's share of them
 deterministic: false # repeatable on CUDA too
+trust: false         # open a model or an architecture that names someone's own classes
 out: null            # null: a new folder under outputs/
 
 dataset:
   source: tu
+  _target_: lrgnn.data.readers.tu.load_tu
   inputs: graphs     # what the saved model reads
   name: null
   path: null
@@ -50,6 +52,7 @@ dataset:
   metric: null       # accuracy, roc_auc, average_precision, micro_f1, rmse or mae
   loader: null       # dataset=pyg: MODULE.CLASS
   arguments: null    # dataset=pyg: for that class, beside root
+  transforms: {}     # +dataset.transforms.NAME._target_=: PyG transforms, in order
   max_length: 256    # of a text, in tokens; the rest is cut
   vocabulary: 50000
   vectors: null      # for words: a GloVe file, or a Hugging Face model's name or folder
@@ -76,8 +79,9 @@ search:
   audit: 0           # evolution: how many random ones are too, for the rank correlation
 
 # Trains the search's candidates and the first tuning trial, and with tune.trials=0 the folds.
-# The budget adds epochs.
+# Tuning keeps a value that you type. The budget adds epochs.
 train:
+  module: {_target_: lrgnn.FinetuneModule}
   hidden: 64
   dropout: 0.0
   lr: 0.005
@@ -86,10 +90,26 @@ train:
   consistency: 0.0           # of nodes: the weight of agreeing with their own answers
   colour_dropout: 0.0        # with model.colours; 1 leaves them out
   ensemble: 1                # networks trained on each fold, whose logits are averaged
-  optimizer: adam
+  optimizer: adam            # adam, adamw, adagrad, sgd, or a class's dotted name
+  optimizer_arguments: {}
+  scheduler: cosine          # cosine, plateau, none, or a class's dotted name
+  scheduler_arguments: {}
   pooling: gsum              # of a baseline
   norm_statistics: measured  # before each validation; or running, the usual average
   batch_size: ${dataset.batch_size}
+
+# Arguments of Lightning's Trainer; null leaves its default. Add any other with +trainer.KEY=.
+trainer:
+  precision: null
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  accumulate_grad_batches: null
+
+callbacks: {}  # +callbacks.NAME._target_=: Lightning callbacks
+
+logger:
+  project: lrgnn
+  entity: null
 
 model:
   layers: null        # of AutoAttend or a baseline

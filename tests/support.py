@@ -11,36 +11,57 @@ import numpy as np
 import pandas as pd
 import torch
 
-from lrgnn.cli import configure, typed
+from lrgnn.compose import configure, typed
 from lrgnn.data.batching import GraphStore
-from lrgnn.data.features import Features
+from lrgnn.data.features.encoding import Features
+from lrgnn.data.features.vocabulary import Text
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.targets import class_labels
-from lrgnn.data.vocabulary import Text
-from lrgnn.models.architectures import given_architecture
-from lrgnn.workflows.predict import predict
-from lrgnn.workflows.request import Request
-from lrgnn.workflows.run import run
+from lrgnn.engine.learner import Lesson, make_learner
+from lrgnn.options.builtins import builtins
+from lrgnn.options.settings import ModelConfig
+from lrgnn.plans.predict import predict
+from lrgnn.plans.request import Request
+from lrgnn.plans.run import run
 
 ROOT = Path(__file__).parents[1]
 PROGRAM = [sys.executable, str(ROOT / "run.py")]
-SETTINGS = configure().model
+DEFAULTS = configure()
+AGGREGATORS, MERGES, READOUTS = (builtins(group) for group in ("aggregator", "merge", "readout"))
 TINY = ["budget=smoke", "ops=2", "dataset.batch_size=64", "logger=none", "device=cpu"]
 
 
 def run_here(out, *overrides, cores=1):
     """A tiny run in this process, which spares the seconds that importing torch takes."""
     config = configure(*TINY, f"out='{out}'", *overrides)
-    given = given_architecture(config)
-    run(Request(config, "python run.py " + " ".join(overrides), cores), given)
+    run(Request(config, "python run.py " + " ".join(overrides), cores))
     return read(out / "result.json") if (out / "result.json").exists() else None
 
 
-def predict_here(checkpoint, source, **reading):
+def predict_here(checkpoint, source, *overrides, **reading):
     output = source.parent / "predicted.csv"
     paths = {"checkpoint": checkpoint, "input": source, "output": output}
-    predict(configure("command=predict", *(typed(*pair) for pair in paths.items())))
+    predict(configure("command=predict", *overrides, *(typed(*pair) for pair in paths.items())))
     return pd.read_csv(output, **reading)
+
+
+def learner_of(*overrides):
+    config = configure(*overrides)
+    return make_learner(config.model, config.train).configured(config)
+
+
+def in_space(space, architecture=None, **settings):
+    """A learner of that space, with small networks."""
+    name = "autoattend" if hasattr(space, "pool") else "lrgnn"
+    settings = ModelConfig(**DEFAULTS.model.model_dump() | {"name": name} | settings)
+    learner = replace(
+        make_learner(settings, DEFAULTS.train), space=space, architecture=architecture
+    )
+    return learner.with_training(hidden=8)
+
+
+def lesson_of(graphs, fold, folder=Path("unused")):
+    return Lesson(GraphStore(graphs, "cpu"), fold, 0, folder)
 
 
 def command(*arguments, prefix=(), **options):

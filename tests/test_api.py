@@ -1,12 +1,18 @@
+import logging
 import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import hydra
+import joblib
 import pytest
 import torch
+from pytorch_lightning import Callback
 from support import ROOT, read
 from torch_geometric.data import Data
 
 import lrgnn
+from lrgnn.core import processes
 
 SMALL = {"budget": "smoke", "ops": 2, "cores": 1, "device": "cpu"}
 
@@ -65,3 +71,47 @@ def test_a_mistake_is_a_user_error_before_any_work(tmp_path, options, message):
     with pytest.raises(lrgnn.UserError, match=message):
         lrgnn.fit([star(2, y=n % 2) for n in range(4)], out=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_fit_works_in_a_thread_and_leaves_the_callers_process_alone(tmp_path, monkeypatch):
+    def state():
+        return (
+            dict(joblib.parallel.BACKENDS),
+            [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)],
+            torch.get_num_threads(),
+            torch.get_rng_state().tolist(),
+            torch.get_default_dtype(),
+            logging.getLogger("pytorch_lightning").level,
+        )
+
+    graphs = [star(n % 6, y=n % 2) for n in range(40)]
+    torch.set_default_dtype(torch.float64)
+    try:
+        monkeypatch.setattr(processes.ctypes, "CDLL", None)  # The allocator cannot be reached.
+        before = state()
+        with ThreadPoolExecutor(1) as pool:
+            model = pool.submit(lrgnn.fit, graphs, out=tmp_path, **SMALL).result()
+        assert (len(model.predict(graphs)), state()) == (40, before)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_ctrl_c_reaches_the_caller_and_still_works_afterwards(tmp_path):
+    class Interrupt(Callback):
+        def on_train_start(self, *_):
+            raise KeyboardInterrupt
+
+    before = signal.getsignal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        lrgnn.fit(
+            [star(2, y=n % 2) for n in range(40)], out=tmp_path, callbacks=[Interrupt], **SMALL
+        )
+    assert signal.getsignal(signal.SIGINT) == before
+
+
+def test_the_kernel_reads_one_hot_floats_as_labels(tmp_path):
+    graphs = [star(2 + n // 2, y=n % 2) for n in range(40)]
+    for graph in graphs:
+        graph.x = torch.eye(2)[graph.y].expand(graph.num_nodes, 2)
+    model = lrgnn.fit(graphs, model="wloa", out=tmp_path, cores=1)
+    assert model.predict(graphs).y_predicted.tolist() == list("01" * 20)

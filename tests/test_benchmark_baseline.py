@@ -1,12 +1,10 @@
 """The benchmark's "same model" really is the same."""
 
 import torch
-from support import join, random_graph_list, stock_lstm_weights, whole_batch
+from support import join, learner_of, random_graph_list, stock_lstm_weights, whole_batch
 from torch_geometric.data import Batch
 
 from benchmarks.plain import PlainNetwork, to_pyg
-from lrgnn.cli import configure
-from lrgnn.models.catalogue import configured_model
 
 
 def copy_merge(ours, plain):
@@ -20,10 +18,10 @@ def copy_merge(ours, plain):
 
 def test_the_baseline_computes_what_lrgnn_does_with_the_authors_settings():
     graphs = join(random_graph_list(0))
-    model = configured_model(configure("ops=3", "experiment=authors"))
+    model = learner_of("ops=3", "experiment=authors")
     options = {decision.name: decision.options for decision in model.space.decisions}
     ours, plain = (
-        model.network(graphs.schema, 8, 0.0),
+        model.supernet(graphs.schema, 8, 0.0),
         PlainNetwork(options, 3, graphs.schema.nodes.width, 8),
     )
     for parameter in ours.parameters():

@@ -3,11 +3,9 @@ import copy
 import numpy as np
 import pytest
 import torch
-from support import TINY, command, findings, join, random_graph_list
+from support import TINY, command, findings, join, learner_of, random_graph_list
 
-from lrgnn.cli import configure
 from lrgnn.data.batching import GraphStore
-from lrgnn.models.catalogue import configured_model
 from lrgnn.search.alpha import Alpha
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -15,8 +13,8 @@ GRAPHS = join(random_graph_list(0))
 
 
 def supernet_and_alpha():
-    model = configured_model(configure("ops=3", "aggregator=all"))
-    return model.network(GRAPHS.schema, 8, 0.0), Alpha(model.space)
+    model = learner_of("ops=3", "aggregator=all")
+    return model.supernet(GRAPHS.schema, 8, 0.0), Alpha(model.space)
 
 
 def step(network, alpha, device, threshold):

@@ -2,16 +2,24 @@
 
 import shutil
 
+import pandas as pd
 import pytest
-from support import ROOT, predict_here, read, run_here, write_files
+from support import ROOT, predict_here, read, run_here, tu_files, write_files
 
-from lrgnn.data.rings import generate_rings
+from lrgnn import compose
+from lrgnn.core.errors import UserError
+from lrgnn.core.trust import Trust
+from lrgnn.data.readers.rings import generate_rings
 from lrgnn.data.splits import paper_splits
-from lrgnn.models.architectures import load_architecture
-from lrgnn.workflows.predictor import Predictor
-from lrgnn.workflows.report import report
+from lrgnn.learners.architectures import load_architecture
+from lrgnn.plans.predictor import Predictor
+from lrgnn.plans.report import report
 
 SAVED = ROOT / "tests/formats/1"
+MODELS = SAVED / "models"
+MOLECULES = "smiles\nOCC1CC1\nCc1ccncc1\nCCCC1CCCC1\nC[Se]C\n"
+TABLES = {"text": "text\nThe film is good\nThis zebra was bad\nplot\n"}
+TABLES |= dict.fromkeys(["regression", "multilabel"], MOLECULES)
 OPTIONS = "ops=1", "merge=[sum,max]", "readout=gsum", "search.hidden=4", "train.hidden=4"
 
 
@@ -24,13 +32,23 @@ def test_a_saved_architecture_opens():
 def first_fold_accuracy(folder):
     rings = generate_rings()
     test = paper_splits(rings)[0].test
-    said = Predictor(folder, "cpu").predict(rings).label_predicted[test]
+    said = Predictor(folder, "cpu", Trust()).predict(rings).label_predicted[test]
     return (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
 
 
-def test_a_saved_model_predicts_what_it_scored():
-    scored = read(SAVED / "finished/result.json")["test"]["folds"][0]
-    assert first_fold_accuracy(SAVED / "finished") == scored
+@pytest.mark.parametrize("kind", sorted(path.name for path in MODELS.glob("*/")))
+def test_a_saved_model_gives_the_answers_that_its_release_gave(tmp_path, kind):
+    """expected.csv is that release's output; its probabilities have nine digits."""
+    expected = pd.read_csv(MODELS / kind / "expected.csv")
+    said = predict_here(MODELS / kind, new_input(kind, tmp_path))
+    assert expected.select_dtypes(float).std().max() > 0.01  # No constant could pass.
+    pd.testing.assert_frame_equal(said, expected, atol=1e-5, rtol=1e-4)
+
+
+def new_input(kind, folder):
+    if kind in TABLES:
+        return write_files(folder, {"new.csv": TABLES[kind]}) / "new.csv"
+    return write_files(folder / "graphs", tu_files(graphs=8))
 
 
 def test_a_saved_text_model_and_its_architecture_open(tmp_path):
@@ -74,3 +92,37 @@ def test_a_saved_ensemble_with_colours_predicts_and_its_run_is_carried_on(tmp_pa
     derived = read(SAVED / "ensemble/state/search/seed0.derived.json")
     assert result["architecture"]["decisions"] == derived["decisions"]
     assert first_fold_accuracy(SAVED / "ensemble") == result["test"]["mean"] > 0.5
+
+
+def test_a_run_is_carried_on_under_its_own_settings_when_defaults_have_changed(
+    tmp_path, monkeypatch, capsys
+):
+    expected = run_here(shutil.copytree(SAVED / "search", tmp_path / "before"), *OPTIONS)
+    conf = shutil.copytree(compose.CONF, tmp_path / "conf")
+    for file, old, new in [
+        ("config.yaml", "lr: 0.005", "lr: 0.02"),
+        ("config.yaml", "search: gumbel", "search: measured"),
+        ("config.yaml", "aggregator: gcn", "aggregator: gin"),
+        ("config.yaml", "scheduler: cosine", "scheduler: none"),
+        ("config.yaml", "gradient_clip_val: null", "gradient_clip_val: 1"),
+        ("budget/smoke.yaml", "train: {epochs: 1", "train: {epochs: 3"),
+    ]:
+        text = (conf / file).read_text()
+        assert old in text
+        (conf / file).write_text(text.replace(old, new))
+    monkeypatch.setattr(compose, "CONF", conf)
+    out = shutil.copytree(SAVED / "search", tmp_path / "after")
+    for typed in (
+        "train.lr=0.02",
+        "search=measured",
+        "aggregator=gin",
+        "experiment=authors",
+        "budget=brief",
+    ):
+        with pytest.raises(UserError, match="different configuration"):
+            run_here(out, *OPTIONS, typed)
+    result = run_here(out, *OPTIONS, "train.lr=0.005")
+    assert [result[key] for key in ("config", "test", "trials")] == [
+        expected[key] for key in ("config", "test", "trials")
+    ]
+    assert "keeps the values that it began with" in capsys.readouterr().out

@@ -6,9 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lrgnn.core.errors import UserError
+from lrgnn.core.task import Classification, MultiLabel, Regression
 from lrgnn.data.targets import Target, make_labels
-from lrgnn.errors import UserError
-from lrgnn.task import Classification, MultiLabel, Regression
 
 PAIRS = ("0", "1"), ("no", "yes")
 

@@ -1,4 +1,2 @@
-gcn: true
-gin: true
-sage: true
-gat: true
+# Alpha has its options in this order, whichever of them are chosen.
+defaults: [gcn, gin, sage, gat]

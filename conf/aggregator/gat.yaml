@@ -1,1 +1,1 @@
-gat: true
+gat: {_target_: lrgnn.nn.aggregators.Gat}

@@ -1,1 +1,1 @@
-gcn: true
+gcn: {_target_: lrgnn.nn.aggregators.Gcn}

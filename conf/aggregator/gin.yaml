@@ -1,1 +1,1 @@
-gin: true
+gin: {_target_: lrgnn.nn.aggregators.Gin}

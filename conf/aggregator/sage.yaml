@@ -1,1 +1,1 @@
-sage: true
+sage: {_target_: lrgnn.nn.aggregators.Sage}

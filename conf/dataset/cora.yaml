@@ -4,6 +4,7 @@ defaults:
 
 dataset:
   source: planetoid
+  _target_: lrgnn.data.readers.planetoid.load_planetoid
   name: Cora
   url: https://github.com/kimiyoung/planetoid/raw/master/data
   counts: [1, 2708, 5278]

@@ -4,6 +4,7 @@ defaults:
 
 dataset:
   source: corpus
+  _target_: lrgnn.data.readers.texts.read_corpus
   name: dbpedia
   max_length: 256
   train_hidden: 256

@@ -1,4 +1,5 @@
 source: ogb
+_target_: lrgnn.data.readers.ogb.load_ogb
 inputs: smiles
 name: ogbg-molhiv
 url: https://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download/hiv.zip

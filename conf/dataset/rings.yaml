@@ -1,4 +1,5 @@
 # Generated: rings whose class is the distance between two marked nodes.
 source: rings
+_target_: lrgnn.data.readers.rings.generate_rings
 batch_size: 32
 search_hidden: 32

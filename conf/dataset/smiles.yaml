@@ -1,4 +1,5 @@
 # A CSV or TSV of molecules, by dataset.path= and dataset.targets=.
 source: smiles
+_target_: lrgnn.data.readers.molecules.read_molecules
 inputs: smiles
 batch_size: 64

@@ -4,6 +4,7 @@ defaults:
 
 dataset:
   source: sst2
+  _target_: lrgnn.data.readers.texts.read_sst
   name: SST-2
   url: https://nlp.stanford.edu/sentiment
   max_length: 64

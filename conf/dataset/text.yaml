@@ -5,4 +5,5 @@ defaults:
 
 dataset:
   source: text
+  _target_: lrgnn.data.readers.texts.read_own_texts
   batch_size: 32

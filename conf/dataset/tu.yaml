@@ -1,2 +1,4 @@
 # Any TUDataset by dataset.name=, or a folder or zip in that format by dataset.path=.
+source: tu
+_target_: lrgnn.data.readers.tu.load_tu
 node_attributes: true

@@ -4,6 +4,7 @@ defaults:
 
 dataset:
   source: corpus
+  _target_: lrgnn.data.readers.texts.read_corpus
   name: yelp_review_full
   max_length: 512
   train_hidden: 64

@@ -1,3 +1,2 @@
 name: none
-project: lrgnn
-entity: null
+_target_: null

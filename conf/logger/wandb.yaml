@@ -1,3 +1,2 @@
 name: wandb
-project: lrgnn
-entity: null
+_target_: lrgnn.reporting.wandb_logger.WandbLogger

@@ -1,6 +1,2 @@
-concat: true
-lstm: true
-att: true
-sum: true
-mean: true
-max: true
+# Alpha has its options in this order, whichever of them are chosen.
+defaults: [concat, lstm, att, sum, mean, max]

@@ -1,1 +1,1 @@
-att: true
+att: {_target_: lrgnn.nn.merges.Attention}

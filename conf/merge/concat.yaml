@@ -1,1 +1,1 @@
-concat: true
+concat: {_target_: lrgnn.nn.merges.Concat}

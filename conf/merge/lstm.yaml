@@ -1,1 +1,1 @@
-lstm: true
+lstm: {_target_: lrgnn.nn.merges.Lstm}

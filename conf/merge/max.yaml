@@ -1,1 +1,1 @@
-max: true
+max: {_target_: lrgnn.nn.merges.Max}

@@ -1,1 +1,1 @@
-mean: true
+mean: {_target_: lrgnn.nn.merges.Mean}

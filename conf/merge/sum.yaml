@@ -1,1 +1,1 @@
-sum: true
+sum: {_target_: lrgnn.nn.merges.Sum}

@@ -1,2 +1,6 @@
-# @package _global_
-model: {name: appnp, layers: 2}
+name: appnp
+_target_: lrgnn.learners.baselines.Baseline
+supports: [node, layers, ensemble, distance]
+title: APPNP
+node_layer: appnp
+layers: 2

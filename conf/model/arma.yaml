@@ -1,2 +1,6 @@
-# @package _global_
-model: {name: arma, layers: 2}
+name: arma
+_target_: lrgnn.learners.baselines.Baseline
+supports: [node, layers, ensemble, distance]
+title: ARMA
+node_layer: arma
+layers: 2

@@ -2,4 +2,8 @@
 defaults:
   - override /search: evolution
 
-model: {name: autoattend, layers: 2}
+model:
+  name: autoattend
+  _target_: lrgnn.learners.autoattend.learner.AutoAttend
+  supports: [graph, node, text, search, layers, ensemble]
+  layers: 2

@@ -2,5 +2,11 @@
 defaults:
   - override /tune: table5
 
-model: {name: dgcnn, layers: 8}
+model:
+  name: dgcnn
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, layers, ensemble, edge_features]
+  title: DGCNN
+  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, readout: gsort}
+  layers: 8
 tune: {pooling: []}  # It has its own readout.

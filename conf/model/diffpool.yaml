@@ -2,4 +2,10 @@
 defaults:
   - override /tune: table5
 
-model: {name: diffpool, layers: 2}
+model:
+  name: diffpool
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, layers, ensemble, edge_features]
+  title: DiffPool
+  encoder: {_target_: lrgnn.learners.baselines.pooling.DiffPool}
+  layers: 2

@@ -1,2 +1,6 @@
-# @package _global_
-model: {name: gat, layers: 2}
+name: gat
+_target_: lrgnn.learners.baselines.Baseline
+supports: [node, layers, ensemble, distance]
+title: GAT
+node_layer: gat
+layers: 2

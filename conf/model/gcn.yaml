@@ -2,4 +2,11 @@
 defaults:
   - override /tune: table5
 
-model: {name: gcn, layers: 8}
+model:
+  name: gcn
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, node, layers, ensemble, edge_features, distance]
+  title: GCN
+  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack}
+  node_layer: gcn
+  layers: 8

@@ -2,4 +2,10 @@
 defaults:
   - override /tune: table5
 
-model: {name: gcnfa, layers: 8}
+model:
+  name: gcnfa
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, node, layers, ensemble, edge_features, distance]
+  title: GCNFA
+  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, last_layer: adjacent}
+  layers: 8

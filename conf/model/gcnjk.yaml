@@ -2,4 +2,10 @@
 defaults:
   - override /tune: table5
 
-model: {name: gcnjk, layers: 8}
+model:
+  name: gcnjk
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, node, layers, ensemble, edge_features, distance]
+  title: GCNJK
+  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, skip: jumping}
+  layers: 8

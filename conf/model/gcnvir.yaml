@@ -2,4 +2,10 @@
 defaults:
   - override /tune: table5
 
-model: {name: gcnvir, layers: 8}
+model:
+  name: gcnvir
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, node, layers, ensemble, edge_features, distance]
+  title: GCNVIR
+  encoder: {_target_: lrgnn.learners.baselines.stacks.VirtualNodeStack}
+  layers: 8

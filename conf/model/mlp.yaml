@@ -2,4 +2,11 @@
 defaults:
   - override /tune: table5
 
-model: {name: mlp, layers: 2}
+model:
+  name: mlp
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, node, layers, ensemble, distance]
+  title: MLP
+  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, layer: nodewise}
+  passes_messages: false
+  layers: 2

@@ -2,4 +2,10 @@
 defaults:
   - override /tune: table5
 
-model: {name: resgcn, layers: 8}
+model:
+  name: resgcn
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, node, layers, ensemble, edge_features, distance]
+  title: ResGCN
+  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, skip: residual}
+  layers: 8

@@ -2,4 +2,10 @@
 defaults:
   - override /tune: table5
 
-model: {name: sagpool, layers: 2}
+model:
+  name: sagpool
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, layers, ensemble]
+  title: SAGPool
+  encoder: {_target_: lrgnn.learners.baselines.pooling.SagPool}
+  layers: 2

@@ -2,4 +2,10 @@
 defaults:
   - override /tune: table5
 
-model: {name: twohop, layers: 4}
+model:
+  name: twohop
+  _target_: lrgnn.learners.baselines.Baseline
+  supports: [graph, node, layers, ensemble, edge_features, distance]
+  title: TwoHop
+  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, layer: twohop}
+  layers: 4

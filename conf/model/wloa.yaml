@@ -1,2 +1,4 @@
 name: wloa
+_target_: lrgnn.learners.kernel.AssignmentKernel
+supports: [graph, layers]
 layers: 7  # The odd numbers of WL iterations up to this are tried.

@@ -1,7 +1,2 @@
-gmean: true
-gmax: true
-gsum: true
-gsort: true
-gatt: true
-set2set: true
-mema: true
+# Alpha has its options in this order, whichever of them are chosen.
+defaults: [gmean, gmax, gsum, gsort, gatt, set2set, mema]

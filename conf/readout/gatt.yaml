@@ -1,1 +1,1 @@
-gatt: true
+gatt: {_target_: lrgnn.nn.readouts.Attention}

@@ -1,1 +1,1 @@
-gmax: true
+gmax: {_target_: lrgnn.nn.readouts.Max}

@@ -1,1 +1,1 @@
-gmean: true
+gmean: {_target_: lrgnn.nn.readouts.Mean}

@@ -1,1 +1,1 @@
-gsort: true
+gsort: {_target_: lrgnn.nn.readouts.Sort}

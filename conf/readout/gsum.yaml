@@ -1,1 +1,1 @@
-gsum: true
+gsum: {_target_: lrgnn.nn.readouts.Sum}

@@ -1,1 +1,1 @@
-mema: true
+mema: {_target_: lrgnn.nn.readouts.MeanMax}

@@ -1,1 +1,1 @@
-set2set: true
+set2set: {_target_: lrgnn.nn.readouts.Set2Set}

@@ -1,1 +1,3 @@
 name: bayes
+_target_: lrgnn.search.sampled.Sampled
+learns: true

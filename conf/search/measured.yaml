@@ -1,5 +1,9 @@
 # Gumbel-softmax search with room for alpha to move, and each choice then measured.
 name: measured
+_target_: lrgnn.search.measured.Measured
+supports: [mixing]
+module: {_target_: lrgnn.AlternatingModule}
+noise: true
 warm_up: 0.2
 temperature: [1.0, 0.3]
 weight_decay: 0.0

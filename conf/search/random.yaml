@@ -1,1 +1,3 @@
 name: random
+_target_: lrgnn.search.sampled.Sampled
+learns: false

@@ -1,2 +1,2 @@
-# @package _global_
-variant: diverse
+name: diverse
+_target_: lrgnn.learners.lrgnn.space.Diverse

@@ -1,2 +1,2 @@
-# @package _global_
-variant: full
+name: full
+_target_: lrgnn.learners.lrgnn.space.Full

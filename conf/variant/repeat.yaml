@@ -1,2 +1,2 @@
-# @package _global_
-variant: repeat
+name: repeat
+_target_: lrgnn.learners.lrgnn.space.Repeat

@@ -1,19 +1,38 @@
 """Architecture search for graph neural networks. The names in `__all__` are all that is public."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lrgnn.errors import UserError
+from lrgnn.core.errors import UserError
 
 if TYPE_CHECKING:
-    from lrgnn.api import Model, fit, load
+    from lrgnn.api import Model, build, fit, load
+    from lrgnn.learners.finetune import FinetuneModule
+    from lrgnn.search.differentiable import AlternatingModule
+    from lrgnn.search.single_path import SinglePathModule
+    from lrgnn.search.strategy import Strategy
 
-__all__ = ["Model", "UserError", "fit", "load"]
+__all__ = [
+    "AlternatingModule",
+    "FinetuneModule",
+    "Model",
+    "SinglePathModule",
+    "Strategy",
+    "UserError",
+    "build",
+    "fit",
+    "load",
+]
+_HOMES = {
+    "AlternatingModule": "search.differentiable",
+    "FinetuneModule": "learners.finetune",
+    "SinglePathModule": "search.single_path",
+    "Strategy": "search.strategy",
+}
 
 
 def __getattr__(name: str) -> Any:
     """They need torch, which the command line's --help must not wait for."""
     if name not in __all__:
         raise AttributeError(f"module 'lrgnn' has no attribute '{name}'")
-    from lrgnn import api
-
-    return getattr(api, name)
+    return getattr(import_module(f"lrgnn.{_HOMES.get(name, 'api')}"), name)

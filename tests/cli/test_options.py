@@ -7,10 +7,11 @@ import pytest
 from omegaconf import OmegaConf
 from support import command
 
-from lrgnn.cli import CONF, configure
-from lrgnn.cli.messages import explain
-from lrgnn.config import flatten
-from lrgnn.settings import MERGES
+from lrgnn.compose import configure
+from lrgnn.compose.messages import explain
+from lrgnn.core.specs import targets_in
+from lrgnn.options.builtins import CONF
+from lrgnn.options.config import flatten
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,8 @@ def test_a_budget_follows_the_kind_of_data_or_the_recipe(file):
     [
         ("dataset=tu dataset.name=PTC_MR", "paper"),
         ("dataset=tu dataset.path=mine", "holdout"),
+        ("dataset=tu dataset.path=mine dataset.name=Mine", "holdout"),
+        ("dataset=nci109 dataset.path=a_copy.zip", "paper"),
         ("dataset=cora model=gcn", "holdout"),
         ("dataset=cora model=gcn protocol=nested", "nested"),
     ],
@@ -63,8 +66,31 @@ def test_the_default_protocol_follows_the_dataset(options, protocol):
     assert configure(*options.split()).protocol.name == protocol
 
 
+@pytest.mark.parametrize(
+    ("keys", "groups"),
+    [
+        ("search.name=random", "search=random"),
+        ("model.name=gin model.layers=5 tune=table5", "model=gin"),
+        ("merge.lstm=false ~merge.att merge.mean=null", "merge=[concat,sum,max]"),
+        ("+aggregator.gin=true", "aggregator=[gcn,gin]"),
+        ("dataset=mutag dataset.source=tu", "dataset=mutag"),
+    ],
+)
+def test_a_key_that_names_a_builtin_still_selects_it(keys, groups):
+    first, second = configure(*keys.split()), configure(*groups.split())
+    assert first.decisive() == second.decisive()
+    assert (first.search.spec, first.model.spec) == (second.search.spec, second.model.spec)
+
+
+def test_stored_settings_name_no_private_module():
+    for options in [], ["model=gcn", "dataset=cora"], ["experiment=best", "variant=repeat"]:
+        assert set(targets_in(configure(*options).decisive())) == {"lrgnn.FinetuneModule"}
+
+
 def test_a_subset_is_a_list_in_any_order():
-    assert configure("merge=[max,sum]").merge == configure("merge=[sum,max]").merge == MERGES[3::2]
+    assert (
+        configure("merge=[max,sum]").merge == configure("merge=[sum,max]").merge == ("sum", "max")
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,12 +130,19 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("dataset=cora model.pool=text", "is for text"),
         ("dataset=sst5 model.layers=33", "at most 32 layers"),
         ("dataset=sst5 model.stride=65", "would skip words"),
-        ("model=sagpool model.distance=true", "needs model=gcn"),
-        ("experiment=best model=gin", "is for model=lrgnn"),
+        ("model=sagpool model.distance=true", "needs model=appnp, arma, gat, gcn"),
+        ("experiment=best model=gin", "needs model=lrgnn"),
         ("model.colours=17", "less than or equal to 16"),
         ("train.ensemble=0", "train.ensemble=0"),
-        ("model=wloa train.ensemble=2", "no seeds"),
+        ("model=wloa train.ensemble=2", "train.ensemble needs model=autoattend, lrgnn"),
         ("model.layers=4", "LRGNN's size is ops="),
+        ("train.optimizer=adamax", "adam, adamw, adagrad, sgd, or a class's dotted name"),
+        ("train.scheduler=step", "cosine, plateau, none, or a class's dotted name"),
+        ("+trainer.max_epochs=3", "trainer.max_epochs cannot be set. Use train.epochs="),
+        ("+trainer.devices=2", "trainer.devices cannot be set"),
+        ("+callbacks.stop.monitor=val/loss", "callbacks.stop needs _target_="),
+        ("+aggregator.mine.heads=2", "Add +aggregator.mine._target_="),
+        ("search.name=best", "no search named best"),
         ("dataset=tu", "needs dataset.name= or dataset.path="),
         ("dataset=tu dataset.name=../x", "dataset.name=../x"),
         ("dataset=tu dataset.path=é(1)", "inner quotes"),
@@ -129,7 +162,10 @@ def test_a_mistake_ends_with_no_traceback_and_leaves_no_folder(tmp_path, option)
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(("option", "shown"), [("--help", "nci1, nci109"), ("ops=0", "ops=0")])
+@pytest.mark.parametrize(
+    ("option", "shown"),
+    [("--help", "nci1, nci109"), ("ops=0", "ops=0"), ("model.distance=true", "needs model=")],
+)
 def test_help_and_mistakes_do_not_wait_for_torch(option, shown):
     script = "import sys; sys.modules['torch'] = None; from lrgnn.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, option], capture_output=True, text=True)

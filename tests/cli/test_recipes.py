@@ -4,8 +4,9 @@ import pytest
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from support import command
 
-from lrgnn.cli import CONF, configure
 from lrgnn.cli.multirun import expand
+from lrgnn.compose import configure
+from lrgnn.options.builtins import CONF
 
 # Datasets x methods, counted from the paper.
 JOBS = {

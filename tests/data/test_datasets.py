@@ -9,11 +9,11 @@ import pytest
 from sklearn.model_selection import StratifiedKFold
 from support import join, random_graph_list, tu_files, write_files
 
-from lrgnn.cli import configure
+from lrgnn.compose import configure
+from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
-from lrgnn.data.rings import generate_rings
+from lrgnn.data.readers.rings import generate_rings
 from lrgnn.data.splits import make_protocol, paper_splits
-from lrgnn.errors import UserError
 
 
 def toy_archive():

@@ -3,9 +3,9 @@ import pytest
 import torch
 from support import tu_files, whole_batch, write_files
 
-from lrgnn.data.features import Encoding, Features
-from lrgnn.data.tu import read_tu
-from lrgnn.errors import UserError
+from lrgnn.core.errors import UserError
+from lrgnn.data.features.encoding import Encoding, Features
+from lrgnn.data.readers.tu import read_tu
 
 FILES = {
     "G_A.txt": "1,2\n2,1\n3,4\n",

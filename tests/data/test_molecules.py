@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from support import molecule_rows, molecule_table
 
-from lrgnn.cli import configure
-from lrgnn.data import tables
+from lrgnn.compose import configure
+from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
-from lrgnn.data.molecules import parse
+from lrgnn.data.readers import tables
+from lrgnn.data.readers.molecules import parse
 from lrgnn.data.splits import check_targets, own_splits
-from lrgnn.errors import UserError
 
 BASE = configure("dataset=smiles", "dataset.path=unset").dataset
 

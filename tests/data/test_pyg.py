@@ -8,10 +8,10 @@ import torch
 from support import read, run_here, whole_batch, write_files
 from torch_geometric.data import Data
 
-from lrgnn.cli import configure
+from lrgnn.compose import configure
+from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
-from lrgnn.data.pyg import from_pyg
-from lrgnn.errors import UserError
+from lrgnn.data.readers.pyg import from_pyg
 
 PAIR = torch.tensor([[0, 1], [1, 0]])
 

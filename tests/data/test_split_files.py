@@ -3,10 +3,10 @@ import json
 import pytest
 from support import join, random_graph_list
 
-from lrgnn.cli import configure
+from lrgnn.compose import configure
+from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.split_files import read_splits
-from lrgnn.errors import UserError
 
 GRAPHS = join(random_graph_list(0))  # six, of alternating classes
 

@@ -6,11 +6,11 @@ import pytest
 from safetensors.numpy import save_file
 from support import join_texts, write_files
 
-from lrgnn.cli import configure, typed
+from lrgnn.compose import configure, typed
+from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
-from lrgnn.data.vocabulary import Vocabulary, tokenise
-from lrgnn.data.word_vectors import load_vectors
-from lrgnn.errors import UserError
+from lrgnn.data.features.vocabulary import Vocabulary, tokenise
+from lrgnn.data.readers.word_vectors import load_vectors
 
 CORPUS = {
     "train.csv": '"2","Title, too","He said ""no"".\\nBye"\n"1","Up",""\n',

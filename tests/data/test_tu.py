@@ -3,9 +3,9 @@ import zipfile
 import pytest
 from support import tu_files, whole_batch, write_files
 
-from lrgnn.data import tu
-from lrgnn.data.tu import read_tu
-from lrgnn.errors import UserError
+from lrgnn.core.errors import UserError
+from lrgnn.data.readers import tu
+from lrgnn.data.readers.tu import read_tu
 
 
 def test_counts_and_classes(tmp_path):

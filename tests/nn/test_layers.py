@@ -1,13 +1,13 @@
 import pytest
 import torch
-from support import join, random_graph_list, whole_batch
+from support import AGGREGATORS, READOUTS, join, random_graph_list, whole_batch
 from torch_geometric import nn as pyg
 from torch_geometric.utils import remove_self_loops
 
-from lrgnn.nn.aggregators import AGGREGATORS
-from lrgnn.nn.functional import dropout
+from lrgnn.nn.functional import dropout, propagate
 from lrgnn.nn.norm import BatchNorm, calibrate
-from lrgnn.nn.readouts import READOUTS, pool_top
+from lrgnn.nn.ops import make_aggregator, make_readout
+from lrgnn.nn.readouts import pool_top
 
 HIDDEN = 8
 
@@ -30,7 +30,7 @@ def assert_same(ours, stock, leaves):
 
 @pytest.mark.parametrize("name", AGGREGATORS)
 def test_an_aggregator_equals_stock_pyg(name, batch, x):
-    ours = AGGREGATORS[name](HIDDEN)
+    ours = make_aggregator(AGGREGATORS[name], HIDDEN)
     if name == "gcn":
         stock = pyg.GCNConv(HIDDEN, HIDDEN)
         stock.lin.weight, stock.bias = ours.linear.weight, ours.linear.bias
@@ -51,7 +51,7 @@ def test_an_aggregator_equals_stock_pyg(name, batch, x):
 
 @pytest.mark.parametrize("name", READOUTS)
 def test_a_readout_equals_stock_pyg(name, batch, x):
-    ours, index = READOUTS[name](HIDDEN), batch.graph_of_node
+    ours, index = make_readout(READOUTS[name], HIDDEN), batch.graph_of_node
 
     def sort():
         top = pyg.SortAggregation(10)(x, index).view(len(batch), 10, HIDDEN).transpose(1, 2)
@@ -92,3 +92,10 @@ def test_batch_norm_stores_statistics_only_when_calibrated_and_takes_a_single_ro
     assert norm.train()(torch.tensor([[0.0], [80.0]])).flatten().tolist() == pytest.approx([-1, 1])
     assert (norm.running_mean.item(), norm.running_var.item()) == (4, 2)
     assert norm(torch.tensor([[6.0]])).item() == pytest.approx(2**0.5, abs=1e-4)
+
+
+def test_propagation_gives_learned_weights_their_gradient(batch, x):
+    weights = batch.gcn_weights.clone().requires_grad_()
+    sources, targets = batch.edge_index
+    plain = torch.zeros_like(x).index_add(0, targets, x[sources] * weights.unsqueeze(1))
+    assert_same(propagate(x, batch, weights), plain, [x, weights])

@@ -2,11 +2,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import stock_lstm_weights
+from support import MERGES, stock_lstm_weights
 from torch_geometric.nn import JumpingKnowledge
 
-from lrgnn.nn.merges import Input, make_merge
-from lrgnn.settings import MERGES
+from lrgnn.nn.merges import Input
+from lrgnn.nn.ops import make_merge
 
 HIDDEN, NODES = 4, 7
 
@@ -43,7 +43,7 @@ def plain_merge(name, merge, inputs):
 def test_a_merge_equals_its_plain_form_in_values_and_gradients(name, connections, lstm_width):
     torch.manual_seed(0)
     slots = len(connections)
-    merge = make_merge(name, slots, HIDDEN, lstm_width).double()
+    merge = make_merge(MERGES[name], slots, HIDDEN, lstm_width).double()
     states = torch.randn(slots, NODES, HIDDEN, dtype=torch.double, requires_grad=True)
     gates = torch.rand(slots, dtype=torch.double, requires_grad=True)
     inputs = {
@@ -65,4 +65,4 @@ def test_a_merge_equals_its_plain_form_in_values_and_gradients(name, connections
 
 def test_the_wide_lstm_has_jumping_knowledges_width():
     stock = JumpingKnowledge("lstm", 64, 5)
-    assert make_merge("lstm", 5, 64, "wide").scorer.width == stock.lstm.hidden_size
+    assert make_merge(MERGES["lstm"], 5, 64, "wide").scorer.width == stock.lstm.hidden_size

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from lrgnn.models.autoattend_space import POOLS, AutoAttendSpace
+from lrgnn.learners.autoattend.space import POOLS, AutoAttendSpace
 from lrgnn.reporting import plots
 from lrgnn.search.history import Epoch
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import TINY, command, read
 
-from lrgnn.reporting.tracking import wandb_mode
+from lrgnn.reporting.wandb_logger import wandb_mode
 
 SHORT = "logger=wandb", "protocol=holdout"
 
@@ -37,6 +37,11 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
             assert logged == pytest.approx(line.weight)
         assert epochs[-1]["search_seed0/temperature"] == pytest.approx(0.005)
 
+        for fit in "tune/trial0-fold0-epochs1", "evaluate/fold0":
+            (epoch,) = read(job / f"state/{fit}.json")["curve"]
+            (row,) = (row for row in rows if f"{fit}/epoch" in row)
+            assert row[f"{fit}/val/loss"] == epoch["validation_loss"]
+
         summary = read_back("summary", run)
         assert summary["name"] in ("merge=[sum,max]", "merge=all")
         assert summary["summary"]["test/mean"] == read(job / "result.json")["test"]["mean"]
@@ -59,8 +64,9 @@ def test_a_run_that_is_carried_on_keeps_its_wandb_id(tmp_path):
 def test_without_credentials_wandb_is_offline(tmp_path, monkeypatch):
     for name in "WANDB_MODE", "WANDB_API_KEY", "WANDB_IDENTITY_TOKEN_FILE":
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1")
+    monkeypatch.setenv("WANDB_CONFIG_DIR", str(tmp_path))  # as `wandb login --host` leaves it
+    (tmp_path / "settings").write_text("[default]\nbase_url = http://127.0.0.1:8080\n")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     assert wandb_mode() == "offline"
-    (tmp_path / "netrc").write_text("machine 127.0.0.1 login user password secret")
+    (tmp_path / "netrc").write_text("machine 127.0.0.1:8080 login user password " + "k" * 40)
     assert wandb_mode() is None

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from lrgnn.core.space import Decision, SearchSpace
 from lrgnn.search.alpha import Alpha
-from lrgnn.space import Decision, SearchSpace
 
 
 @pytest.fixture

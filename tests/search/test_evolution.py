@@ -1,16 +1,17 @@
 from itertools import islice
+from pathlib import Path
 
 import pytest
 import torch
-from support import SETTINGS, TINY, findings, join_texts, read, run_here
+from support import TINY, findings, in_space, join_texts, lesson_of, read, run_here
 
-from lrgnn.cli import configure
+from lrgnn.compose import configure
 from lrgnn.data.splits import Fold
-from lrgnn.models.autoattend import AutoAttend
-from lrgnn.models.autoattend_space import AutoAttendSpace
-from lrgnn.search.evolution import EvolutionJob, best_first, evolve
+from lrgnn.engine.trainer import TrainerOptions, train
+from lrgnn.learners.autoattend.space import AutoAttendSpace
+from lrgnn.search.evolution import best_first, evolve
+from lrgnn.search.jobs import SupernetJob
 from lrgnn.search.single_path import SinglePathModule
-from lrgnn.training.trainer import train
 
 SPACE = AutoAttendSpace("text", 4)
 SEARCH = configure("search.population=30", "search.parents=20", "search.rounds=40").search
@@ -50,31 +51,31 @@ def test_a_step_moves_and_keeps_state_for_the_weights_of_its_path_alone():
     texts = join_texts(["a b", "c", "b c a", "a"])
     settings = configure(*TINY, "search.steps=1", "search.weight_decay=0.1").search
     fold = Fold(*torch.arange(4).view(2, 2).numpy())
-    module = SinglePathModule(AutoAttend(SPACE, SETTINGS), settings, texts, fold, 0, "cpu")
+    module = SinglePathModule(in_space(SPACE), settings, lesson_of(texts, fold))
     before = {name: weight.clone() for name, weight in module.network.ops.named_parameters()}
     called = set()
     for name, op in module.network.ops.items():
         op.register_forward_hook(lambda *_, name=name: called.add(name))
-    train(module, 1, "cpu")
+    train(module, 1, TrainerOptions(), Path())
     weights = dict(module.network.ops.named_parameters())
     used = {name for name in weights if name.split(".")[0] in called}
     assert 0 < len(used) < len(weights) / 10
     assert used == {name for name in weights if not weights[name].equal(before[name])}
-    assert used == {name for name in weights if weights[name] in module.adams[0].state}
+    assert used == {name for name in weights if weights[name] in module.trainer.optimizers[0].state}
 
 
 @pytest.mark.parametrize("model", ["lrgnn", "autoattend"])
 def test_a_search_stopped_in_training_and_in_evolution_ends_alike(tmp_path, monkeypatch, model):
     options = *SHORT, f"model={model}", "search=evolution", "search.rounds=2", "search.audit=3"
     run_here(tmp_path / "alone", *options)
-    save, stops = EvolutionJob._save_history, [1, 4]
+    save, stops = SupernetJob.save_history, [1, 4]
 
-    def save_and_stop(job, module, finished):
-        save(job, module, finished)
-        if stops and len(module.history) == stops[0]:
+    def save_and_stop(job, history, **state):
+        save(job, history, **state)
+        if stops and len(history) == stops[0]:
             raise InterruptedError(stops.pop(0))
 
-    monkeypatch.setattr(EvolutionJob, "_save_history", save_and_stop)
+    monkeypatch.setattr(SupernetJob, "save_history", save_and_stop)
     for _ in range(2):
         with pytest.raises(InterruptedError):
             run_here(tmp_path / "stopped", *options)

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import findings, read, run_here
 
-from lrgnn.models.lrgnn_space import LrgnnSpace
+from lrgnn.learners.lrgnn.space import make_space
 from lrgnn.search import measured
 
-SPACE = LrgnnSpace("full", 3, 1)
+SPACE = make_space("full", 3, 1)
 
 
 @given(st.integers(0, 1000))

@@ -1,27 +1,44 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
-from support import SETTINGS, TINY
+from support import TINY, in_space, lesson_of
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from lrgnn.cli import configure
-from lrgnn.data.rings import generate_rings
+from lrgnn.compose import configure
+from lrgnn.core.runtime import Compute
+from lrgnn.data.readers.rings import generate_rings
 from lrgnn.data.splits import Fold, paper_splits
-from lrgnn.models.lrgnn import Lrgnn
-from lrgnn.models.lrgnn_space import LrgnnSpace
-from lrgnn.runtime import Compute
+from lrgnn.engine.executor import Executor
+from lrgnn.engine.trainer import TrainerOptions, train
+from lrgnn.learners.lrgnn.space import make_space
 from lrgnn.search.differentiable import AlternatingModule
 from lrgnn.search.jobs import SupernetJob
 from lrgnn.search.problem import SearchProblem
-from lrgnn.training.trainer import train
+from lrgnn.search.strategy import make_strategy
 
 GRAPHS = generate_rings()
 FOLD = paper_splits(GRAPHS)[-1].fold
-MODEL = Lrgnn(LrgnnSpace("full", 2, 1), SETTINGS)
+LEARNER = in_space(make_space("full", 2, 1))
 
 
 def supernet(*overrides):
-    return AlternatingModule(MODEL, configure(*TINY, *overrides).search, GRAPHS, FOLD, 0, "cpu")
+    return AlternatingModule(LEARNER, configure(*TINY, *overrides).search, lesson_of(GRAPHS, FOLD))
+
+
+def trained(module, epochs, also=lambda: None, **arguments):
+    """For each epoch: what was logged, alpha, and what `also` gives."""
+    history = []
+    record = lambda row: history.append((row, module.alpha.weights(), also()))  # noqa: E731
+    train(module, epochs, TrainerOptions(arguments), Path(), record)
+    return history
+
+
+def problem_of(folder, *overrides, fold=FOLD):
+    config = configure(*overrides)
+    problem = SearchProblem(folder, LEARNER, config.search, GRAPHS, fold, 0, Executor(1, Compute()))
+    return make_strategy(config.search), problem
 
 
 @pytest.mark.parametrize(("alternate", "order"), [("batch", "WAWAWA"), ("pass", "WWWA")])
@@ -35,32 +52,35 @@ def test_w_moves_only_on_training_data_and_alpha_only_on_validation_data(alterna
             n: torch.cat([v.flatten() for v in p.state_dict().values()]) for n, p in parts.items()
         }
 
-    def watched_step(planned):
+    def watched_step(batch, batch_idx):
         before = states()
-        step(planned)
+        step(batch, batch_idx)
         (moved,) = [name for name, after in states().items() if not after.equal(before[name])]
-        assert set(planned[1]) <= set(FOLD.train if moved == "W" else FOLD.validation)
+        assert set(module.plan_epoch()[batch_idx]) <= set(
+            FOLD.train if moved == "W" else FOLD.validation
+        )
         assert all(parameter.grad is None for parameter in module.parameters())
         seen.append(moved)
 
     module.training_step = watched_step
-    train(module, 1, "cpu")
+    trained(module, 1)
     assert "".join(seen) == order
 
 
 def test_alpha_stays_still_while_w_warms_up():
     module = supernet("search.epochs=4", "search.warm_up=0.5")
     start = module.alpha.weights()
-    train(module, 4, "cpu")
-    assert [epoch.weights == start for epoch in module.history] == [True, True, False, False]
-    assert ["alpha_loss" in epoch.metrics for epoch in module.history] == [False, False, True, True]
+    history = trained(module, 4)
+    assert [weights == start for _, weights, _ in history] == [True, True, False, False]
+    assert ["alpha_loss" in row for row, *_ in history] == [False, False, True, True]
 
 
 def test_the_temperature_falls_linearly_and_the_rates_by_cosine():
-    module, rates = supernet("search.epochs=3"), []
-    module.after_epoch = lambda module: rates.append(module.adams[0].param_groups[0]["lr"])
-    train(module, 3, "cpu")
-    temperatures = [epoch.metrics["temperature"] for epoch in module.history]
+    module = supernet("search.epochs=3")
+    rows, _, rates = zip(
+        *trained(module, 3, lambda: module.trainer.optimizers[0].param_groups[0]["lr"]), strict=True
+    )
+    temperatures = [row["temperature"] for row in rows]
     assert temperatures == pytest.approx([0.5, 0.2525, 0.005])
     assert rates == pytest.approx([0.005, 0.0005 + 0.0045 * 0.75, 0.0005 + 0.0045 * 0.25])
 
@@ -77,21 +97,40 @@ def test_light_candidates_are_not_computed(threshold, computed):
     assert len(calls) == computed
 
 
-def test_a_search_stopped_after_any_epoch_ends_exactly_the_same(tmp_path, monkeypatch):
-    config = configure(*TINY, "search.epochs=3", "search.dropout=0.2")
-    problem = SearchProblem(tmp_path / "a", MODEL, config.search, config.train, GRAPHS, FOLD, 0)
+def test_clipping_bounds_the_gradients_of_both_optimisers():
+    module, norms = supernet("search.threshold=0"), {}
+
+    def watch(optimizer, *_):
+        gradients = [p.grad for p in optimizer.param_groups[0]["params"] if p.grad is not None]
+        norms[optimizer] = float(torch.nn.utils.get_total_norm(gradients))
+
+    hook = register_optimizer_step_post_hook(watch)
+    trained(module, 1, gradient_clip_val=1e-4)
+    hook.remove()
+    assert list(norms.values()) == pytest.approx([1e-4, 1e-4], rel=0.05)
+
+
+@pytest.mark.parametrize("patience", [None, 2])
+def test_a_search_stopped_after_any_epoch_ends_exactly_the_same(tmp_path, monkeypatch, patience):
+    strategy, problem = problem_of(tmp_path / "a", *TINY, "search.epochs=4", "search.dropout=0.2")
+    if patience:  # No epoch improves by that much, so the third is the last.
+        stop = {"_target_": "pytorch_lightning.callbacks.EarlyStopping", "monitor": "val/loss"}
+        callbacks = {"stop": stop | {"patience": patience, "min_delta": 100}}
+        problem = replace(problem, trainer=TrainerOptions(callbacks=callbacks))
     alone, stopped = (
-        SupernetJob(p, 0, AlternatingModule) for p in (problem, replace(problem, folder=tmp_path))
+        SupernetJob(strategy, p, 0) for p in (problem, replace(problem, folder=tmp_path))
     )
     alone.run(Compute())
-    save = SupernetJob._save
+    assert (len(alone.finished()), alone.diverged) == (3 if patience else 4, False)
+    save = SupernetJob.save_history
 
-    def save_and_stop(job, module):
-        save(job, module)
-        raise TimeoutError
+    def save_and_stop(job, history, **state):
+        save(job, history, **state)
+        if not state["finished"]:
+            raise TimeoutError
 
-    monkeypatch.setattr(SupernetJob, "_save", save_and_stop)
-    for epochs in 1, 2, 3:
+    monkeypatch.setattr(SupernetJob, "save_history", save_and_stop)
+    for epochs in range(1, len(alone.finished()) + 1):
         with pytest.raises(TimeoutError):
             stopped.run(Compute())
         assert (len(stopped.history()), stopped.finished()) == (epochs, None)
@@ -109,7 +148,8 @@ def test_the_time_left_counts_the_steps_that_evolution_takes(tmp_path):
         "parents=5",
         "rounds=1",
     )
-    config = configure("search=evolution", *(f"search.{key}" for key in keys))
     fold = Fold(FOLD.train[:100], FOLD.validation[:20])  # 10 steps to train, 2 to score
-    problem = SearchProblem(tmp_path, MODEL, config.search, config.train, GRAPHS, fold, 0)
-    assert problem.supernet_work() == pytest.approx([1.5, 1.5, 3, 0.3])
+    strategy, problem = problem_of(
+        tmp_path, "search=evolution", *(f"search.{key}" for key in keys), fold=fold
+    )
+    assert strategy.steps(problem) == pytest.approx([1.5, 1.5, 3, 0.3])

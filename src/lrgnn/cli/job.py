@@ -1,41 +1,23 @@
-"""From Hydra's composed config to a workflow."""
+"""From Hydra's composed config to a plan."""
 
 import shlex
 import sys
 import traceback
-import uuid
-from datetime import datetime
 from pathlib import Path
-from typing import Any, cast
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
-from lrgnn.cli.messages import exit_on_user_error, explain
 from lrgnn.cli.multirun import PARTS_OF_A_RUN
-from lrgnn.config import Config, parse_config
-from lrgnn.errors import UserError
-from lrgnn.models.architectures import given_architecture
-from lrgnn.processes import load_libraries
-from lrgnn.workflows.request import Request
-from lrgnn.workflows.sweep import Sweep
-
-
-def run_folder(out: object) -> str:
-    if out is None:
-        return f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:4]}"
-    return str(Path(str(out)).expanduser())
-
-
-def to_config(composed: DictConfig, out: str | None = None) -> Config:
-    values = cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
-    for group in "merge", "readout", "aggregator":
-        # Each option's file switches it on, so that Hydra can join any list of them.
-        values[group] = [name for name, chosen in values.get(group, {}).items() if chosen]
-    if values["command"] == "report" and values["out"] is None:
-        values["out"] = values["input"]
-    return parse_config(values | {"out": out or run_folder(values["out"])})
+from lrgnn.compose import to_config
+from lrgnn.compose.messages import exit_on_user_error, explain
+from lrgnn.core.errors import UserError
+from lrgnn.core.processes import load_libraries
+from lrgnn.learners.architectures import given_architecture
+from lrgnn.options.config import Config
+from lrgnn.plans.request import Request
+from lrgnn.plans.sweep import Sweep
 
 
 def launch(composed: DictConfig) -> None:
@@ -44,15 +26,15 @@ def launch(composed: DictConfig) -> None:
         with exit_on_user_error():  # here, or Hydra would add a line of its own
             if any(word.startswith("hydra/launcher=") for word in hydra.overrides.hydra):
                 raise UserError("hydra/launcher= takes effect only with -m.")
-            _start(to_config(composed))
+            _start(to_config(composed, hydra.overrides.task))
         return
     if composed.command in PARTS_OF_A_RUN:
-        _start(to_config(composed))
+        _start(to_config(composed, hydra.overrides.task))
         return
     sweep = Sweep(Path(hydra.sweep.dir))
     name = sweep.job_name(hydra.overrides.task)
     try:
-        _start(to_config(composed, str(sweep.job_folder(name))), sweep, name)
+        _start(to_config(composed, hydra.overrides.task, str(sweep.job_folder(name))), sweep, name)
     except Exception as error:  # One failed job does not stop the others.
         if not (reason := explain(error)):
             traceback.print_exc()
@@ -65,23 +47,23 @@ def launch(composed: DictConfig) -> None:
 
 def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) -> None:
     if config.command == "predict":
-        from lrgnn.workflows.predict import predict
+        from lrgnn.plans.predict import predict
 
         predict(config)
         return
     if config.input:
-        from lrgnn.workflows.report import report
+        from lrgnn.plans.report import report
 
         report(Path(config.input).expanduser(), Path(config.out))
         return
     if config.command == "describe":
-        from lrgnn.workflows.describe import describe
+        from lrgnn.plans.describe import describe
 
         describe(config, name)
         return
-    given = given_architecture(config)
+    given_architecture(config)  # A mistake in it does not wait for the libraries.
     load_libraries()
-    from lrgnn.workflows.run import run
+    from lrgnn.plans.run import run
 
     cores, side_by_side = _share_of_cores(sweep)
     request = Request(
@@ -92,7 +74,7 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
         sweep.group if sweep else None,
         shares_terminal=side_by_side > 1,
     )
-    run(request, given)
+    run(request)
 
 
 def _share_of_cores(sweep: Sweep | None) -> tuple[int, int]:

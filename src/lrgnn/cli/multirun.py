@@ -8,10 +8,10 @@ from pathlib import Path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.plugins.sweeper import Sweeper
 
-from lrgnn.cli.messages import explain
-from lrgnn.errors import UserError, first_line
-from lrgnn.processes import tie_workers_to_this_process
-from lrgnn.workflows.sweep import Sweep
+from lrgnn.compose.messages import explain
+from lrgnn.core.errors import UserError, first_line
+from lrgnn.core.processes import tied_workers
+from lrgnn.plans.sweep import Sweep
 
 # Under -m these jobs are parts of the one run in out=, and not runs of a sweep.
 PARTS_OF_A_RUN = "tune", "evaluate"
@@ -27,12 +27,14 @@ def run_sweep(sweeper: Sweeper, grids: Sequence[Sequence[str]], typed: Sequence[
     if "out" in keys:
         raise UserError("A sweep has one out=; each job gets a folder inside it.")
     sweeper.validate_batch_is_legal(jobs)
-    tie_workers_to_this_process()
+    from joblib import register_parallel_backend
+
+    register_parallel_backend("loky", tied_workers)  # Hydra's launcher asks for it by name.
     if config.command in PARTS_OF_A_RUN:
         if problem := _launch(sweeper, jobs):
             raise UserError(problem)
         return
-    from lrgnn.workflows.report import refuse_foreign_report, report
+    from lrgnn.plans.report import refuse_foreign_report, report
 
     sweep = Sweep(Path(config.hydra.sweep.dir))
     refuse_foreign_report(sweep.folder)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lrgnn.data.features import Encoding, Features
+from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.graphs import Graphs, Indices
 
 _SORTED_BATCHES = 50  # Texts are sorted by length within so many batches.
@@ -30,8 +30,10 @@ def _remembered(compute: Callable[["Batch"], Tensor]) -> Tensor:
     return cast(Tensor, property(look_up))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Batch:
+    """Treat it as frozen; Lightning's precision plugins need to set fields on their copy."""
+
     x: Tensor  # [nodes, features]
     codes: Tensor  # [nodes, kinds of label]: the places of the ones in x
     targets: Tensor  # [examples, ...]
@@ -44,7 +46,7 @@ class Batch:
     gcn_weights: Tensor  # [entries]
     target_nodes: Tensor | None = None  # [examples], where they are nodes and not graphs
     edge_x: Tensor | None = None  # [entries, features]; a network hands them on embedded
-    marks: Tensor | None = None  # [nodes, iterations + 1]: places in the palette
+    blocks: dict[str, Tensor] = field(default_factory=dict)  # of the featurizers, by name
     memory: dict[str, Tensor] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -86,7 +88,7 @@ class GraphStore:
     """Sizes are kept on the host too, so that building a batch never waits for the device."""
 
     def __init__(self, graphs: Graphs, device: str) -> None:
-        self.device, self._graphs = device, graphs
+        self.device, self.graphs = device, graphs
         self._entry_starts = graphs.row_starts[graphs.node_starts].astype(np.int64)
         self._targets = self._to_device(graphs.targets)
         self._degrees = self._to_device(np.diff(graphs.row_starts))
@@ -100,14 +102,12 @@ class GraphStore:
         self._edges = None
         if edges and graphs.entry_features:
             self._edges = _Encoded(edges, graphs.entry_features, device)
-        self._marks = None
-        if palette := graphs.schema.palette:
-            self._marks = palette.codes(graphs.marks(palette.iterations, palette.flags)).to(device)
+        self._blocks = [(each, each.block(graphs).to(device)) for each in graphs.schema.featurizers]
         self._held: tuple[bytes, Batch] | None = None
 
     def batch(self, indices: Indices) -> Batch:
         """Nodes come with their whole graphs, since any other node may pass them a message."""
-        graphs, targets = self._graphs, self._targets[self._to_device(indices)]
+        graphs, targets = self.graphs, self.targets(indices)
         if graphs.example == "graph":
             return self._slice(indices, targets)
         holders = graphs.graphs_holding(indices)
@@ -118,10 +118,16 @@ class GraphStore:
         return replace(self._held[1], targets=targets, target_nodes=nodes)
 
     def _slice(self, indices: Indices, targets: Tensor) -> Batch:
-        nodes, graph_of_node, node_shifts, sizes = self._gather(self._graphs.node_starts, indices)
+        nodes, graph_of_node, node_shifts, sizes = self._gather(self.graphs.node_starts, indices)
         entries, graph_of_entry, _, _ = self._gather(self._entry_starts, indices)
         degrees = self._degrees[nodes]
-        x, codes = self._nodes[nodes]
+        (x, codes), blocks = self._nodes[nodes], {}
+        for featurizer, block in self._blocks:
+            if featurizer.gives == "node":
+                x = torch.cat([x, block[nodes]], dim=1)
+            else:
+                rows = nodes if featurizer.gives == "codes" else self._to_device(indices)
+                blocks[featurizer.name] = block[rows]
         return Batch(
             x=x,
             codes=codes if self._words is None else self._words[nodes].long().unsqueeze(1),
@@ -134,8 +140,11 @@ class GraphStore:
             columns=self._columns[entries] - node_shifts[graph_of_entry],
             gcn_weights=self._gcn_weights[entries],
             edge_x=self._edges[entries][0] if self._edges else None,
-            marks=None if self._marks is None else self._marks[nodes],
+            blocks=blocks,
         )
+
+    def targets(self, indices: Indices) -> Tensor:
+        return self._targets[self._to_device(indices)]
 
     def batches(self, indices: Indices, batch_size: int) -> Iterator[Batch]:
         return map(self.batch, split_into_batches(indices, batch_size))
@@ -144,7 +153,7 @@ class GraphStore:
         self, indices: Indices, batch_size: int, random: np.random.Generator
     ) -> list[Indices]:
         """Random batches. Texts of like length, and the nodes of one graph, stay together."""
-        graphs, order = self._graphs, random.permutation(indices)
+        graphs, order = self.graphs, random.permutation(indices)
         if graphs.example == "node":
             owners = np.searchsorted(graphs.node_starts, order, side="right") - 1
             order = order[random.permutation(len(graphs.sizes))[owners].argsort(kind="stable")]

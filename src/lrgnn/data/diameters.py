@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from lrgnn.core.errors import UserError
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.targets import class_labels
-from lrgnn.errors import UserError
 
 MAX_NODES = 25_000  # of one graph: the search from every node takes their square in time
 _CLASSES = 5, 14

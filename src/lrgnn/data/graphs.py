@@ -1,19 +1,20 @@
 """A whole dataset of graphs as a few flat arrays."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from pydantic import SerializeAsAny
 
-from lrgnn.data.colours import Palette, mark_nodes
-from lrgnn.data.features import Encoding, Features
-from lrgnn.data.vocabulary import Text, Vocabulary
-from lrgnn.errors import UserError
-from lrgnn.task import Classification, Task
+from lrgnn.core.errors import UserError
+from lrgnn.core.task import Classification, Task
+from lrgnn.data.features.encoding import Encoding, Features
+from lrgnn.data.features.featurizer import Featurizer
+from lrgnn.data.features.vocabulary import Text, Vocabulary
 
 Indices = NDArray[np.int64]
 Example = Literal["graph", "node"]
@@ -31,6 +32,15 @@ class Labels(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Transforms:
+    """The user's PyG transforms, and the labels that are one-hot in what they are given."""
+
+    specs: dict[str, dict[str, Any]]
+    nodes: Encoding
+    edges: Encoding | None
+
+
+@dataclass(frozen=True)
 class Schema:
     """All that a network needs to know of its data. It is saved with the weights."""
 
@@ -39,7 +49,15 @@ class Schema:
     edges: Encoding | None
     example: Example
     vocabulary: Vocabulary | None = None
-    palette: Palette | None = None
+    featurizers: tuple[SerializeAsAny[Featurizer], ...] = ()
+    transforms: Transforms | None = None
+
+    @property
+    def node_width(self) -> int:
+        """With the featurizers' columns for each node."""
+        return self.nodes.width + sum(
+            each.width for each in self.featurizers if each.gives == "node"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +86,9 @@ class Graphs:
     skipped_lines: tuple[int, ...] = ()  # of a table: rows that did not become examples
     text: Text | None = None
     fitted: Schema | None = None
+    transforms: Transforms | None = None  # that these graphs have been through
+    originals: Sequence[Any] = ()  # PyG's `Data`, until the transforms have seen its other fields
+    computed: dict[Any, Any] = field(default_factory=dict)  # by featurizers; copies share it
 
     @classmethod
     def from_edges(
@@ -135,29 +156,17 @@ class Graphs:
     def fitted_on(self, training: Indices) -> Self:
         return replace(self, fitted=self._fit(training))
 
-    def coloured(self, iterations: int, training: Indices) -> Self:
-        """With a palette of the training graphs' marks."""
-        seen = self._nodes_seen_with(training)
-        # PyG's datasets give their labels one-hot, as attributes.
-        values = self.node_inputs(self.schema.nodes.degrees).values[seen]
-        flags = tuple(np.flatnonzero(((values == 0) | (values == 1)).all(axis=0)).tolist())
-        palette = Palette.fit(self.marks(iterations, flags)[torch.from_numpy(seen)], flags)
-        return replace(self, fitted=replace(self.schema, palette=palette))
-
-    def marks(self, iterations: int, flags: tuple[int, ...]) -> torch.Tensor:
-        """The first colours are the labels, and the attributes that `flags` numbers."""
-        inputs = self.node_inputs(self.schema.nodes.degrees)
-        codes = np.hstack([self.schema.nodes.codes(inputs), inputs.values[:, flags] == 1])
-        edge_index = torch.from_numpy(np.stack([self.columns, self.rows]))
-        graph_of_node = torch.repeat_interleave(torch.from_numpy(self.sizes))
-        return mark_nodes(torch.from_numpy(codes), edge_index, graph_of_node, iterations)
+    def featurized(self, featurizers: Sequence[Featurizer], training: Indices) -> Self:
+        """With these featurizers in its schema, each fitted on the training examples."""
+        fitted = tuple(featurizer.fitted(self, training) for featurizer in featurizers)
+        return replace(self, fitted=replace(self.schema, featurizers=fitted)) if fitted else self
 
     def graphs_holding(self, examples: Indices) -> Indices:
         if self.example == "graph":
             return examples
         return np.unique(np.searchsorted(self.node_starts, examples, side="right") - 1)
 
-    def _nodes_seen_with(self, examples: Indices) -> NDArray[np.bool_]:
+    def nodes_seen_with(self, examples: Indices) -> NDArray[np.bool_]:
         """A mask of the nodes. Where nodes are the examples, a network sees their whole graphs."""
         held = np.isin(np.arange(len(self.sizes)), self.graphs_holding(examples))
         return held.repeat(self.sizes)
@@ -168,7 +177,7 @@ class Graphs:
         return Features.of(self.nodes, np.diff(self.row_starts) - 1)
 
     def _fit(self, training: Indices) -> Schema:
-        seen = self._nodes_seen_with(training)
+        seen = self.nodes_seen_with(training)
         task = self.task.fitted_on(self.targets[training])
         if self.text:
             return Schema(
@@ -180,7 +189,7 @@ class Graphs:
             rows = self.rows
             edges = Encoding.fit(self.entry_features[seen[rows] & (rows != self.columns)])
         nodes = Encoding.fit(self.node_inputs(degrees)[seen], degrees)
-        return Schema(task, nodes, edges, self.example)
+        return Schema(task, nodes, edges, self.example, transforms=self.transforms)
 
     def summary(self) -> dict[str, Any]:
         task = self.task

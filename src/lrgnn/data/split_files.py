@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, StrictInt, TypeAdapter, ValidationError
 
+from lrgnn.core.errors import UserError
+from lrgnn.core.files import check_format
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold, Split
-from lrgnn.errors import UserError
-from lrgnn.files import check_format
 
 
 class _SavedFold(BaseModel):

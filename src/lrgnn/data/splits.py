@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from lrgnn.core.errors import UserError
+from lrgnn.core.task import Classification, Regression
 from lrgnn.data.graphs import Graphs, Indices
-from lrgnn.errors import UserError
-from lrgnn.settings import FOLDS
-from lrgnn.task import Classification, Regression
+from lrgnn.options.settings import FOLDS
 
 _AUTHORS_SEED = 12345
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lrgnn.core.errors import UserError
+from lrgnn.core.metrics import METRICS, Metric
+from lrgnn.core.task import Classification, MultiLabel, Regression, Task
 from lrgnn.data.graphs import Labels
-from lrgnn.errors import UserError
-from lrgnn.settings import METRICS, Metric, TaskKind
-from lrgnn.task import Classification, MultiLabel, Regression, Task
+from lrgnn.options.settings import TaskKind
 
 MAX_CLASSES = 1_000
 _MOST_GUESSED_CLASSES = 10  # more whole numbers than this are taken for measurements

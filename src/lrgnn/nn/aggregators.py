@@ -1,6 +1,5 @@
 """Message passing. Each maps [nodes, hidden] and a batch to [nodes, hidden]."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import torch
@@ -10,9 +9,9 @@ from torch_geometric.nn import GATConv
 from torch_geometric.utils import scatter
 
 from lrgnn.data.batching import Batch
-from lrgnn.data.features import Encoding
+from lrgnn.data.features.encoding import Encoding
 from lrgnn.nn.functional import propagate
-from lrgnn.settings import GAT_HEADS
+from lrgnn.options.settings import GAT_HEADS
 
 
 class EdgeEmbedding(nn.Module):
@@ -37,14 +36,18 @@ def gather(x: Tensor, batch: Batch, weights: Tensor | None = None) -> Tensor:
     messages = (x.index_select(0, sources) + batch.edge_x).clamp(min=floor)
     if weights is not None:
         messages = messages * weights.unsqueeze(1)
-    return torch.zeros_like(x).index_add_(0, targets, messages)
+    return torch.zeros_like(x).index_add_(0, targets, messages.to(x.dtype))
 
 
 def _loops(batch: Batch) -> Tensor:
     return torch.eq(*batch.edge_index).unsqueeze(1)
 
 
-class Gcn(nn.Module):
+class Aggregator(nn.Module):
+    """Built from the hidden size, and called with the node states and the batch."""
+
+
+class Gcn(Aggregator):
     def __init__(self, hidden: int) -> None:
         super().__init__()
         self.linear = nn.Linear(hidden, hidden)
@@ -55,7 +58,7 @@ class Gcn(nn.Module):
         return self.linear(gather(x, batch, batch.gcn_weights))
 
 
-class Gin(nn.Module):
+class Gin(Aggregator):
     def __init__(self, hidden: int) -> None:
         super().__init__()
         self.mlp = nn.Sequential(
@@ -66,7 +69,7 @@ class Gin(nn.Module):
         return self.mlp(gather(x, batch))
 
 
-class Sage(nn.Module):
+class Sage(Aggregator):
     def __init__(self, hidden: int) -> None:
         super().__init__()
         self.neighbours = nn.Linear(hidden, hidden)
@@ -77,7 +80,7 @@ class Sage(nn.Module):
         return functional.normalize(torch.addmm(self.neighbours(mean), x, self.root.weight.t()))
 
 
-class Gat(nn.Module):
+class Gat(Aggregator):
     def __init__(self, hidden: int) -> None:
         super().__init__()
         # The batch has its self-loops already.
@@ -89,11 +92,3 @@ class Gat(nn.Module):
         out, (_, attention) = self.conv(x, batch.edge_index, return_attention_weights=True)
         heard = attention.unsqueeze(2) * batch.edge_x.unflatten(1, (GAT_HEADS, -1))
         return out + scatter(heard.flatten(1), batch.edge_index[1], dim_size=len(x))
-
-
-AGGREGATORS: dict[str, Callable[[int], nn.Module]] = {
-    "gcn": Gcn,
-    "gin": Gin,
-    "sage": Sage,
-    "gat": Gat,
-}

@@ -4,6 +4,7 @@ Each is tested against its plain equivalent in values and gradients.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import torch
@@ -20,17 +21,25 @@ def weighted_sum(terms: Sequence[Tensor], weights: Sequence[Weight]) -> Tensor:
     """Sum `terms` [rows, width], each times a scalar or a column [rows, 1]."""
     if len(terms) == 1 and weights[0] is None:
         return terms[0]
+    if torch.is_autocast_enabled(terms[0].device.type.replace("meta", "cpu")):  # Types differ.
+        return reduce(
+            torch.add, (t if w is None else t * w for t, w in zip(terms, weights, strict=True))
+        )
     return _WeightedSum.apply(*terms, *weights)
 
 
 def maximum(terms: Sequence[Tensor]) -> Tensor:
     """The element-wise maximum. Each of two tied terms gets the whole gradient."""
-    return terms[0] if len(terms) == 1 else _Maximum.apply(*terms)
+    return terms[0] if len(terms) == 1 else _Maximum.apply(*(t.type_as(terms[0]) for t in terms))
 
 
 def propagate(x: Tensor, batch: Batch, entry_weights: Tensor | None = None) -> Tensor:
     """(A + I) x, with symmetric weights on the entries if given."""
-    return _Propagate.apply(x, batch.columns, batch.row_starts, entry_weights)
+    weights = None if entry_weights is None else entry_weights.to(x.dtype)
+    if weights is not None and weights.requires_grad:  # The quick backward pass skips them.
+        bag = batch.columns, x.contiguous(), batch.row_starts
+        return functional.embedding_bag(*bag, mode="sum", per_sample_weights=weights)
+    return _Propagate.apply(x, batch.columns, batch.row_starts, weights)
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:

@@ -15,7 +15,7 @@ from lrgnn.data.graphs import Schema
 from lrgnn.nn.aggregators import Gcn
 from lrgnn.nn.functional import dropout, propagate
 from lrgnn.nn.readouts import pool_mean
-from lrgnn.settings import ATTENTION_HEADS, ModelConfig
+from lrgnn.options.settings import ATTENTION_HEADS, ModelConfig
 
 
 def node_input(batch: Batch, bag_of_words: bool, rate: float, training: bool) -> Tensor:
@@ -33,11 +33,13 @@ def select_examples(x: Tensor, batch: Batch) -> Tensor:
     return pool_mean(x, batch) if batch.target_nodes is None else x[batch.target_nodes]
 
 
-class GraphEnds(nn.Module):
+class GraphDomain(nn.Module):
+    """How graphs enter and leave the chain, and its ops on them."""
+
     def __init__(self, schema: Schema, hidden: int, rate: float, settings: ModelConfig) -> None:
         super().__init__()
         self.hidden, self.dropout, self.bag_of_words = hidden, rate, settings.bag_of_words
-        self.embed = nn.Linear(schema.nodes.width, hidden)
+        self.embed = nn.Linear(schema.node_width, hidden)
         self.classifier = nn.Linear(hidden, schema.task.outputs)
 
     def op(self, name: str) -> nn.Module:
@@ -113,10 +115,10 @@ def _attend(scores: Tensor, value: Tensor, batch: Batch) -> Tensor:
     sources, targets = batch.edge_index
     shares = softmax(scores, targets, num_nodes=len(value)).unsqueeze(2)
     messages = (_heads(value.index_select(0, sources)) * shares).flatten(1)
-    return torch.zeros_like(value).index_add_(0, targets, messages)
+    return torch.zeros_like(value).index_add_(0, targets, messages.to(value.dtype))
 
 
-class Stock(nn.Module):
+class PygLayer(nn.Module):
     """A layer of PyG's, which adds self-loops if it wants them; or one that ignores the edges."""
 
     def __init__(self, layer: nn.Module, edges: bool = True) -> None:
@@ -134,17 +136,17 @@ class Sgc(Gcn):
 
 
 def _gat(heads: int, hidden: int) -> nn.Module:
-    return Stock(GATConv(hidden, math.ceil(hidden / heads), heads))
+    return PygLayer(GATConv(hidden, math.ceil(hidden / heads), heads))
 
 
 _OPS: dict[str, Callable[[int], nn.Module]] = {
-    "identity": lambda hidden: Stock(nn.Identity(), edges=False),
-    "linear": lambda hidden: Stock(nn.Linear(hidden, hidden), edges=False),
+    "identity": lambda hidden: PygLayer(nn.Identity(), edges=False),
+    "linear": lambda hidden: PygLayer(nn.Linear(hidden, hidden), edges=False),
     "gcn": Gcn,
     "sgc": Sgc,
-    "sage": lambda hidden: Stock(SAGEConv(hidden, hidden)),
-    "arma": lambda hidden: Stock(ARMAConv(hidden, hidden)),
-    "cheb": lambda hidden: Stock(ChebConv(hidden, hidden, K=2)),
+    "sage": lambda hidden: PygLayer(SAGEConv(hidden, hidden)),
+    "arma": lambda hidden: PygLayer(ARMAConv(hidden, hidden)),
+    "cheb": lambda hidden: PygLayer(ChebConv(hidden, hidden, K=2)),
     **{f"gat{heads}": partial(_gat, heads) for heads in (1, 2, 4, 8, 16)},
     **{
         score: partial(Scored, score)

@@ -24,7 +24,7 @@ class Input(NamedTuple):
 
 
 # position among the node's possible inputs -> input; OFF ones are absent
-Inputs = Mapping[int, Input]
+MergeInputs = Mapping[int, Input]
 
 
 class Merge(nn.Module):
@@ -35,32 +35,32 @@ class Merge(nn.Module):
         self.slots = slots
         self.linear = nn.Linear(combined_width or hidden, hidden)
 
-    def forward(self, inputs: Inputs, nodes: int) -> Tensor:
+    def forward(self, inputs: MergeInputs, nodes: int) -> Tensor:
         if not inputs:
             return self.linear.bias.expand(nodes, -1).relu()
         return self.project(inputs).relu_()
 
-    def project(self, inputs: Inputs) -> Tensor:
+    def project(self, inputs: MergeInputs) -> Tensor:
         return self.linear(self.combine(inputs).relu())
 
-    def combine(self, inputs: Inputs) -> Tensor:
+    def combine(self, inputs: MergeInputs) -> Tensor:
         raise NotImplementedError
 
 
 class Sum(Merge):
-    def combine(self, inputs: Inputs) -> Tensor:
+    def combine(self, inputs: MergeInputs) -> Tensor:
         return weighted_sum(*zip(*inputs.values(), strict=True))
 
 
 class Mean(Sum):
-    def project(self, inputs: Inputs) -> Tensor:
+    def project(self, inputs: MergeInputs) -> Tensor:
         # The division passes through ReLU, so the small matrix can take it.
         weight = self.linear.weight / self.slots
         return functional.linear(self.combine(inputs).relu(), weight, self.linear.bias)
 
 
 class Max(Merge):
-    def combine(self, inputs: Inputs) -> Tensor:
+    def combine(self, inputs: MergeInputs) -> Tensor:
         # The ReLU that follows does what the zeros of OFF inputs would.
         return maximum([weighted_sum([state], [gate]) for state, gate in inputs.values()])
 
@@ -69,12 +69,15 @@ class Concat(Merge):
     def __init__(self, slots: int, hidden: int) -> None:
         super().__init__(slots, hidden, combined_width=slots * hidden)
 
-    def project(self, inputs: Inputs) -> Tensor:
+    def project(self, inputs: MergeInputs) -> Tensor:
         blocks = self.linear.weight.chunk(self.slots, dim=1)
         total: Tensor = self.linear.bias
         for slot, (state, gate) in inputs.items():
-            add_product = total.addmm if total is self.linear.bias else total.addmm_
-            total = add_product(state.relu(), _gated(blocks[slot], gate).t())
+            factors = state.relu(), _gated(blocks[slot], gate).t()
+            if total is self.linear.bias:
+                total = total.addmm(*factors)
+            else:  # Autocast leaves operations in place alone.
+                total.addmm_(*(factor.to(total.dtype) for factor in factors))
         return total
 
 
@@ -84,7 +87,7 @@ class Attention(Merge):
         # A bias would cancel in the softmax.
         self.scorer = nn.Parameter(torch.empty(hidden).uniform_(-1, 1) / math.sqrt(hidden))
 
-    def combine(self, inputs: Inputs) -> Tensor:
+    def combine(self, inputs: MergeInputs) -> Tensor:
         scores = [state @ _gated(self.scorer, gate) for state, gate in inputs.values()]
         if off := self.slots - len(inputs):
             scores.append(torch.full_like(scores[0], math.log(off)))  # all zero scores at once
@@ -94,11 +97,13 @@ class Attention(Merge):
 class Lstm(Merge):
     """Jumping Knowledge: a bidirectional LSTM over the inputs scores them."""
 
-    def __init__(self, slots: int, hidden: int, width: int) -> None:
+    def __init__(self, slots: int, hidden: int, lstm_width: int | Literal["wide"]) -> None:
+        """A wide LSTM has the authors' width, which grows with the number of inputs."""
         super().__init__(slots, hidden)
+        width = slots * hidden // 2 if lstm_width == "wide" else lstm_width
         self.scorer = BidirectionalScorer(hidden, width) if slots > 1 else None
 
-    def combine(self, inputs: Inputs) -> Tensor:
+    def combine(self, inputs: MergeInputs) -> Tensor:
         if self.scorer is None:  # The softmax of one score is 1.
             return weighted_sum([inputs[0].state], [inputs[0].gate])
         attention = self.scorer([inputs.get(slot) for slot in range(self.slots)]).softmax(0)
@@ -106,15 +111,7 @@ class Lstm(Merge):
         return _attend(inputs, [shares[slot] for slot in inputs])
 
 
-def make_merge(name: str, slots: int, hidden: int, lstm_width: int | Literal["wide"]) -> Merge:
-    """A wide LSTM has the authors' width, which grows with the number of inputs."""
-    if name == "lstm":
-        return Lstm(slots, hidden, slots * hidden // 2 if lstm_width == "wide" else lstm_width)
-    plain = {"concat": Concat, "att": Attention, "sum": Sum, "mean": Mean, "max": Max}
-    return plain[name](slots, hidden)
-
-
-def _attend(inputs: Inputs, shares: Sequence[Tensor]) -> Tensor:
+def _attend(inputs: MergeInputs, shares: Sequence[Tensor]) -> Tensor:
     states, gates = zip(*inputs.values(), strict=True)
     columns = [_gated(share, gate).unsqueeze(1) for share, gate in zip(shares, gates, strict=True)]
     return weighted_sum(states, columns)

@@ -1,7 +1,5 @@
 """From nodes to graphs. Each maps [nodes, hidden] and a batch to [graphs, hidden]."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -40,18 +38,28 @@ def pool_top(x: Tensor, batch: Batch, count: int) -> Tensor:
     return top * (ranks < batch.sizes.unsqueeze(1)).unsqueeze(2)
 
 
-class Pool(nn.Module):
-    def __init__(self, pool: Callable[[Tensor, Batch], Tensor]) -> None:
-        super().__init__()
-        self.pool = pool
+class Readout(nn.Module):
+    """Built from the hidden size, and called with the node states and the batch."""
 
-    def forward(self, x: Tensor, batch: Batch) -> Tensor:
-        return self.pool(x, batch)
-
-
-class Sort(nn.Module):
     def __init__(self, hidden: int) -> None:
         super().__init__()
+
+
+class Sum(Readout):
+    forward = staticmethod(pool_sum)
+
+
+class Mean(Readout):
+    forward = staticmethod(pool_mean)
+
+
+class Max(Readout):
+    forward = staticmethod(pool_max)
+
+
+class Sort(Readout):
+    def __init__(self, hidden: int) -> None:
+        super().__init__(hidden)
         self.convolution = nn.Conv1d(hidden, hidden, _SORT_KERNEL)
         self.linear = nn.Linear(hidden * (_SORT_NODES - _SORT_KERNEL + 1), hidden)
 
@@ -60,18 +68,18 @@ class Sort(nn.Module):
         return self.linear(functional.elu(self.convolution(top)).flatten(1))
 
 
-class Attention(nn.Module):
+class Attention(Readout):
     def __init__(self, hidden: int) -> None:
-        super().__init__()
+        super().__init__(hidden)
         self.pool = aggr.AttentionalAggregation(nn.Linear(hidden, 1))
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         return self.pool(x, batch.graph_of_node, dim_size=len(batch))
 
 
-class Set2Set(nn.Module):
+class Set2Set(Readout):
     def __init__(self, hidden: int) -> None:
-        super().__init__()
+        super().__init__(hidden)
         self.pool = aggr.Set2Set(hidden, processing_steps=2)
         self.linear = nn.Linear(2 * hidden, hidden)
 
@@ -79,9 +87,9 @@ class Set2Set(nn.Module):
         return self.linear(self.pool(x, batch.graph_of_node, dim_size=len(batch)))
 
 
-class MeanMax(nn.Module):
+class MeanMax(Readout):
     def __init__(self, hidden: int) -> None:
-        super().__init__()
+        super().__init__(hidden)
         self.linear = nn.Linear(2 * hidden, hidden)
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
@@ -101,14 +109,3 @@ class Normalised(nn.Module):
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         return self.norm(self.readout(x, batch))
-
-
-READOUTS: dict[str, Callable[[int], nn.Module]] = {
-    "gmean": lambda hidden: Pool(pool_mean),
-    "gmax": lambda hidden: Pool(pool_max),
-    "gsum": lambda hidden: Pool(pool_sum),
-    "gsort": Sort,
-    "gatt": Attention,
-    "set2set": Set2Set,
-    "mema": MeanMax,
-}

@@ -15,7 +15,7 @@ from torch_geometric.utils import scatter
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.nn.functional import dropout, maximum
-from lrgnn.settings import ATTENTION_HEADS, ModelConfig
+from lrgnn.options.settings import ATTENTION_HEADS, ModelConfig
 
 
 class Windows(NamedTuple):
@@ -40,7 +40,9 @@ def cut_windows(batch: Batch, size: int, stride: int) -> tuple[Tensor, Windows]:
     return batch.codes[places.clamp(max=len(batch.codes) - 1), 0], Windows(owners, on_host, padding)
 
 
-class TextEnds(nn.Module):
+class TextDomain(nn.Module):
+    """How texts enter and leave the chain, and its ops on them."""
+
     vectors: Tensor
 
     def __init__(self, schema: Schema, hidden: int, rate: float, settings: ModelConfig) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
-from lrgnn.config import stored_settings
+from lrgnn.core.metrics import sign
+from lrgnn.options.stored import stored_settings
 from lrgnn.reporting.text import PROTOCOL_NOTES, repetition, unit
-from lrgnn.settings import sign
 
 # Runs that differ in any of these had different budgets, whatever the budget is called.
 _BUDGET_KEYS = (
@@ -175,7 +175,9 @@ def _distinguishing_keys(runs: list[Run]) -> list[str]:
     return [
         key
         for key in dict.fromkeys(key for run in runs for key in run.settings)
-        if key not in _IN_METHOD_NAME and not key.startswith("dataset.") and varies(key)
+        if key not in _IN_METHOD_NAME
+        and not key.startswith(("dataset.", "classes."))
+        and varies(key)
     ]
 
 

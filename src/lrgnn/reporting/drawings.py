@@ -6,10 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
-from lrgnn.models.autoattend_space import ADD, ZERO, AutoAttendSpace
-from lrgnn.models.lrgnn_space import READOUT, Cell, LrgnnSpace, longest_path, used_nodes
+from lrgnn.core.space import Architecture
+from lrgnn.learners.autoattend.space import ADD, ZERO, AutoAttendSpace
+from lrgnn.learners.lrgnn.space import READOUT, Cell, LrgnnSpace, longest_path, used_nodes
 from lrgnn.reporting.plots import BLUE, RED, to_png
-from lrgnn.space import Architecture
 
 _PATH, _USED, _UNUSED = RED, BLUE, "#b9bec4"
 

@@ -2,37 +2,33 @@
 
 import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from statistics import fmean, mean, pstdev
 from typing import Any
 
-import torch
 from optuna.trial import FrozenTrial
 from scipy import stats
 
-from lrgnn.config import Config
+from lrgnn.core.metrics import sign
 from lrgnn.data.graphs import Graphs
-from lrgnn.models.baselines import Baseline
-from lrgnn.models.catalogue import Model
-from lrgnn.search.history import Epoch, SearchResult
-from lrgnn.settings import TrainConfig, sign
-from lrgnn.space import Architecture
-from lrgnn.training.fit import FitResult
+from lrgnn.engine.learner import Learner, Row
+from lrgnn.engine.store import FitResult
+from lrgnn.learners.networks import SearchedLearner
+from lrgnn.options.config import Config
+from lrgnn.search.history import Epoch, SearchResult, history_rows
+from lrgnn.search.strategy import Captions
 
 _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
-# Settings that are worth a mention only at other values.
-_UNUSED = {"label_smoothing": 0, "consistency": 0, "ensemble": 1}
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selected:
     """What one selection of the protocol settled on."""
 
-    architecture: Architecture
+    learner: Learner
     search: SearchResult | None = None
     trials: Sequence[FrozenTrial] = ()
-    tuned: TrainConfig | None = None
 
 
 @dataclass(frozen=True)
@@ -41,32 +37,42 @@ class Outcome:
     command_line: str
     graphs: Graphs
     fixed_splits: str | None  # their digest
-    model: Model
-    choices: Sequence[Choice]  # under protocol=nested one for each fold, or else one
-    seconds: Mapping[str, float]
+    captions: Captions | None  # of the search's pictures
+    selected: Sequence[Selected]  # under protocol=nested one for each fold, or else one
     device: str
     cores: int
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    supernet_parameters: int | None = None
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
     folds: Sequence[FitResult] = ()  # none if the run ends with its search
 
     @property
     def histories(self) -> list[list[Epoch]]:
-        return [history for c in self.choices if c.search for history in c.search.histories]
+        return [history for s in self.selected if s.search for history in s.search.histories]
+
+    def search_series(self) -> dict[str, list[Row]]:
+        learner = self.selected[0].learner
+        assert isinstance(learner, SearchedLearner)
+        return {
+            f"search_seed{seed}": history_rows(learner.space, seed, history)
+            for seed, history in enumerate(self.histories)
+        }
 
     def result(self) -> dict[str, Any]:
         graphs, config = self.graphs, self.config
-        choices = [self._describe(choice) for choice in self.choices]
+        choices = [self._describe(each) for each in self.selected]
         return {
             "dataset": graphs.summary(),
             "protocol": config.protocol.name,
             "fixed_splits": self.fixed_splits,
             "budget": config.budget,
             "metric": graphs.task.metric,
-            "method": self.model.label,
+            "method": self.selected[0].learner.label,
             **self._scores(),
             "seconds": self._seconds(),
             "depth": round(mean(choice["architecture"]["depth"] for choice in choices), 1),
             **choices[0],
-            "supernet_parameters": self._supernet_parameters(),
+            "supernet_parameters": self.supernet_parameters,
             "outer_folds": choices if len(choices) > 1 else [],
             "seed": config.seed,
             "device": self.device,
@@ -77,20 +83,14 @@ class Outcome:
             "config": config.decisive(),
         }
 
-    def _describe(self, choice: Choice) -> dict[str, Any]:
-        hyperparameters = choice.tuned.model_dump() if choice.tuned else {}
-        if not self.config.tune.pooling:
-            hyperparameters.pop("pooling", None)
-        if self.config.model.name == "autoattend":  # It has no batch norm.
-            hyperparameters.pop("norm_statistics", None)
-        if not self.config.model.colours:
-            hyperparameters.pop("colour_dropout", None)
-        if self.graphs.task.kind != "classification":
-            hyperparameters.pop("label_smoothing", None)
-        hyperparameters = {k: v for k, v in hyperparameters.items() if v != _UNUSED.get(k)}
+    def _describe(self, choice: Selected) -> dict[str, Any]:
+        learner: Any = choice.learner
+        hyperparameters = (
+            learner.hyperparameters(self.config.tune, self.graphs.task) if self.folds else {}
+        )
         audit = choice.search.audit if choice.search else []
         return {
-            "architecture": self.model.describe(choice.architecture),
+            "architecture": learner.describe(),
             "hyperparameters": hyperparameters,
             "audit": audit,
             "rank_correlation": _rank_correlation(audit),
@@ -98,7 +98,7 @@ class Outcome:
                 {
                     "seed": candidate.history,
                     "validation": candidate.validation,
-                    "depth": self.model.describe(candidate.architecture)["depth"],
+                    "depth": learner.proposing(candidate.architecture).describe()["depth"],
                 }
                 for candidate in (choice.search.ranked if choice.search else [])
             ],
@@ -129,14 +129,6 @@ class Outcome:
             "parameters": folds[0].parameters,
             "distance": fmean(distances) if distances else None,
         }
-
-    def _supernet_parameters(self) -> int | None:
-        search = self.config.search
-        if isinstance(self.model, Baseline) or not (self.histories and search.trains_supernet):
-            return None
-        with torch.device("meta"):
-            supernet = self.model.network(self.graphs.schema, search.hidden, search.dropout)
-        return sum(parameter.numel() for parameter in supernet.parameters())
 
     def _seconds(self) -> dict[str, float | None]:
         timed = [epoch.metrics for history in self.histories for epoch in history]

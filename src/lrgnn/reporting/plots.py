@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lrgnn.models.lrgnn_space import ON, READOUT, LrgnnSpace
+from lrgnn.core.space import Decision, SearchSpace, Weights
+from lrgnn.learners.lrgnn.space import ON, READOUT, LrgnnSpace
 from lrgnn.search.history import Epoch
-from lrgnn.space import Decision, SearchSpace, Weights
 
 RED, BLUE = "#c8372d", "#35618f"
 _COLUMNS = 4

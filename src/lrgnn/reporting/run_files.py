@@ -2,13 +2,15 @@
 
 import base64
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from lrgnn.files import write_atomically, write_json
-from lrgnn.models.baselines import Baseline
-from lrgnn.models.lrgnn_space import LrgnnSpace
+from lrgnn.core.files import write_atomically, write_json
+from lrgnn.learners.lrgnn.space import LrgnnSpace
+from lrgnn.learners.networks import SearchedLearner
 from lrgnn.reporting import plots
 from lrgnn.reporting.drawings import draw_architecture
 from lrgnn.reporting.outcome import Outcome
@@ -18,17 +20,17 @@ from lrgnn.search.history import Epoch
 Pictures = Mapping[str, bytes]
 
 
-def write_search_files(folder: Path, outcome: Outcome) -> Pictures:
+def write_search_files(folder: Path, outcome: Outcome) -> Outcome:
     """Under protocol=nested, the architecture and the pictures are those of the first fold."""
-    architecture, search = outcome.choices[0].architecture, outcome.choices[0].search
-    write_json(folder / "architecture.json", outcome.model.describe(architecture))
-    if isinstance(outcome.model, Baseline):
-        return {}
-    space = outcome.model.space
-    pictures = {"architecture": draw_architecture(space, architecture)}
+    learner, search = outcome.selected[0].learner, outcome.selected[0].search
+    write_json(folder / "architecture.json", learner.describe())
+    if not isinstance(learner, SearchedLearner) or learner.architecture is None:
+        return outcome
+    space = learner.space
+    pictures = {"architecture": draw_architecture(space, learner.architecture)}
     write_atomically(folder / "architecture.png", pictures["architecture"])
-    if search is None:
-        return pictures
+    if search is None or outcome.captions is None:
+        return replace(outcome, pictures=pictures)
 
     rows = [
         (seed, number, decision, option, weight)
@@ -41,25 +43,15 @@ def write_search_files(folder: Path, outcome: Outcome) -> Pictures:
     write_atomically(folder / "alpha.csv", table.to_csv(index=False))
 
     seed = search.ranked[0].history
-    title, step = f"Architecture weights of search seed {seed}, the one chosen", "epoch"
-    if not outcome.config.search.trains_supernet:
-        title, step = "Each option's share of the best quarter of the samples so far", "sample"
-    if outcome.config.search.name == "measured":
-        title += ". Measuring each choice may then have overruled them"
-    shown = title, step
-    if outcome.config.search.name == "evolution":
-        shown, step = (
-            (f"Each option's share of the parents, search seed {seed}", "round"),
-            "epoch, then round",
-        )
+    title, step, curve_step = outcome.captions
     history = _weighted(search.histories[seed])
-    pictures["alpha"] = plots.draw_alpha(space, history, *shown)
+    pictures["alpha"] = plots.draw_alpha(space, history, title.format(seed=seed), step)
     write_atomically(folder / "alpha.png", pictures["alpha"])
     if isinstance(space, LrgnnSpace):
         pictures["connections"] = plots.draw_connections(space, history[-1].weights)
     curves = [[epoch.metrics for epoch in history] for history in search.histories]
-    pictures["search_curves"] = plots.draw_curves(curves, "seed", step)
-    return pictures
+    pictures["search_curves"] = plots.draw_curves(curves, "seed", curve_step)
+    return replace(outcome, pictures=pictures)
 
 
 def _weighted(history: Sequence[Epoch]) -> list[Epoch]:
@@ -67,7 +59,8 @@ def _weighted(history: Sequence[Epoch]) -> list[Epoch]:
     return [epoch for epoch in history if epoch.weights]
 
 
-def write_run_files(folder: Path, outcome: Outcome, pictures: Pictures) -> Pictures:
+def write_run_files(folder: Path, outcome: Outcome, result: Mapping[str, Any]) -> Pictures:
+    pictures = outcome.pictures
     if any(fold.curve for fold in outcome.folds):
         curves = plots.draw_curves(
             [fold.curve for fold in outcome.folds],
@@ -76,6 +69,6 @@ def write_run_files(folder: Path, outcome: Outcome, pictures: Pictures) -> Pictu
         )
         pictures = {**pictures, "fold_curves": curves}
     embedded = {name: base64.b64encode(png).decode() for name, png in pictures.items()}
-    page = render("run.html", result=outcome.result(), pictures=embedded)
+    page = render("run.html", result=result, pictures=embedded)
     write_atomically(folder / "report.html", page)
     return pictures

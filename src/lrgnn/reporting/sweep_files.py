@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from lrgnn.files import write_atomically
+from lrgnn.core.files import write_atomically
 from lrgnn.reporting.charts import draw_comparison
 from lrgnn.reporting.comparison import Comparison, Run, compare
-from lrgnn.reporting.tables import Table, dataset_table, score_table, seed_tables, side_tables
+from lrgnn.reporting.tables import ReportTable, dataset_table, score_table, seed_tables, side_tables
 from lrgnn.reporting.text import render, spreadsheet
 
 CHARTS = "report_chart*.png"
@@ -27,7 +27,7 @@ class Gathered:
     problems: dict[str, str] = field(default_factory=dict)  # why each other run has no score
 
 
-def write_sweep_files(out: Path, title: str, gathered: Gathered) -> list[Table]:
+def write_sweep_files(out: Path, title: str, gathered: Gathered) -> list[ReportTable]:
     def link(path: Path) -> str:
         return quote(Path(os.path.relpath(path, out)).as_posix())
 

@@ -6,23 +6,23 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from lrgnn.core.metrics import sign
 from lrgnn.reporting.comparison import Comparison, Run
 from lrgnn.reporting.paired import difference
 from lrgnn.reporting.text import duration, mean_and_deviation, mean_and_range, shown
-from lrgnn.settings import sign
 
 _MAX_RIVALS = 5  # the best methods, from which every worse one gets its difference
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     caption: str
     header: list[str]
     rows: list[list[str]]
     folders: Mapping[tuple[int, int], Path] = field(default_factory=dict)  # (row, column) -> run
 
 
-def score_table(comparison: Comparison) -> Table:
+def score_table(comparison: Comparison) -> ReportTable:
     ranked, count = len(comparison.ranked_datasets), len(comparison.datasets)
     table = _by_run(
         comparison,
@@ -37,7 +37,7 @@ def score_table(comparison: Comparison) -> Table:
     return table
 
 
-def side_tables(comparison: Comparison) -> list[Table]:
+def side_tables(comparison: Comparison) -> list[ReportTable]:
     """What only some runs measure: the paper's Table 3, and the distances of its Figure 4."""
 
     def search(run: Run) -> str | None:
@@ -67,7 +67,7 @@ def side_tables(comparison: Comparison) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def seed_tables(comparison: Comparison) -> list[Table]:
+def seed_tables(comparison: Comparison) -> list[ReportTable]:
     """For each dataset, the methods that were run with several seeds, against each other."""
     tables = []
     for dataset, methods in sorted(comparison.seeds.items()):
@@ -76,7 +76,9 @@ def seed_tables(comparison: Comparison) -> list[Table]:
     return tables
 
 
-def _seed_table(comparison: Comparison, dataset: str, methods: Mapping[str, list[Run]]) -> Table:
+def _seed_table(
+    comparison: Comparison, dataset: str, methods: Mapping[str, list[Run]]
+) -> ReportTable:
     metric = comparison.metric
     means = {method: [run.test["mean"] for run in runs] for method, runs in methods.items()}
     ranked = sorted(methods, key=lambda method: -sign(metric) * fmean(means[method]))
@@ -101,7 +103,7 @@ def _seed_table(comparison: Comparison, dataset: str, methods: Mapping[str, list
         ]
         for place, method in enumerate(ranked)
     ]
-    return Table(
+    return ReportTable(
         f"{dataset}: test {comparison.measure} over seeds, as mean (lowest to highest). "
         f"Differences have a 95% interval over {spread}. {comparison.protocol}.",
         ["Method", "Seeds", "Score", "Search", *(f"Minus ({rival + 1})" for rival in rivals)],
@@ -109,21 +111,21 @@ def _seed_table(comparison: Comparison, dataset: str, methods: Mapping[str, list
     )
 
 
-def dataset_table(results: Sequence[Mapping[str, Any]]) -> Table:
+def dataset_table(results: Sequence[Mapping[str, Any]]) -> ReportTable:
     def row(result: Mapping[str, Any]) -> list[str]:
         dataset = result["dataset"]
         counts = dataset["graphs"], dataset["features"], len(dataset["classes"])
         means = dataset["nodes"] / counts[0], dataset["edges"] / counts[0], result["diameter"]
         return [dataset["name"], *(f"{n:,}" for n in counts), *(f"{x:,.2f}" for x in means)]
 
-    return Table(
+    return ReportTable(
         "Nodes, undirected edges and diameter are means over the graphs.",
         ["Dataset", "Graphs", "Features", "Classes", "Nodes", "Edges", "Diameter"],
         [row(result) for result in results],
     )
 
 
-def _by_run(comparison: Comparison, caption: str, show: Callable[[Run], str | None]) -> Table:
+def _by_run(comparison: Comparison, caption: str, show: Callable[[Run], str | None]) -> ReportTable:
     """Methods down and datasets across, without the methods that have nothing to show."""
     rows: list[list[str]] = []
     folders = {}
@@ -133,4 +135,4 @@ def _by_run(comparison: Comparison, caption: str, show: Callable[[Run], str | No
             folders[len(rows), 1 + comparison.datasets.index(dataset)] = row[dataset].folder
         if cells:
             rows.append([method, *(cells.get(dataset, "-") for dataset in comparison.datasets)])
-    return Table(caption, ["Method", *comparison.datasets], rows, folders)
+    return ReportTable(caption, ["Method", *comparison.datasets], rows, folders)

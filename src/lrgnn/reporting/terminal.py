@@ -1,7 +1,7 @@
 """What a run prints: a start-up line, one progress display and a summary."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,12 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from lrgnn.config import Config
-from lrgnn.models.architectures import from_description
+from lrgnn.core.specs import targets_in
+from lrgnn.core.trust import Trust
+from lrgnn.core.words import counted
+from lrgnn.learners.architectures import from_description
 from lrgnn.reporting import tables
+from lrgnn.reporting.listener import Listener
 from lrgnn.reporting.text import (
     PROTOCOL_NOTES,
     duration,
@@ -31,7 +34,7 @@ if TYPE_CHECKING:  # command=report has no need of torch
     from lrgnn.data.graphs import Graphs
 
 
-class Display:
+class Display(Listener):
     """In a log, or beside other jobs, a line for each stage takes the place of the live bar."""
 
     def __init__(self, job: str | None = None, live: bool = False) -> None:
@@ -48,33 +51,16 @@ class Display:
         self._console.print("\n".join(self._prefix + line for line in lines), soft_wrap=True)
 
     def announce(
-        self, config: Config, graphs: "Graphs", method: str, folds: int, cores: int, device: str
+        self, graphs: "Graphs", plan: Sequence[str], out: str, cores: int, device: str
     ) -> None:
-        search = config.search
-        if not config.model.is_searched:
-            plan = [method]
-        elif config.architecture:
-            plan = [f"the given {method}"]
-        elif search.trains_supernet:
-            plan = [f"{search.name} search of {method} ({search.seeds} x {search.epochs} epochs)"]
-        else:
-            plan = [f"{search.name} search of {method} ({search.samples} samples)"]
-        if config.command != "search":
-            if config.trains_network:
-                plan.append(f"{config.tune.trials} tuning trials")
-                if config.protocol.name == "nested":
-                    plan[-1] += " (all of it for each fold)"
-            epochs = f" x {config.train.epochs} epochs" if config.trains_network else ""
-            epochs += f" x {config.train.ensemble} networks" * (config.train.ensemble > 1)
-            plan.append(f"{folds} {repetition(config.protocol.name)}{'s' * (folds > 1)}{epochs}")
-        place = f"{cores} core{'s' * (cores > 1)}" if device == "cpu" else device
+        place = counted(cores, "core") if device == "cpu" else device
         self.say(
             f"{graphs.name}: {size(graphs.summary())}, {graphs.task.summary}. "
             f"Plan: {', '.join(plan)}, on {place}.",
             *(f"Note: {note}." for note in graphs.notes),
         )
         if not self._prefix:  # A sweep is carried on as a whole.
-            self.say(f"Working in {config.out}; run again with this out= to carry on after a stop.")
+            self.say(f"Working in {out}; run again with this out= to carry on after a stop.")
 
     @contextmanager
     def progress(self, expected: Mapping[str, float]) -> Iterator[None]:
@@ -86,14 +72,14 @@ class Display:
         else:
             yield
 
-    def begin(self, stage: str) -> None:
+    def began(self, stage: str) -> None:
         if self._stage:
             self._done[self._stage] = self._expected[self._stage]
         self._stage = stage
         if not self._live:
             self.say(f"{stage}: {self._times()}")
 
-    def advance(self, stage: str, work: float, timed: bool) -> None:
+    def advanced(self, stage: str, work: float, timed: bool) -> None:
         # A stage that overruns its estimate does not eat into the next.
         self._done[stage] = min(self._done.get(stage, 0.0) + work, self._expected[stage])
         if timed:
@@ -116,12 +102,18 @@ class Display:
         left = max(1.0, pace * work_left - (now - self._last_advance))
         return f"{elapsed}, about {duration(left)} left"
 
-    def summarise(self, result: Mapping[str, Any], folder: Path) -> None:
+    def summarise(
+        self, result: Mapping[str, Any], folder: Path, trusted: frozenset[str] = frozenset()
+    ) -> None:
         architecture, metric = result["architecture"], result["metric"]
         whose = " of fold 0" if result["outer_folds"] else ""
         lines = [f"Architecture{whose}: {result['method']}, depth {architecture['depth']}"]
         if "decisions" in architecture and (self._live or not self._prefix):
-            space, choices = from_description(architecture, "The result")
+            # Putting it in words imports no op. An outside variant would be imported.
+            ops = frozenset(targets_in(architecture.get("classes")))
+            space, choices = from_description(
+                architecture, "The result", Trust(typed=ops | trusted)
+            )
             lines += [f"  {line}" for line in space.in_words(choices)]
         if settings := result["hyperparameters"].items():
             lines.append("Trained with: " + " ".join(f"{k}={short(v)}" for k, v in settings))
@@ -144,7 +136,7 @@ class Display:
             lines.append(f"Validation {metric} after a short training: {score}{unit(metric)}")
         self.say(*lines, f"Took {duration(result['seconds']['total'])}. Results: {folder}")
 
-    def show_table(self, table: tables.Table) -> None:
+    def show_table(self, table: tables.ReportTable) -> None:
         grid = Table(*table.header, box=box.SIMPLE)
         for row in table.rows:
             grid.add_row(*row)

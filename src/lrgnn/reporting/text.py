@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from lrgnn.settings import sign
+from lrgnn.core.metrics import sign
 
 PROTOCOL_NOTES = {
     "paper": "optimistic: test graphs took part in the search and the tuning",

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lrgnn.core.space import SearchSpace, Weights
 from lrgnn.nn.choice import Mixture
 from lrgnn.nn.functional import Weight
-from lrgnn.space import SearchSpace, Weights
 
 _INITIAL_SPREAD = 1e-3  # only there to break ties
 
@@ -27,7 +27,7 @@ class Alpha(nn.Module):
         self.snapshot()
 
     def snapshot(self) -> None:
-        self._host_logits = self.logits.detach().cpu().numpy() + self._padding
+        self._host_logits = self.logits.detach().cpu().double().numpy() + self._padding
 
     def weights(self) -> Weights:
         """The softmax of the last snapshot, with no noise and at temperature 1."""

@@ -1,107 +1,137 @@
 """Gumbel-softmax and softmax search: W and alpha learn in turn, as in the paper's Algorithm 2."""
 
+from dataclasses import dataclass
 from itertools import cycle
-from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lrgnn.data.batching import split_into_batches
+from lrgnn.core.space import Architecture, Weights
+from lrgnn.data.batching import Batch, split_into_batches
 from lrgnn.data.graphs import Indices
+from lrgnn.engine.learner import Lesson
+from lrgnn.engine.trainer import make_module
+from lrgnn.learners.networks import SearchedLearner
+from lrgnn.options.settings import SearchConfig
 from lrgnn.search.alpha import Alpha
 from lrgnn.search.history import SearchResult, mean_entropy
-from lrgnn.search.jobs import SupernetJob, pick, run_seeds
+from lrgnn.search.jobs import SupernetJob, SupernetStrategy
 from lrgnn.search.problem import SearchProblem
+from lrgnn.search.strategy import Captions
 from lrgnn.search.supernet import SupernetModule
-from lrgnn.training.trainer import EpochSteps, evaluate, follow_cosine
-from lrgnn.training.workers import Workers
 
-Step = tuple[Literal["weights", "alpha"], Indices]
-
-
-def search_differentiably(problem: SearchProblem, workers: Workers) -> SearchResult:
-    seeds = range(problem.settings.seeds)
-    histories = run_seeds([SupernetJob(problem, n, AlternatingModule) for n in seeds], workers)
-    found = [
-        (seed, problem.model.space.derive(history[-1].weights))
-        for seed, history in enumerate(histories)
-        if len(history) == problem.settings.epochs
-    ]
-    return SearchResult(pick(problem, found, workers), histories)
+_MIXED_STEP = 3  # roughly, in training steps of a derived network
 
 
 class AlternatingModule(SupernetModule):
-    def prepare(self, device: str) -> None:
-        self.alpha = Alpha(self.space).to(device)
-        decay = self.settings.alpha_weight_decay
-        self.adams.append(torch.optim.Adam([self.alpha.logits], weight_decay=decay, fused=True))
+    """Steps of W on training batches, in turn with steps of alpha on validation batches."""
+
+    def __init__(
+        self, learner: SearchedLearner, settings: SearchConfig, lesson: Lesson, noise: bool = True
+    ) -> None:
+        super().__init__(learner, settings, lesson)
+        self.alpha, self.noise = Alpha(self.space), noise
 
     @property
     def temperature(self) -> float:
         first, last = self.settings.temperature
-        return first + (last - first) * len(self.history) / max(1, self.settings.epochs - 1)
+        return first + (last - first) * self.current_epoch / max(1, self.settings.epochs - 1)
 
-    def train_dataloader(self) -> EpochSteps[Step]:
-        return EpochSteps(self.plan_epoch)
+    def architecture_weights(self) -> Weights:
+        return self.alpha.weights()
 
-    def plan_epoch(self) -> list[Step]:
-        random = np.random.default_rng([self.seed, len(self.history), 0])
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        decay = self.settings.alpha_weight_decay
+        alpha = torch.optim.Adam([self.alpha.logits], weight_decay=decay, fused=self.can_fuse)
+        return [*super().configure_optimizers(), alpha]
+
+    def plan_epoch(self) -> list[Indices]:
+        random = np.random.default_rng([self.seed, self.current_epoch, 0])
         size = self.settings.batch_size
         train = split_into_batches(random.permutation(self.fold.train), size)
         validation = split_into_batches(random.permutation(self.fold.validation), size)
-        weight_steps: list[Step] = [("weights", indices) for indices in train]
-        alpha_steps: list[Step] = [("alpha", indices) for indices in validation]
+        self._weight_steps = len(train)
         if self.settings.alternate == "pass":
-            return weight_steps + alpha_steps
-        return [step for pair in zip(weight_steps, cycle(alpha_steps)) for step in pair]
+            return train + validation
+        return [indices for pair in zip(train, cycle(validation)) for indices in pair]
+
+    def moves_alpha(self, batch_idx: int) -> bool:
+        """Whether that step is alpha's, on a validation batch."""
+        by_pass = self.settings.alternate == "pass"
+        return batch_idx >= self._weight_steps if by_pass else batch_idx % 2 == 1
 
     def on_train_epoch_start(self) -> None:
-        settings, epoch = self.settings, len(self.history)
         super().on_train_epoch_start()
-        self._losses: dict[str, list[Tensor]] = {"weights": [], "alpha": []}
-        self._noise = np.random.default_rng([self.seed, epoch, 1])
-        follow_cosine(self.adams[1], settings.alpha_lr, epoch / settings.epochs)
+        self._alpha_losses: list[Tensor] = []
+        self._noise = np.random.default_rng([self.seed, self.current_epoch, 1])
+        self.follow_cosine(1, self.settings.alpha_lr)
         self.alpha.snapshot()
 
-    def training_step(self, step: Step) -> None:
-        (moving, indices), settings = step, self.settings
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
+        """It returns the loss of a step of W."""
+        settings, moves_alpha = self.settings, self.moves_alpha(batch_idx)
         # Untrained ops would tell alpha only which of them learn fastest. The step is skipped here
         # and not in the plan, whose length Lightning reads once.
-        if moving == "alpha" and len(self.history) < int(settings.warm_up * settings.epochs):
-            return
+        if moves_alpha and self.current_epoch < int(settings.warm_up * settings.epochs):
+            return None
         # Autograd then computes nothing for the side that stays still.
         for parameter in self.network_parameters:
-            parameter.requires_grad = moving == "weights"
-        self.alpha.logits.requires_grad = moving == "alpha"
-        optimizer = self.adams[moving == "alpha"]
-        batch = self.store.batch(indices)
-        noise = None if settings.name == "softmax" else self._noise
+            parameter.requires_grad = not moves_alpha
+        self.alpha.logits.requires_grad = moves_alpha
+        noise = self._noise if self.noise else None
         mixture = self.alpha.sample(self.temperature, settings.threshold, noise)
-        loss = self.task.loss(self.network(batch, mixture), batch.targets)
+        loss = self.loss(self.network(batch, mixture), batch)
         if loss.requires_grad:  # A cold sample can leave alpha with nothing to decide.
-            loss.backward()
-            optimizer.step()
-            optimizer.zero_grad()
-        self._losses[moving].append(loss.detach())
+            self.manual_backward(loss)
+            self.step(int(moves_alpha))
+        if moves_alpha:
+            self._alpha_losses.append(loss.detach())
+        return None if moves_alpha else loss.detach()
+
+    def on_validation_epoch_start(self) -> None:
+        super().on_validation_epoch_start()
+        self.alpha.snapshot()
+        self._derived = self.space.derive(self.alpha.weights())  # and not the last sample
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.network.along(self._derived)(batch)
 
     def on_train_epoch_end(self) -> None:
-        named = zip(("train_loss", "alpha_loss"), self._losses.values(), strict=True)
-        losses = {name: float(torch.stack(each).mean()) for name, each in named if each}
         self.alpha.snapshot()
         weights = self.alpha.weights()
-        architecture = self.space.derive(weights)  # and not the last sample
-        # No stored statistics fit every architecture, so each batch is normalised by its own.
-        # It must mix the classes, by which datasets are often sorted.
-        mixed = np.random.default_rng(self.seed).permutation(self.fold.validation)
-        batches = self.store.batches(mixed, self.settings.batch_size)
-        loss, score = evaluate(self.network.along(architecture), batches, self.task)
-        metrics = {
-            "temperature": self.temperature,
-            "entropy": mean_entropy(weights),
-            **losses,
-            "validation_loss": loss,
-            "validation_score": score,
-            "depth": self.space.describe(architecture)["depth"],
-        }
-        self.record(weights, metrics)
+        metrics = {"temperature": self.temperature, "entropy": mean_entropy(weights)}
+        if self._alpha_losses:
+            metrics["alpha_loss"] = float(torch.stack(self._alpha_losses).mean())
+        if not self.alpha.logits.isfinite().all():
+            self.diverged = self.trainer.should_stop = True
+        self.log_exactly(
+            metrics | {"depth": self.space.describe(self.space.derive(weights))["depth"]}
+        )
+        super().on_train_epoch_end()
+
+
+@dataclass(frozen=True)
+class Differentiable(SupernetStrategy):
+    noise: bool  # Gumbel's, or else the plain softmax
+
+    base = AlternatingModule
+    captions = Captions(
+        "Architecture weights of search seed {seed}, the one chosen", "epoch", "epoch"
+    )
+
+    def make_module(self, problem: SearchProblem, lesson: Lesson) -> SupernetModule:
+        return make_module(
+            self.module, self.base, problem.learner, problem.settings, lesson, noise=self.noise
+        )
+
+    def steps(self, problem: SearchProblem) -> list[float]:
+        return [_MIXED_STEP] * problem.settings.epochs
+
+    def derive(self, job: SupernetJob) -> Architecture:
+        return job.problem.space.derive(job.history()[-1].weights)
+
+    def run(self, problem: SearchProblem) -> SearchResult:
+        jobs = self.train_seeds(problem)
+        found = [(job.index, self.derive(job)) for job in jobs if not job.diverged]
+        return SearchResult(problem.pick(found), [job.history() for job in jobs])

@@ -1,47 +1,79 @@
 """Evolution on the shared weights of a single-path supernet."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator
 from itertools import islice, repeat
-from pathlib import Path
 from random import Random
 from statistics import fmean
-from typing import Any
 
-from lrgnn.files import read_json, write_json
-from lrgnn.runtime import Compute, derive_seed
+from lrgnn.core.files import read_json, write_json
+from lrgnn.core.runtime import derive_seed
+from lrgnn.core.space import Architecture, SearchSpace
+from lrgnn.options.settings import SearchConfig
 from lrgnn.search.history import Epoch, SearchResult, mean_entropy
-from lrgnn.search.jobs import SupernetJob, pick, run_seeds
+from lrgnn.search.jobs import SupernetJob, SupernetStrategy
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.single_path import SinglePathModule
-from lrgnn.settings import SearchConfig
-from lrgnn.space import Architecture, SearchSpace
-from lrgnn.training.workers import Workers
+from lrgnn.search.strategy import Captions
+from lrgnn.search.supernet import MAX_VALIDATION, SupernetModule
 
 Scores = dict[Architecture, tuple[float, float] | None]  # the loss and the score, if finite
 _TRIES = 50  # for each new architecture; a small space runs out of them
+_SCORING_STEP = 0.3  # roughly, in training steps
 
 
-def search_by_evolution(problem: SearchProblem, workers: Workers) -> SearchResult:
-    settings = problem.settings
-    jobs = [EvolutionJob(problem, seed, SinglePathModule) for seed in range(settings.seeds)]
-    histories = run_seeds(jobs, workers)
-    found = [
-        (job.index, architecture)
-        for job in jobs
-        for architecture in best_first(job.scores(), problem.sign)[: settings.finalists]
-    ]
-    ranked = pick(problem, found, workers)
+class Evolution(SupernetStrategy):
+    base = SinglePathModule
+    captions = Captions(
+        "Each option's share of the parents, search seed {seed}", "round", "epoch, then round"
+    )
 
-    # The first generation is a random sample, and the same under every mode of sharing.
-    sample = dict(islice(jobs[0].scores().items(), settings.audit))
-    fits = [problem.candidate_fit(f"_audit{n}", each) for n, each in enumerate(sample)]
-    audit = [
-        (shared[1], anew.validation)
-        for shared, anew in zip(sample.values(), workers.run(fits), strict=True)
-        if shared and anew.validation is not None
-    ]
-    return SearchResult(ranked, histories, audit)
+    def run(self, problem: SearchProblem) -> SearchResult:
+        settings, jobs = problem.settings, self.train_seeds(problem)
+        found = [
+            (job.index, architecture)
+            for job in jobs
+            for architecture in best_first(_scores(job), problem.sign)[: settings.finalists]
+        ]
+        ranked = problem.pick(found)
+
+        # The first generation is a random sample, and the same under every mode of sharing.
+        sample = dict(islice(_scores(jobs[0]).items(), settings.audit))
+        fits = [problem.candidate_fit(f"_audit{n}", each) for n, each in enumerate(sample)]
+        audit = [
+            (shared[1], anew.validation)
+            for shared, anew in zip(sample.values(), problem.executor.run(fits), strict=True)
+            if shared and anew.validation is not None
+        ]
+        return SearchResult(ranked, [job.history() for job in jobs], audit)
+
+    def finish(self, job: SupernetJob, module: SupernetModule, history: list[Epoch]) -> None:
+        problem, scores = job.problem, _scores(job)
+        how = problem.settings, problem.sign, derive_seed(problem.seed, "evolution", job.number)
+        for generation in evolve(problem.space, module.score, scores, *how):
+            population = [{"decisions": dict(a), "loss_and_score": s} for a, s in scores.items()]
+            write_json(job.path.with_suffix(".population.json"), {"population": population})
+            history.append(generation)
+            job.save_history(history, finished=False)
+
+    def steps(self, problem: SearchProblem) -> list[float]:
+        settings, fold = problem.settings, problem.fold
+        sizes = len(fold.train), min(len(fold.validation), MAX_VALIDATION)
+        steps, scoring = (math.ceil(size / settings.batch_size) for size in sizes)
+        epochs = [settings.paths * (settings.steps or steps) / steps] * settings.epochs
+        rounds = settings.population, *[settings.parents] * settings.rounds
+        return epochs + [count * _SCORING_STEP * scoring / steps for count in rounds]
+
+    def work(self, problem: SearchProblem) -> float:
+        settings = problem.settings
+        more_fits = settings.seeds * (settings.finalists - 1) + settings.audit
+        return super().work(problem) + more_fits * settings.candidate_epochs
+
+
+def _scores(job: SupernetJob) -> Scores:
+    path = job.path.with_suffix(".population.json")
+    saved = read_json(path)["population"] if path.exists() else []
+    return {Architecture(each["decisions"]): each["loss_and_score"] for each in saved}
 
 
 def best_first(scores: Scores, sign: int) -> list[Architecture]:
@@ -83,30 +115,3 @@ def evolve(
         metrics = {"validation_loss": pairs[0][0], "validation_score": pairs[0][1]}
         metrics |= {"parents_score": fmean(p[1] for p in pairs), "entropy": mean_entropy(weights)}
         yield Epoch(weights, metrics)
-
-
-@dataclass(frozen=True)
-class EvolutionJob(SupernetJob):
-    @property
-    def _population(self) -> Path:
-        return self.path.with_suffix(".population.json")
-
-    def scores(self) -> Scores:
-        saved: list[Mapping[str, Any]] = []
-        if self._population.exists():
-            saved = read_json(self._population)["population"]
-        return {Architecture(each["decisions"]): each["loss_and_score"] for each in saved}
-
-    def run(self, compute: Compute) -> None:
-        problem, module, scores = self.problem, self._trained(compute), self.scores()
-        if len(module.history) == problem.settings.epochs:  # or else it diverged
-            seed = derive_seed(problem.seed, "evolution", self.number)
-            how = problem.settings, problem.sign, seed
-            for generation in evolve(problem.model.space, module.validate, scores, *how):
-                population = [
-                    {"decisions": dict(a), "loss_and_score": s} for a, s in scores.items()
-                ]
-                write_json(self._population, {"population": population})
-                module.history.append(generation)
-                self._save_history(module, finished=False)
-        self._finish(module)

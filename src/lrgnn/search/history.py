@@ -1,11 +1,13 @@
 """What every strategy leaves behind."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from lrgnn.files import read_json, write_json
-from lrgnn.space import Architecture, Weights
+from lrgnn.core.files import read_json, write_json
+from lrgnn.core.space import Architecture, SearchSpace, Weights
+from lrgnn.engine.store import STORED_NAMES
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,22 @@ def mean_entropy(weights: Weights) -> float:
         if len(options) > 1
     ]
     return sum(entropies) / len(entropies)
+
+
+def history_rows(space: SearchSpace, seed: int, history: Sequence[Epoch]) -> list[dict[str, float]]:
+    """For the loggers. A name that starts with / stands outside its seed's section."""
+    spelled = {stored: name for name, stored in STORED_NAMES.items()}
+    return [
+        epoch.metrics
+        | {spelled[name]: value for name, value in epoch.metrics.items() if name in spelled}
+        | {
+            f"/alpha_seed{seed}_{d.kind}/{d.name}_{option}": epoch.weights[d.name][option]
+            for d in space.decisions
+            for option in d.options
+            if len(d.options) > 1 and epoch.weights
+        }
+        for epoch in history
+    ]
 
 
 def save_search(path: Path, result: SearchResult) -> None:

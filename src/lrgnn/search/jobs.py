@@ -1,34 +1,93 @@
-"""A supernet for each search seed, trained side by side; then validation picks a candidate."""
+"""Strategies that train a supernet for each search seed, side by side."""
 
 import io
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any, ClassVar
 
+import pytorch_lightning as pl
 import torch
+from pytorch_lightning.callbacks import LambdaCallback
 
-from lrgnn.errors import UserError
-from lrgnn.files import FORMAT, check_format, read_json, write_atomically, write_json
-from lrgnn.runtime import Compute, derive_seed
-from lrgnn.search.history import Candidate, Epoch
+from lrgnn.core.files import check_format, read_json, write_atomically, write_json
+from lrgnn.core.runtime import Compute, derive_seed
+from lrgnn.core.specs import Spec
+from lrgnn.core.words import counted
+from lrgnn.data.batching import GraphStore
+from lrgnn.engine.executor import Executor
+from lrgnn.engine.learner import Lesson, Row
+from lrgnn.engine.trainer import TrainerOptions, make_module, train
+from lrgnn.options.settings import SearchConfig
+from lrgnn.search.history import Epoch, history_rows
 from lrgnn.search.problem import SearchProblem
+from lrgnn.search.strategy import Strategy
 from lrgnn.search.supernet import SupernetModule
-from lrgnn.space import Architecture
-from lrgnn.training.trainer import train
-from lrgnn.training.workers import Workers
+
+
+@dataclass(frozen=True)
+class SupernetStrategy(Strategy):
+    module: Spec
+    base: ClassVar[type[SupernetModule]]  # of `module`
+
+    def steps(self, problem: SearchProblem) -> list[float]:
+        """The cost of each entry of one seed's history, in epochs of a derived network."""
+        raise NotImplementedError
+
+    def finish(self, job: "SupernetJob", module: SupernetModule, history: list[Epoch]) -> None:
+        """What a seed does with its trained supernet, in its worker."""
+
+    def make_module(self, problem: SearchProblem, lesson: Lesson) -> SupernetModule:
+        return make_module(self.module, self.base, problem.learner, problem.settings, lesson)
+
+    def effort(self, settings: SearchConfig) -> str:
+        return f"{settings.seeds} x {counted(settings.epochs, 'epoch')}"
+
+    def work(self, problem: SearchProblem) -> float:
+        return problem.settings.seeds * (
+            sum(self.steps(problem)) + problem.settings.candidate_epochs
+        )
+
+    def rehearse(self, problem: SearchProblem, lesson: Lesson) -> tuple[TrainerOptions, set[str]]:
+        return problem.trainer.rehearse(self.make_module(problem, lesson), lesson.folder)
+
+    def supernet_parameters(self, problem: SearchProblem) -> int | None:
+        settings = problem.settings
+        # Outside ops are sized by a trial, which the meta device cannot run.
+        with torch.device("cpu" if problem.space.has_own_ops else "meta"):
+            supernet = problem.learner.supernet(
+                problem.graphs.schema, settings.hidden, settings.dropout
+            )
+        return sum(parameter.numel() for parameter in supernet.parameters())
+
+    def train_seeds(self, problem: SearchProblem) -> list["SupernetJob"]:
+        executor, seeds = problem.executor, problem.settings.seeds
+        # A worker has no use for the executor, which holds every other job.
+        portable = replace(problem, executor=Executor(1, executor.compute))
+        jobs = [SupernetJob(self, portable, index) for index in range(seeds)]
+        # The number of threads changes rounding, so a resumed search keeps the one it began with.
+        if not (record := problem.folder / "threads.json").exists():
+            write_json(record, {"threads": max(1, executor.cores // seeds)})
+        executor.run(jobs, threads=read_json(record)["threads"])
+        return jobs
 
 
 @dataclass(frozen=True)
 class SupernetJob:
     """One seed's search. It saves after each epoch, and carries on from what it saved."""
 
+    strategy: SupernetStrategy
     problem: SearchProblem
     index: int
-    module: type[SupernetModule]
+    in_workers = True
 
     @property
     def path(self) -> Path:
         return self.problem.folder / f"seed{self.index}.json"
+
+    @property
+    def files(self) -> Sequence[Path]:
+        return [self.path]
 
     @property
     def number(self) -> int:
@@ -36,8 +95,13 @@ class SupernetJob:
         return self.problem.selection * self.problem.settings.seeds + self.index
 
     @property
-    def _checkpoint(self) -> Path:
-        return self.path.with_suffix(".pt")
+    def series(self) -> str:
+        return f"search_seed{self.number}"
+
+    @property
+    def diverged(self) -> bool:
+        saved = read_json(self.path)
+        return saved.get("diverged", len(saved["history"]) < self.problem.settings.epochs)
 
     def history(self) -> list[Epoch]:
         saved = read_json(self.path)["history"] if self.path.exists() else []
@@ -46,77 +110,66 @@ class SupernetJob:
     def finished(self) -> list[Epoch] | None:
         return self.history() if self.path.exists() and read_json(self.path)["finished"] else None
 
-    def work_done(self) -> float:
-        return sum(self.problem.supernet_work()[: len(self.history())])
+    def progress(self) -> tuple[float, list[Row]]:
+        history = self.history()
+        rows = history_rows(self.problem.space, self.number, history)
+        return sum(self.strategy.steps(self.problem)[: len(history)]), rows
 
     def run(self, compute: Compute) -> None:
-        self._finish(self._trained(compute))
-
-    def _trained(self, compute: Compute) -> SupernetModule:
-        problem = self.problem
+        problem, checkpoint = self.problem, self.path.with_suffix(".pt")
         seed = derive_seed(problem.seed, "supernet", self.number)
-        module = self.module(
-            problem.model,
-            problem.settings,
-            problem.graphs,
+        lesson = Lesson(
+            GraphStore(problem.graphs, compute.device),
             problem.fold,
             seed,
-            compute.device,
-            after_epoch=self._save,
+            self.path.with_suffix(""),
         )
-        if self._checkpoint.exists():
-            self._restore(module)
-        if remaining := problem.settings.epochs - len(module.history):
-            train(module, remaining, compute.device)
-        return module
+        module, saved = self.strategy.make_module(problem, lesson), {}
+        if checkpoint.exists():
+            saved = check_format(torch.load(checkpoint, "cpu", weights_only=True), checkpoint)
+            module.load_state_dict(saved["module"])
+        history = [Epoch(**epoch) for epoch in saved.get("history", [])]
 
-    def _finish(self, module: SupernetModule) -> None:
-        self._save_history(module, finished=True)
-        self._checkpoint.unlink(missing_ok=True)
+        def after_epoch(row: Row) -> None:
+            history.append(Epoch(module.architecture_weights(), row))
+            _save(checkpoint, module, history)
+            self.save_history(history, finished=False)
 
-    def _save(self, module: SupernetModule) -> None:
-        """Lightning's own checkpoints are atomic only if the temp folder is on the same disk."""
-        state = {
-            "format": FORMAT,
-            "module": module.state_dict(),
-            "optimizers": [optimizer.state_dict() for optimizer in module.adams],
-            "history": [asdict(epoch) for epoch in module.history],
-        }
-        torch.save(state, content := io.BytesIO())
-        write_atomically(self._checkpoint, content.getbuffer())
-        self._save_history(module, finished=False)
+        if len(history) < problem.settings.epochs and not saved.get("stopped"):
+            restore = LambdaCallback(on_train_start=lambda trainer, _: _restore(trainer, saved))
+            how = problem.trainer, lesson.folder, after_epoch, [restore] if saved else []
+            train(module, problem.settings.epochs, *how, first_epoch=len(history))
+        if not module.diverged:
+            self.strategy.finish(self, module, history)
+        self.save_history(history, finished=True, diverged=module.diverged)
+        checkpoint.unlink(missing_ok=True)
 
-    def _save_history(self, module: SupernetModule, finished: bool) -> None:
-        history = [asdict(epoch) for epoch in module.history]
-        write_json(self.path, {"finished": finished, "history": history})
-
-    def _restore(self, module: SupernetModule) -> None:
-        saved = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
-        state = check_format(saved, self._checkpoint)
-        module.load_state_dict(state["module"])
-        for optimizer, optimizer_state in zip(module.adams, state["optimizers"], strict=True):
-            optimizer.load_state_dict(optimizer_state)
-        module.history = [Epoch(**epoch) for epoch in state["history"]]
+    def save_history(self, history: Sequence[Epoch], **state: bool) -> None:
+        write_json(self.path, {**state, "history": [asdict(epoch) for epoch in history]})
 
 
-def run_seeds(jobs: Sequence[SupernetJob], workers: Workers) -> list[list[Epoch]]:
-    # The number of threads changes rounding, so a resumed search keeps the one it began with.
-    record = jobs[0].problem.folder / "threads.json"
-    if not record.exists():
-        write_json(record, {"threads": max(1, workers.cores // len(jobs))})
-    return workers.run(jobs, threads=read_json(record)["threads"])
+def _save(path: Path, module: SupernetModule, history: Sequence[Epoch]) -> None:
+    """Lightning's own checkpoints are atomic only if the temp folder is on the same disk."""
+    trainer: Any = module.trainer
+    state = {
+        "format": 1,
+        "module": module.state_dict(),
+        "optimizers": [optimizer.state_dict() for optimizer in trainer.optimizers],
+        "callbacks": {each.state_key: each.state_dict() for each in trainer.callbacks},
+        "precision": trainer.precision_plugin.state_dict(),
+        "stopped": trainer.should_stop,
+        "history": [asdict(epoch) for epoch in history],
+    }
+    torch.save(state, content := io.BytesIO())
+    write_atomically(path, content.getbuffer())
 
 
-def pick(
-    problem: SearchProblem, found: Sequence[tuple[int, Architecture]], workers: Workers
-) -> list[Candidate]:
-    """Train what each seed found from scratch. A seed that diverged found nothing."""
-    fits = [problem.candidate_fit(number, each) for number, (_, each) in enumerate(found)]
-    candidates = [
-        Candidate(architecture, result.validation, seed)
-        for (seed, architecture), result in zip(found, workers.run(fits), strict=True)
-        if result.validation is not None
-    ]
-    if not candidates:
-        raise UserError("Every search seed diverged. Lower search.lr or train.lr.")
-    return problem.best_first(candidates)
+def _restore(trainer: pl.Trainer, saved: dict[str, Any]) -> None:
+    trainer.lightning_module.load_state_dict(saved["module"])  # now at the Trainer's precision
+    for optimizer, state in zip(trainer.optimizers, saved["optimizers"], strict=True):
+        optimizer.load_state_dict(state)
+    if state := saved.get("precision"):
+        trainer.precision_plugin.load_state_dict(state)
+    for callback in trainer.callbacks:  # type: ignore[attr-defined]
+        if state := saved.get("callbacks", {}).get(callback.state_key):
+            callback.load_state_dict(state)

@@ -6,32 +6,34 @@ on connections that the argmax switches OFF.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from random import Random
 
-from lrgnn.files import read_json, write_json
-from lrgnn.runtime import Compute
-from lrgnn.search.differentiable import AlternatingModule
-from lrgnn.search.history import SearchResult
-from lrgnn.search.jobs import SupernetJob, pick, run_seeds
-from lrgnn.search.problem import SearchProblem
-from lrgnn.space import Architecture, SearchSpace, Weights
-from lrgnn.training.workers import Workers
+from lrgnn.core.files import read_json, write_json
+from lrgnn.core.space import Architecture, SearchSpace, Weights
+from lrgnn.search.differentiable import Differentiable
+from lrgnn.search.history import Epoch
+from lrgnn.search.jobs import SupernetJob
+from lrgnn.search.supernet import SupernetModule
 
 _DRAWS = 30
 
 
-def search_by_effect(problem: SearchProblem, workers: Workers) -> SearchResult:
-    jobs = [MeasuringJob(problem, n, AlternatingModule) for n in range(problem.settings.seeds)]
-    histories = run_seeds(jobs, workers)
-    found = [
-        (job.index, Architecture(read_json(job.derived)["decisions"]))
-        for job in jobs
-        if job.derived.exists()
-    ]
-    return SearchResult(pick(problem, found, workers), histories)
+class Measured(Differentiable):
+    captions = Differentiable.captions._replace(
+        weights=Differentiable.captions.weights
+        + ". Measuring each choice may then have overruled them"
+    )
+
+    def finish(self, job: SupernetJob, module: SupernetModule, history: list[Epoch]) -> None:
+        def loss(architecture: Architecture) -> float:
+            return (module.score(architecture) or [math.inf])[0]
+
+        best = derive_by_effect(module.space, history[-1].weights, loss, Random(module.seed))
+        write_json(job.path.with_suffix(".derived.json"), {"decisions": dict(best)})
+
+    def derive(self, job: SupernetJob) -> Architecture:
+        return Architecture(read_json(job.path.with_suffix(".derived.json"))["decisions"])
 
 
 def derive_by_effect(
@@ -48,22 +50,3 @@ def derive_by_effect(
         changed = ({**best, decision.name: option} for option in decision.options)
         best = min([best, *(space.derive(space.shares([each])) for each in changed)], key=loss)
     return best
-
-
-@dataclass(frozen=True)
-class MeasuringJob(SupernetJob):
-    @property
-    def derived(self) -> Path:
-        return self.path.with_suffix(".derived.json")
-
-    def run(self, compute: Compute) -> None:
-        module = self._trained(compute)
-
-        def loss(architecture: Architecture) -> float:
-            return (module.validate(architecture) or [math.inf])[0]
-
-        if len(module.history) == self.problem.settings.epochs:  # or else it diverged
-            weights = module.history[-1].weights
-            best = derive_by_effect(module.space, weights, loss, Random(module.seed))
-            write_json(self.derived, {"decisions": dict(best)})
-        self._finish(module)

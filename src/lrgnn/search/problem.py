@@ -1,60 +1,80 @@
 """What every strategy is given."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from lrgnn.core.errors import UserError
+from lrgnn.core.metrics import sign
+from lrgnn.core.runtime import derive_seed
+from lrgnn.core.space import Architecture
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
-from lrgnn.models.catalogue import Searched
-from lrgnn.runtime import derive_seed
+from lrgnn.engine.executor import Executor
+from lrgnn.engine.store import Fit
+from lrgnn.engine.trainer import TrainerOptions
+from lrgnn.learners.networks import SearchedLearner
+from lrgnn.options.settings import SearchConfig
 from lrgnn.search.history import Candidate
-from lrgnn.settings import SearchConfig, TrainConfig, sign
-from lrgnn.space import Architecture
-from lrgnn.training.fit import Fit
-
-# Roughly, in training steps of a derived network.
-_MIXED_STEP, _SCORING_STEP = 3, 0.3
-MAX_VALIDATION = 10_000  # examples that score each architecture with shared weights
 
 
 @dataclass(frozen=True)
 class SearchProblem:
+    """It has no test data. `space`, `settings`, `seed`, `sign` and `score` are public."""
+
     folder: Path  # for the strategy's own files
-    model: Searched
+    learner: SearchedLearner
     settings: SearchConfig
-    training: TrainConfig
     graphs: Graphs
     fold: Fold
     seed: int
+    executor: Executor
     selection: int = 0  # under protocol=nested, the outer fold
+    trainer: TrainerOptions = field(default_factory=TrainerOptions)  # of a supernet
+
+    @property
+    def space(self) -> Any:
+        return self.learner.space
 
     @property
     def sign(self) -> int:
         return sign(self.graphs.task.metric)
 
+    def score(self, architectures: Iterable[Mapping[str, str]]) -> list[float | None]:
+        """Each one's validation score after a short training, or None if it diverged."""
+        checked = [
+            self.space.checked(each, "The strategy's architecture") for each in architectures
+        ]
+        names = {a: hashlib.sha256(repr(a).encode()).hexdigest()[:12] for a in checked}
+        results = self.executor.run([self.candidate_fit(f"_{n}", a) for a, n in names.items()])
+        scores = {each: result.validation for each, result in zip(names, results, strict=True)}
+        return [scores[each] for each in checked]
+
+    def pick(self, found: Sequence[tuple[int, Architecture]]) -> list[Candidate]:
+        """Train what each seed found from scratch. A seed that diverged found nothing."""
+        fits = [self.candidate_fit(number, each) for number, (_, each) in enumerate(found)]
+        return self.ranked(found, [result.validation for result in self.executor.run(fits)])
+
+    def ranked(
+        self, found: Sequence[tuple[int, Architecture]], scores: Sequence[float | None]
+    ) -> list[Candidate]:
+        pairs = zip(found, scores, strict=True)
+        candidates = [Candidate(a, score, seed) for (seed, a), score in pairs if score is not None]
+        if not candidates:
+            raise UserError("Every search seed diverged. Lower search.lr or train.lr.")
+        return self.best_first(candidates)
+
     def best_first(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=lambda candidate: -self.sign * candidate.validation)
 
-    def supernet_work(self) -> list[float]:
-        """For the time left: each epoch, then each round, in epochs of a derived network."""
-        settings = self.settings
-        if settings.name != "evolution":
-            return [_MIXED_STEP] * settings.epochs
-        sizes = len(self.fold.train), min(len(self.fold.validation), MAX_VALIDATION)
-        steps, scoring = (math.ceil(size / settings.batch_size) for size in sizes)
-        epochs = [settings.paths * (settings.steps or steps) / steps] * settings.epochs
-        rounds = settings.population, *[settings.parents] * settings.rounds
-        return epochs + [count * _SCORING_STEP * scoring / steps for count in rounds]
-
     def candidate_fit(self, name: int | str, architecture: Architecture) -> Fit:
         """The short training from scratch by which candidates are compared."""
+        learner = self.learner.proposing(architecture)
         return Fit(
             self.folder / f"candidate{name}.json",
-            self.model,
-            architecture,
-            self.training.model_copy(update={"epochs": self.settings.candidate_epochs}),
+            learner.with_training(epochs=self.settings.candidate_epochs),
             self.graphs,
             self.fold,
             derive_seed(self.seed, "candidate"),

@@ -1,44 +1,46 @@
 """Random and Bayesian search: sample architectures and train each from scratch."""
 
+from dataclasses import dataclass
+
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
-from lrgnn.runtime import derive_seed
-from lrgnn.search.history import Candidate, Epoch, SearchResult, mean_entropy
+from lrgnn.core.runtime import derive_seed
+from lrgnn.core.space import Architecture
+from lrgnn.core.words import counted
+from lrgnn.engine.study import Study
+from lrgnn.options.settings import SearchConfig
+from lrgnn.search.history import Candidate, SearchResult
 from lrgnn.search.problem import SearchProblem
-from lrgnn.space import Architecture
-from lrgnn.training.study import Study
-from lrgnn.training.workers import Workers
+from lrgnn.search.strategy import Strategy, shares_of_leaders
 
 
-def search_by_sampling(problem: SearchProblem, workers: Workers) -> SearchResult:
-    space = problem.model.space
+@dataclass(frozen=True)
+class Sampled(Strategy):
+    learns: bool  # by TPE
 
-    def architecture(trial: FrozenTrial) -> Architecture:
-        return space.sample(lambda decision: trial.params[decision.name])
+    def effort(self, settings: SearchConfig) -> str:
+        return counted(settings.samples, "sample")
 
-    study = Study(
-        problem.folder,
-        problem.settings.samples,
-        derive_seed(problem.seed, "search"),
-        {decision.name: CategoricalDistribution(decision.options) for decision in space.decisions},
-        rungs=[lambda trial: [problem.candidate_fit(trial.number, architecture(trial))]],
-        learns=problem.settings.name == "bayes",
-        sign=problem.sign,
-    )
-    study.run(workers)
-    scored = {
-        trial.number: Candidate(architecture(trial), trial.values[0], history=0)
-        for trial in study.ranked_trials()
-    }
-    in_order = [scored[number] for number in sorted(scored)]
-    history = [_leaders(problem, in_order[: count + 1]) for count in range(len(in_order))]
-    return SearchResult(list(scored.values()), [history])
+    def run(self, problem: SearchProblem) -> SearchResult:
+        space = problem.space
 
+        def architecture(trial: FrozenTrial) -> Architecture:
+            return space.sample(lambda decision: trial.params[decision.name])
 
-def _leaders(problem: SearchProblem, candidates: list[Candidate]) -> Epoch:
-    """With no alpha to show, an option's weight is its share of the best quarter so far."""
-    best = problem.best_first(candidates)[: (len(candidates) + 3) // 4]
-    weights = problem.model.space.shares([candidate.architecture for candidate in best])
-    metrics = {"entropy": mean_entropy(weights), "validation_score": candidates[-1].validation}
-    return Epoch(weights, metrics)
+        study = Study(
+            problem.folder,
+            problem.settings.samples,
+            derive_seed(problem.seed, "search"),
+            {each.name: CategoricalDistribution(each.options) for each in space.decisions},
+            rungs=[lambda trial: [problem.candidate_fit(trial.number, architecture(trial))]],
+            learns=self.learns,
+            sign=problem.sign,
+        )
+        study.run(problem.executor)
+        scored = {
+            trial.number: Candidate(architecture(trial), trial.values[0], history=0)
+            for trial in study.ranked_trials()
+        }
+        history = shares_of_leaders(problem, [scored[number] for number in sorted(scored)])
+        return SearchResult(list(scored.values()), [history])

@@ -2,87 +2,107 @@
 
 import math
 import time
-from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor
 
-from lrgnn.data.batching import Batch, GraphStore
-from lrgnn.data.graphs import Graphs
-from lrgnn.data.splits import Fold
-from lrgnn.models.catalogue import Searched
+from lrgnn.core.errors import UserError
+from lrgnn.core.runtime import derive_seed
+from lrgnn.core.space import Architecture, Weights
+from lrgnn.data.batching import Batch
+from lrgnn.data.graphs import Indices
+from lrgnn.engine.learner import Lesson
+from lrgnn.engine.modules import FoldModule
+from lrgnn.learners.finetune import cosine
+from lrgnn.learners.networks import SearchedLearner
 from lrgnn.nn.norm import set_momentum
-from lrgnn.runtime import derive_seed
-from lrgnn.search.history import Epoch
-from lrgnn.search.problem import MAX_VALIDATION
-from lrgnn.settings import SearchConfig
-from lrgnn.space import Architecture, Weights
-from lrgnn.training.trainer import StoreModule, evaluate, follow_cosine
+from lrgnn.options.settings import SearchConfig
+
+MAX_VALIDATION = 10_000  # examples that score each architecture with shared weights
 
 
-class SupernetModule(StoreModule):
+class SupernetModule(FoldModule):
     """Everything random in an epoch is seeded from the epoch, so a resumed search is exact."""
 
-    def __init__(
-        self,
-        model: Searched,
-        settings: SearchConfig,
-        graphs: Graphs,
-        fold: Fold,
-        seed: int,
-        device: str,
-        after_epoch: Callable[["SupernetModule"], None] = lambda module: None,
-    ) -> None:
-        super().__init__()
+    network: Any
+
+    def __init__(self, learner: SearchedLearner, settings: SearchConfig, lesson: Lesson) -> None:
+        super().__init__(lesson)
         self.automatic_optimization = False
-        self.space, self.settings, self.task = model.space, settings, graphs.schema.task
-        self.fold, self.seed, self.after_epoch = fold, seed, after_epoch
-        self.store = GraphStore(graphs, device)
-        torch.manual_seed(seed)
-        self.network = model.network(graphs.schema, settings.hidden, settings.dropout).to(device)
-        self.network_parameters: list[nn.Parameter] = list(self.network.parameters())
-        self.adams = [
-            torch.optim.Adam(
-                self.network_parameters, weight_decay=settings.weight_decay, fused=True
+        self.space, self.settings = learner.space, settings
+        torch.manual_seed(self.seed)
+        self.network = learner.supernet(self.store.graphs.schema, settings.hidden, settings.dropout)
+        self.network_parameters = list(self.network.parameters())
+        self._clipping: dict[str, Any] = {}
+
+    def architecture_weights(self) -> Weights:
+        """For the pictures and the loggers, after each epoch."""
+        return {}
+
+    def trainer_arguments(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Lightning leaves clipping to a module that steps its own optimisers."""
+        if arguments.get("accumulate_grad_batches", 1) != 1:
+            raise UserError(
+                "trainer.accumulate_grad_batches cannot work in a supernet, which steps its own "
+                "optimisers. Raise search.batch_size, or use it with command=finetune."
             )
-        ]
-        self.history: list[Epoch] = []
-        self.prepare(device)
+        self._clipping = {k: v for k, v in arguments.items() if k.startswith("gradient_clip_")}
+        return {k: v for k, v in arguments.items() if k not in self._clipping}
 
-    def prepare(self, device: str) -> None:
-        """What a subclass adds on construction."""
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        decay = self.settings.weight_decay
+        return [torch.optim.Adam(self.network_parameters, weight_decay=decay, fused=self.can_fuse)]
 
-    def configure_optimizers(self) -> list[torch.optim.Adam]:
-        return self.adams
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self._clipping.get("gradient_clip_val"):
+            self.clip_gradients(optimizer, **self._clipping)
+
+    def step(self, number: int) -> None:
+        """Of the optimiser with that number, through Lightning's precision and hooks."""
+        optimizers: Any = self.optimizers()
+        optimizer = optimizers[number] if isinstance(optimizers, list) else optimizers
+        optimizer.step()
+        optimizer.zero_grad()
 
     def on_train_epoch_start(self) -> None:
-        self._started, epoch = time.perf_counter(), len(self.history)
-        torch.manual_seed(derive_seed(self.seed, epoch))
-        follow_cosine(self.adams[0], self.settings.lr, epoch / self.settings.epochs)
+        self._started = time.perf_counter()
+        torch.manual_seed(derive_seed(self.seed, self.current_epoch))
+        self.follow_cosine(0, self.settings.lr)
 
-    def record(self, weights: Weights, metrics: dict[str, float]) -> None:
-        """End an epoch, or the training if it has diverged."""
-        numbers = [*metrics.values(), *(w for each in weights.values() for w in each.values())]
-        if math.isfinite(sum(numbers)):
-            seconds = time.perf_counter() - self._started
-            self.history.append(Epoch(weights, metrics | {"seconds": seconds}))
-            self.after_epoch(self)
-        else:
-            self.trainer.should_stop = True
+    def on_train_epoch_end(self) -> None:
+        self.metrics["seconds"] = time.perf_counter() - self._started
+
+    def follow_cosine(self, number: int, ends: tuple[float, float]) -> None:
+        """Set a learning rate from the epoch alone, so that a resumed run needs no scheduler."""
+        first, last = ends
+        for group in self.trainer.optimizers[number].param_groups:
+            group["lr"] = last + (first - last) * cosine(self.current_epoch / self.settings.epochs)
+
+    def plan_validation(self) -> list[Indices]:
+        """Each batch must mix the classes, by which datasets are often sorted."""
+        random = np.random.default_rng(self.seed)
+        chosen = random.permutation(self.fold.validation)[:MAX_VALIDATION]
+        return self.store.shuffled(chosen, self.settings.batch_size, random)
+
+    def on_validation_epoch_start(self) -> None:
+        # No stored statistics fit every architecture, so each batch is normalised by its own.
+        set_momentum(self.network, 1.0)
+
+    def on_validation_end(self) -> None:
+        set_momentum(self.network, 0.0)
 
     @cached_property
     def _validation(self) -> list[Batch]:
-        # No stored statistics fit every architecture, so each batch is normalised by its own.
         set_momentum(self.network.to(self.store.device).eval(), 1.0)
-        random = np.random.default_rng(self.seed)
-        chosen = random.permutation(self.fold.validation)[:MAX_VALIDATION]
-        return list(
-            map(self.store.batch, self.store.shuffled(chosen, self.settings.batch_size, random))
-        )
+        return list(map(self.store.batch, self.plan_validation()))
 
-    def validate(self, architecture: Architecture) -> tuple[float, float] | None:
-        """The loss and the score with the shared weights, if finite. It ends the training."""
-        loss, score = evaluate(self.network.along(architecture), self._validation, self.task)
+    @torch.no_grad()
+    def score(self, architecture: Architecture) -> tuple[float, float] | None:
+        """After the training: the loss and the score with the shared weights, if finite."""
+        batches, path = self._validation, self.network.along(architecture)
+        logits: list[Tensor] = [path(batch) for batch in batches]
+        loss, score = self.judge(torch.cat(logits))
         return (loss, score) if math.isfinite(loss) else None

@@ -1,0 +1,2 @@
+name: csv
+_target_: lrgnn.reporting.loggers.csv

@@ -1,0 +1,2 @@
+name: tensorboard
+_target_: lrgnn.reporting.loggers.tensorboard

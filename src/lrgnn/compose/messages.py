@@ -1,0 +1,72 @@
+"""Other libraries' errors, in words that say what the user can do."""
+
+import difflib
+import errno
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hydra import errors as hydra_errors
+from omegaconf.errors import OmegaConfBaseException
+
+from lrgnn.core.errors import UserError, first_line
+
+_QUOTING = (
+    "Write options as KEY=VALUE. A value with a comma, =, brackets, ~ or accents needs inner "
+    "quotes, as in \"dataset.path='my,file (1).zip'\"."
+)
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
+
+@contextmanager
+def exit_on_user_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if message := explain(error):
+            sys.exit(f"Error: {message}")
+        raise
+
+
+def explain(error: BaseException) -> str | None:
+    """None for an error that is our fault, whose traceback should be seen."""
+    match error:
+        case UserError():
+            return str(error)
+        case OSError(errno=number) if number in _FULL:
+            return (
+                f"Could not write {error.filename or 'a file'}: {error.strerror}. Nothing is "
+                "damaged: make room, and run again with the same out= to carry on."
+            )
+        case OSError() if error.filename:
+            return f"Could not use {error.filename}: {error.strerror}."
+        case hydra_errors.MissingConfigException():
+            return _missing_option(error)
+        case hydra_errors.OverrideParseException():
+            return f"Could not read {error.override}. {_QUOTING}"
+        case hydra_errors.HydraException() | OmegaConfBaseException():
+            return _composition_problem(error)
+    return None
+
+
+def _missing_option(error: hydra_errors.MissingConfigException) -> str:
+    group, _, option = (error.missing_cfg_file or "").rpartition("/")
+    if "submitit" in option:
+        return "Slurm needs the extra: pip install '.[slurm]' in the checkout."
+    if not error.options:  # Hydra does not list them for a member of a list.
+        return f"There is no {group}={option}. See --help."
+    close = difflib.get_close_matches(option.lower(), error.options, n=1)
+    hint = f"Did you mean {close[0]}? " if close else ""
+    return f"There is no {group}={option}. {hint}Choose from {', '.join(error.options)}."
+
+
+def _composition_problem(error: Exception) -> str:
+    text = str(error)
+    # Hydra's own advice here, +key=value, would only hide the mistake.
+    if unknown := re.match(r"Could not override '([^']*)'", text):
+        return f"There is no option '{unknown[1]}'. See --help."
+    if several := re.match(r"Ambiguous value for argument '(.*)'", text):
+        return f"{several[1]} has several values. To sweep over them, add -m. {_QUOTING}"
+    lines = [first_line(problem) for problem in (error, error.__cause__) if problem]
+    return ": ".join(dict.fromkeys(lines))

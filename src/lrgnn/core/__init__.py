@@ -1,0 +1,1 @@
+"""What every other part builds on: tasks, search spaces, files, errors and processes."""

@@ -1,0 +1,69 @@
+"""Files that are either whole or absent, and carry the version of their format."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from lrgnn.core.errors import UserError
+
+FORMAT = 2  # the latest that this version reads
+MAX_INPUT_BYTES = 2 * 2**30  # of a file that is read whole
+MODEL = "model"
+RESULT = "result.json"  # written last: a run that has it is finished
+RUN_RECORD = Path("state", "run.json")  # written first: a folder that has it is a run
+SWEEP_RECORD = "sweep.json"
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """Replace `path` in one step, so that a kill or a full disk leaves its old content."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        if error.filename not in (None, str(partial)):  # It is about what was being read.
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def write_atomically(path: Path, content: str | bytes | memoryview) -> None:
+    with atomic_file(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_json(path: Path, content: Mapping[str, Any], version: int = 1) -> None:
+    """A kind of file gets a later `version` once an earlier lrgnn would misread it."""
+    text = json.dumps({"format": version, **content}, indent=1, ensure_ascii=False, allow_nan=False)
+    write_atomically(path, text + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is not valid JSON: {error}") from None
+    return check_format(content, path)
+
+
+def check_format(content: Any, path: Path) -> dict[str, Any]:
+    """Return what `write_json` was given, or refuse a file that this version cannot read."""
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise UserError(f"{path} was not written by lrgnn: it has no 'format' number.")
+    if content["format"] > FORMAT:
+        raise UserError(
+            f"{path} has format {content['format']}, and this lrgnn reads up to {FORMAT}. "
+            "Upgrade lrgnn."
+        )
+    return {key: value for key, value in content.items() if key != "format"}

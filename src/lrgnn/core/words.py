@@ -1,0 +1,14 @@
+"""Counts and lists in messages."""
+
+from collections.abc import Sequence
+
+_SHOWN = 5
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some(items: Sequence[object], shown: int = _SHOWN) -> str:
+    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
+    return ", ".join(map(str, items[:shown])) + more

@@ -1,0 +1,94 @@
+"""Weisfeiler-Lehman colours, counted as in the optimal-assignment kernel (Kriege et al., 2016).
+
+A node's counted colour is (its colour, k) if it is the k-th of that colour in its graph. Two graphs
+with a and b nodes of a colour then share min(a, b) of them. Which node has which k depends on their
+order, so only a graph's whole set means anything.
+"""
+
+from typing import Literal, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lrgnn.data.features.featurizer import Featurizer
+from lrgnn.data.graphs import Graphs, Indices
+
+MAX_KNOWN = 200_000  # Each is a row of weights, which every step of the optimiser visits.
+
+
+def counted_colours(
+    codes: Tensor, edge_index: Tensor, graph_of_node: Tensor, iterations: int
+) -> Tensor:
+    """[nodes, iterations + 1] hashes, the same for a graph whatever others come with it."""
+    colours = torch.zeros_like(graph_of_node)
+    for column in codes.t():
+        colours = _mix(colours + column)
+    (sources, targets), counted = edge_index, []
+    for _ in range(iterations + 1):
+        keys, order = (colours + graph_of_node).sort()
+        ranks = torch.arange(len(keys), device=keys.device) - torch.searchsorted(keys, keys)
+        counted.append(colours + torch.empty_like(ranks).scatter_(0, order, ranks))
+        # A sum of hashes stands for the multiset of the neighbours' colours.
+        colours = _mix(colours.index_add(0, targets, _mix(colours)[sources]))
+    return torch.stack(counted, dim=1)
+
+
+def _mix(numbers: Tensor) -> Tensor:
+    for odd in 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D:
+        numbers = (numbers + 1) * odd
+        numbers = numbers ^ ((numbers >> 32) & 0xFFFFFFFF)
+    return numbers
+
+
+def look_up(known: Tensor, counted: Tensor) -> Tensor:
+    """Each one's place in `known`, which ascends. Unknown ones come after the last."""
+    places = torch.searchsorted(known, counted.contiguous())
+    found = torch.cat([known, known.new_zeros(1)])[places] == counted
+    return places.where(found, len(known))
+
+
+def flag_columns(values: np.ndarray) -> tuple[int, ...]:
+    """Those that are only ever 0 or 1. PyG's datasets give their labels so, as attributes."""
+    return tuple(np.flatnonzero(((values == 0) | (values == 1)).all(axis=0)).tolist())
+
+
+class Colours(Featurizer):
+    """Each node's counted colour in each iteration, as its place among the known ones."""
+
+    gives = "codes"
+    name: Literal["colours"] = "colours"
+    iterations: int
+    known: tuple[int, ...] = ()  # ascending
+    flags: tuple[int, ...] = ()  # the attributes that count as labels
+
+    @property
+    def width(self) -> int:
+        return len(self.known)
+
+    def fitted(self, graphs: Graphs, training: Indices) -> Self:
+        """The commonest. A colour that one graph alone has could only serve to memorise it."""
+        seen = graphs.nodes_seen_with(training)
+        flags = flag_columns(graphs.node_inputs(graphs.schema.nodes.degrees).values[seen])
+        flagged = self.model_copy(update={"flags": flags})
+        distinct, holders = flagged.compute(graphs)[torch.from_numpy(seen)].unique(
+            return_counts=True
+        )
+        commonest = holders.argsort(descending=True, stable=True)[:MAX_KNOWN]
+        kept = commonest[holders[commonest] > 1].sort().values
+        return flagged.model_copy(update={"known": tuple(distinct[kept].tolist())})
+
+    def compute(self, graphs: Graphs) -> Tensor:
+        nodes = graphs.schema.nodes
+
+        def hashed() -> Tensor:
+            inputs = graphs.node_inputs(nodes.degrees)
+            codes = np.hstack([nodes.codes(inputs), inputs.values[:, self.flags] == 1])
+            edge_index = torch.from_numpy(np.stack([graphs.columns, graphs.rows]))
+            owners = torch.repeat_interleave(torch.from_numpy(graphs.sizes))
+            return counted_colours(torch.from_numpy(codes), edge_index, owners, self.iterations)
+
+        return self.once(graphs, (self.iterations, self.flags, nodes.vocabularies), hashed)
+
+    def block(self, graphs: Graphs) -> Tensor:
+        return look_up(torch.tensor(self.known, dtype=torch.int64), self.compute(graphs))

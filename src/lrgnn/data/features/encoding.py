@@ -1,0 +1,113 @@
+"""What is known of each node or edge, and its form for a network, fitted on training data."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lrgnn.core.errors import UserError
+
+MAX_WIDTH = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    labels: NDArray[np.integer]  # [rows, kinds of label], as they were read
+    values: NDArray[np.float32]  # [rows, kinds of value]
+
+    @classmethod
+    def of(
+        cls, rows: int, labels: np.ndarray | None = None, values: np.ndarray | None = None
+    ) -> Self:
+        """Either part may be absent, or a single column."""
+
+        def table(part: np.ndarray | None, empty: type) -> np.ndarray:
+            if part is None:
+                return np.empty((rows, 0), empty)
+            return part[:, None] if part.ndim == 1 else part
+
+        return cls(
+            table(labels, np.int64), table(values, np.float32).astype(np.float32, copy=False)
+        )
+
+    def __getitem__(self, rows: np.ndarray) -> "Features":
+        return Features(self.labels[rows], self.values[rows])
+
+    @property
+    def columns(self) -> tuple[int, int]:
+        return self.labels.shape[1], self.values.shape[1]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Each label one-hot, then the values standardised."""
+
+    vocabularies: tuple[tuple[int, ...], ...]
+    means: tuple[float, ...]
+    scales: tuple[float, ...]
+    degrees: bool = False  # The one label is the degree, which stands in where there is no other.
+
+    @classmethod
+    def fit(cls, features: Features, degrees: bool = False) -> Self:
+        vocabularies = tuple(tuple(np.unique(column).tolist()) for column in features.labels.T)
+        values = features.values
+        means, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
+        # Columns within [0, 1] are flags or shares, often sparse, and best left so.
+        if (wide := ((values < 0) | (values > 1)).any(axis=0)).any():
+            spreads = values[:, wide].std(axis=0, dtype=np.float64)
+            means[wide] = values[:, wide].mean(axis=0, dtype=np.float64)
+            scales[wide] = np.where(spreads > 0, spreads, 1)
+        encoding = cls(vocabularies, tuple(means.tolist()), tuple(scales.tolist()), degrees)
+        if encoding.width > MAX_WIDTH:
+            raise UserError(
+                f"The features take {encoding.width:,} columns, past the limit of {MAX_WIDTH:,}. "
+                "Each different label takes one; give measurements as decimal attributes."
+            )
+        return encoding
+
+    @classmethod
+    def one_hot(cls, features: Features) -> Self:
+        """The values stay as they are."""
+        fitted, values = cls.fit(features), features.values.shape[1]
+        return cls(fitted.vocabularies, (0.0,) * values, (1.0,) * values)
+
+    @property
+    def columns(self) -> tuple[int, int]:
+        return len(self.vocabularies), len(self.means)
+
+    @property
+    def label_width(self) -> int:
+        return sum(map(len, self.vocabularies))
+
+    @property
+    def width(self) -> int:
+        return self.label_width + len(self.means)
+
+    def codes(self, features: Features) -> NDArray[np.int32]:
+        """Each label's place among the one-hot columns.
+
+        An unseen degree takes that of the nearest known one. Any other unseen label gets
+        `label_width`, which stands for all zeros.
+        """
+        codes, first = np.empty(features.labels.shape, np.int32), 0
+        for kind, vocabulary in enumerate(map(np.array, self.vocabularies)):
+            labels = features.labels[:, kind]
+            nearest = np.searchsorted((vocabulary[:-1] + vocabulary[1:]) // 2, labels)
+            codes[:, kind] = first + nearest
+            if not self.degrees:
+                codes[~np.isin(labels, vocabulary), kind] = self.label_width
+            first += len(vocabulary)
+        return codes
+
+    def standardised(self, features: Features) -> NDArray[np.float32]:
+        if not any(self.means) and set(self.scales) <= {1}:
+            return features.values
+        return ((features.values - self.means) / self.scales).astype(np.float32)
+
+    def unseen(self, features: Features) -> NDArray[np.bool_]:
+        """For each row, whether it has a label that the training data did not."""
+        unseen = np.zeros(len(features.labels), bool)
+        for labels, vocabulary in zip(features.labels.T, self.vocabularies, strict=True):
+            unseen |= ~np.isin(labels, vocabulary)
+        return unseen

@@ -1,0 +1,1 @@
+"""From files and objects to `Graphs`. A dataset's config names its reader."""

@@ -1,0 +1,1 @@
+"""What runs learners: the trial store, the executor, tuning and the Trainer."""

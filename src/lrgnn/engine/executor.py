@@ -1,0 +1,70 @@
+"""Run the jobs that are not finished yet, on the cores there are."""
+
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol, TypeVar, cast
+
+from joblib import Parallel, delayed
+
+from lrgnn.core.errors import UserError
+from lrgnn.core.processes import tied_workers
+from lrgnn.core.runtime import Compute
+from lrgnn.options.settings import FOLDS
+
+Result = TypeVar("Result", covariant=True)
+
+
+class Job(Protocol[Result]):
+    """Work that leaves its result in a file."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """Those that change as it makes progress."""
+
+    @property
+    def in_workers(self) -> bool: ...
+
+    def run(self, compute: Compute) -> None: ...
+
+    def finished(self) -> Result | None: ...
+
+    def progress(self) -> tuple[float, list[dict[str, float]]]:
+        """The work so far, in epochs of a derived network, and what each epoch has logged."""
+
+
+@dataclass
+class Executor:
+    cores: int
+    compute: Compute
+    jobs: dict[Path, Job[Any]] = field(default_factory=dict)  # all so far, for the display
+
+    def run(self, jobs: Sequence[Job[Result]], threads: int = 1) -> list[Result]:
+        """Results depend on `threads`, and not on how many jobs run at once or in what order."""
+        self.jobs = self.jobs | {job.path: job for job in jobs}  # another thread reads it
+        waiting = [job for job in jobs if job.finished() is None]
+        compute = replace(self.compute, threads=threads)
+        processes = 1
+        if len(waiting) > 1 and compute.device == "cpu" and waiting[0].in_workers:
+            # One size from stage to stage lets joblib keep its workers, which start slowly.
+            processes = min(max(1, self.cores // threads), max(FOLDS, len(waiting)))
+        try:
+            pool = Parallel(
+                processes, backend=tied_workers(nesting_level=0), batch_size=1, max_nbytes=None
+            )
+            pool(delayed(_run)(job, compute) for job in waiting)
+        except BrokenExecutor:
+            raise UserError(
+                "A worker was killed, most likely for lack of memory. "
+                "Carry on with fewer at once, as in cores=1."
+            ) from None
+        return [cast(Result, job.finished()) for job in jobs]
+
+
+def _run(job: Job[Any], compute: Compute) -> None:
+    with compute.applied():
+        job.run(compute)

@@ -1,0 +1,115 @@
+"""What the LightningModules share: batches from a `GraphStore`, validation, and what they log."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+from torch import Tensor, nn
+
+from lrgnn.core.errors import UserError
+from lrgnn.data.batching import Batch, GraphStore
+from lrgnn.data.graphs import Indices
+from lrgnn.engine.learner import Lesson, Row
+
+
+@dataclass
+class Batches:
+    """A data loader that asks `plan` anew for each epoch's batches."""
+
+    store: GraphStore
+    plan: Callable[[], Sequence[Indices]]
+
+    def __iter__(self) -> Iterator[Batch]:
+        yield from map(self.store.batch, self.plan())
+
+    def __len__(self) -> int:
+        return len(self.plan())
+
+
+class FoldModule(pl.LightningModule):
+    """It logs train/loss, val/loss and val/score once for each epoch."""
+
+    network: nn.Module
+
+    def __init__(self, lesson: Lesson) -> None:
+        super().__init__()
+        self.store, self.fold, self.seed = lesson.store, lesson.fold, lesson.seed
+        self.task = lesson.store.graphs.schema.task
+        self.metrics: Row = {}  # of this epoch, in double precision, which self.log does not keep
+        self.diverged = False
+        self._losses: list[Tensor] = []
+        self._logits: list[Tensor] = []
+
+    @property
+    def can_fuse(self) -> bool:
+        """A fused optimiser unscales by itself, so Lightning could not clip before its step."""
+        return getattr(self.trainer.precision_plugin, "scaler", None) is None
+
+    def plan_epoch(self) -> Sequence[Indices]:
+        raise NotImplementedError
+
+    def plan_validation(self) -> Sequence[Indices]:
+        raise NotImplementedError
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.network(batch)
+
+    def loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        """What training minimises."""
+        return self.task.loss(logits, batch.targets)
+
+    def train_dataloader(self) -> Batches:
+        return Batches(self.store, self.plan_epoch)
+
+    def val_dataloader(self) -> Any:
+        return Batches(self.store, self.plan_validation)
+
+    def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
+        return batch  # The store is on the device.
+
+    def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
+        if outputs:
+            self._losses.append(outputs["loss"].detach())
+        if batch_idx + 1 == self.trainer.num_training_batches and self._losses:
+            mean = float(torch.stack(self._losses).mean()) * self.trainer.accumulate_grad_batches
+            self.log_exactly({"train/loss": mean})
+            self._losses = []
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        """It returns the logits, which are scored together once all are there."""
+        return self(batch)
+
+    def on_validation_batch_end(self, outputs: Any, *_: Any, **__: Any) -> None:
+        if not isinstance(outputs, Tensor):
+            raise UserError("validation_step must return the logits, as super()'s does.")
+        self._logits.append(outputs.float())
+
+    def on_validation_epoch_end(self) -> None:
+        logits, self._logits = torch.cat(self._logits), []
+        if not self.trainer.sanity_checking:
+            self.validated(logits)
+
+    def validated(self, logits: Tensor) -> tuple[float, float]:
+        loss, score = self.judge(logits)
+        self.log_exactly({"val/loss": loss, "val/score": score})
+        return loss, score
+
+    def judge(self, logits: Tensor) -> tuple[float, float]:
+        """The loss and the score of the whole validation set."""
+        targets = torch.cat([self.store.targets(part) for part in self.plan_validation()])
+        loss = float(self.task.loss(logits, targets))
+        return loss, self.task.score(logits, targets) if math.isfinite(loss) else math.nan
+
+    def log_exactly(self, values: Row) -> None:
+        self.metrics |= values
+        for name, value in values.items():
+            self.log(name, value, on_step=False, on_epoch=True, batch_size=1)
+        if not math.isfinite(sum(values.values())):
+            self.diverged = self.trainer.should_stop = True
+
+    def trainer_arguments(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Those of the user's that the Trainer is to get."""
+        return arguments

@@ -1,0 +1,71 @@
+"""Choose a learner's hyperparameters on validation folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from optuna.trial import FrozenTrial
+
+from lrgnn.core.metrics import sign
+from lrgnn.core.runtime import derive_seed
+from lrgnn.data.graphs import Graphs
+from lrgnn.data.splits import Fold
+from lrgnn.engine.learner import Learner
+from lrgnn.engine.store import Fit
+from lrgnn.engine.study import Study
+from lrgnn.options.settings import TuneConfig
+
+_EARLY_FOLDS = 2  # a trial on more folds than this can be pruned after these
+
+
+@dataclass(frozen=True)
+class Tuning:
+    folder: Path
+    learner: Learner  # Its own settings are the first trial.
+    settings: TuneConfig
+    graphs: Graphs
+    folds: Sequence[Fold]
+    seed: int
+
+    @cached_property
+    def study(self) -> Study:
+        settings, distributions = self.settings, self.learner.distributions(self.settings)
+        folds = min(settings.folds, len(self.folds))
+        ladder = [
+            (min(settings.screen_epochs, settings.epochs), 1),
+            (settings.epochs, min(_EARLY_FOLDS, folds)),
+            (settings.epochs, folds),
+        ]
+        return Study(
+            self.folder,
+            settings.trials if distributions else 0,
+            derive_seed(self.seed, "tune"),
+            distributions,
+            rungs=[partial(self._fits, *rung) for rung in dict.fromkeys(ladder)],
+            first={name: getattr(self.learner.training, name) for name in distributions},
+            sign=sign(self.graphs.task.metric),
+        )
+
+    def best(self) -> Learner:
+        if not self.study.trials:
+            return self.learner
+        return self._learner(self.study.ranked_trials()[0])
+
+    def _learner(self, trial: FrozenTrial) -> Learner:
+        own = self.learner.training  # Its values may be classes, which the journal only names.
+        return self.learner.with_training(
+            **{k: v for k, v in trial.params.items() if v != getattr(own, k)}
+        )
+
+    def _fits(self, epochs: int, folds: int, trial: FrozenTrial) -> list[Fit]:
+        return [
+            Fit(
+                self.folder / f"trial{trial.number}-fold{index}-epochs{epochs}.json",
+                self._learner(trial).with_training(epochs=epochs),
+                self.graphs,
+                fold,
+                derive_seed(self.seed, "tune", index),
+            )
+            for index, fold in enumerate(self.folds[:folds])
+        ]

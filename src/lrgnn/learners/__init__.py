@@ -1,0 +1,1 @@
+"""What can be fitted: the searched networks, the baselines and the kernel."""

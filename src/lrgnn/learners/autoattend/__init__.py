@@ -1,0 +1,1 @@
+"""AutoAttend: its space, its network, and the learner that joins them."""

@@ -1,0 +1,114 @@
+"""Training one network on one fold."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import lr_scheduler
+
+from lrgnn.core.metrics import sign
+from lrgnn.core.specs import resolve
+from lrgnn.data.batching import Batch, split_into_batches
+from lrgnn.data.graphs import Indices
+from lrgnn.engine.learner import Lesson
+from lrgnn.engine.modules import FoldModule
+from lrgnn.learners.objective import supervised_loss, training_loss
+from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
+from lrgnn.options.settings import OPTIMIZERS, TrainConfig
+
+_MAX_CALIBRATION_BATCHES = 8
+_SGD_MOMENTUM = 0.9
+
+
+class FinetuneModule(FoldModule):
+    """Trains the search's candidates, the tuning's trials and the tested networks.
+
+    It keeps the weights of the epoch with the best validation score.
+    """
+
+    def __init__(self, network: nn.Module, settings: TrainConfig, lesson: Lesson) -> None:
+        super().__init__(lesson)
+        self.network, self.settings = network, settings
+        self.best = (-math.inf, -math.inf)  # the signed score, then the lower loss
+        self.best_weights: dict[str, Tensor] = {}
+        self.best_logits: Tensor | None = None
+        self._has_norms = any(isinstance(module, BatchNorm) for module in network.modules())
+
+    def plan_epoch(self) -> list[Indices]:
+        random = np.random.default_rng([self.seed, self.current_epoch])
+        return self.store.shuffled(self.fold.train, self.settings.batch_size, random)
+
+    def plan_validation(self) -> list[Indices]:
+        return split_into_batches(self.fold.validation, self.settings.batch_size)
+
+    def configure_optimizers(self) -> Any:
+        optimizer = self.configure_optimizer()
+        if (scheduler := self.configure_scheduler(optimizer)) is None:
+            return optimizer
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "monitor": "val/loss", "strict": False},
+        }
+
+    def configure_optimizer(self) -> torch.optim.Optimizer:
+        settings, name = self.settings, self.settings.optimizer
+        options: dict[str, Any] = {"lr": settings.lr}
+        options |= (
+            {"weight_decay": settings.weight_decay}
+            if settings.weight_decay or name in OPTIMIZERS
+            else {}
+        )
+        if name in OPTIMIZERS:
+            options["fused"] = self.can_fuse and (name != "adagrad" or self.device.type == "cpu")
+        if name == "sgd":
+            options["momentum"] = _SGD_MOMENTUM
+        kind = resolve(OPTIMIZERS.get(name, name))
+        return kind(self.parameters(), **options | settings.optimizer_arguments)
+
+    def configure_scheduler(self, optimizer: torch.optim.Optimizer) -> Any:
+        """It takes a step after each epoch."""
+        name, epochs = self.settings.scheduler, self.settings.epochs
+        options = self.settings.scheduler_arguments
+        if name == "none":
+            return None
+        if name == "cosine":
+            return lr_scheduler.LambdaLR(optimizer, lambda epoch: cosine(epoch / epochs), **options)
+        if name == "plateau":
+            options = {"factor": 0.5, "patience": max(1, epochs // 10)} | options
+            return lr_scheduler.ReduceLROnPlateau(optimizer, **options)
+        return resolve(name)(optimizer, **options)
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        if self.settings.norm_statistics == "running":
+            set_momentum(self.network, 0.1)
+
+    def loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        return supervised_loss(logits, batch, self.task, self.settings)
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        progress = self.current_epoch / self.settings.epochs
+        return training_loss(self.network, batch, self.loss, self.settings.consistency, progress)
+
+    def on_validation_epoch_start(self) -> None:
+        if self.settings.norm_statistics == "running":
+            set_momentum(self.network, 0.0)
+        elif self._has_norms and not self.trainer.sanity_checking:
+            plan, precision = self.plan_epoch(), self.trainer.precision_plugin
+            sample = plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))]
+            with precision.forward_context():
+                calibrate(
+                    self.network, (precision.convert_input(self.store.batch(i)) for i in sample)
+                )
+
+    def validated(self, logits: Tensor) -> tuple[float, float]:
+        loss, score = super().validated(logits)
+        if not self.diverged and (rank := (sign(self.task.metric) * score, -loss)) > self.best:
+            self.best, self.best_logits = rank, logits
+            self.best_weights = {k: v.clone() for k, v in self.network.state_dict().items()}
+        return loss, score
+
+
+def cosine(progress: float) -> float:
+    return (1 + math.cos(math.pi * progress)) / 2

@@ -1,0 +1,1 @@
+"""LRGNN: its space, its network, and the learner that joins them."""

@@ -1,0 +1,107 @@
+"""LRGNN as a learner."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from optuna.distributions import BaseDistribution
+from torch import nn
+
+from lrgnn.core.errors import UserError
+from lrgnn.core.specs import blamed_on
+from lrgnn.core.task import Task
+from lrgnn.data.batching import Batch
+from lrgnn.data.features.colours import Colours
+from lrgnn.data.features.featurizer import Featurizer
+from lrgnn.data.graphs import Schema
+from lrgnn.learners.lrgnn.network import Blueprint, Network
+from lrgnn.learners.lrgnn.space import LrgnnSpace, make_space
+from lrgnn.learners.networks import SearchedLearner, options
+from lrgnn.nn.aggregators import EdgeEmbedding
+from lrgnn.nn.merges import Input
+from lrgnn.nn.ops import make_aggregator, make_merge, make_readout
+from lrgnn.options.builtins import OP_GROUPS
+from lrgnn.options.config import Config, op_spec
+from lrgnn.options.settings import TuneConfig
+
+
+class Lrgnn(SearchedLearner):
+    @property
+    def label(self) -> str:
+        return " + ".join([self.space.label, *(each.name for each in self.featurizers())])
+
+    def configured_space(self, config: Config) -> LrgnnSpace:
+        names = {group: getattr(config, group) for group in OP_GROUPS}
+        return make_space(config.variant, config.ops, config.cells, names, config.classes)
+
+    def featurizers(self) -> Sequence[Featurizer]:
+        wanted = self.settings.colours and self.training.colour_dropout < 1
+        return [Colours(iterations=self.settings.colours)] if wanted else []
+
+    def distributions(self, tune: TuneConfig) -> dict[str, BaseDistribution]:
+        distributions = super().distributions(tune)
+        if self.settings.colours and tune.colour_dropout:
+            distributions["colour_dropout"] = options(
+                tune.colour_dropout, self.training.colour_dropout
+            )
+        return distributions
+
+    def hyperparameters(self, tune: TuneConfig, task: Task) -> dict[str, Any]:
+        values = super().hyperparameters(tune, task)
+        values.pop("colour_dropout", None)
+        return values | (
+            {"colour_dropout": self.training.colour_dropout} if self.settings.colours else {}
+        )
+
+    def build(self, schema: Schema) -> nn.Module:
+        rates = self.training.dropout, self.training.colour_dropout
+        return Network(
+            Blueprint(
+                self.space, self.architecture, schema, self.settings, self.training.hidden, *rates
+            )
+        )
+
+    def supernet(self, schema: Schema, hidden: int, dropout: float) -> Network:
+        return Network(Blueprint(self.space, None, schema, self.settings, hidden, dropout))
+
+    def check_ops(self, batch: Batch, schema: Schema, sizes: Sequence[int]) -> list[str]:
+        notes = []
+        for group, specs in self.space.classes.items():
+            for name, hidden in ((name, hidden) for name in specs for hidden in sizes):
+                with blamed_on(f"{group}.{name} at hidden size {hidden}"):
+                    op = _try_op(
+                        group, op_spec(group, name, self.space.classes), hidden, batch, schema
+                    )
+                    nn.ModuleDict({name: op})
+                if schema.edges and not getattr(op, "hears_edges", True):
+                    notes.append(
+                        f"{group}.{name} takes no edge_attr, and so ignores the edges' features"
+                    )
+        return list(dict.fromkeys(notes))
+
+
+def _try_op(
+    group: str, spec: dict[str, Any], hidden: int, batch: Batch, schema: Schema
+) -> nn.Module:
+    device = batch.x.device
+    x = torch.rand(len(batch.x), hidden, device=device, requires_grad=True)
+    batch = EdgeEmbedding(schema.edges, hidden).to(device)(batch)
+    if group == "merge":
+        op = make_merge(spec, 2, hidden).to(device)
+        output = op({0: Input(x, None), 1: Input(x, x.mean())}, len(x))
+    else:
+        edges = schema.edges is not None
+        op = (
+            make_readout(spec, hidden)
+            if group == "readout"
+            else make_aggregator(spec, hidden, edges)
+        )
+        output = op.to(device)(x, batch)
+    if (found := list(output.shape)) != (
+        wanted := [len(batch if group == "readout" else x), hidden]
+    ):
+        raise UserError(f"it gives {found} where {wanted} is needed.")
+    if not output.isfinite().all():
+        raise UserError("its output is not finite.")
+    output.sum().backward()
+    return op

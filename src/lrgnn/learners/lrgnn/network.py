@@ -1,0 +1,116 @@
+"""LRGNN's network, which serves as supernet and as derived model: the paper's Algorithm 1."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from lrgnn.core.space import Architecture
+from lrgnn.core.specs import Spec
+from lrgnn.data.batching import Batch
+from lrgnn.data.graphs import Schema
+from lrgnn.learners.lrgnn.space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
+from lrgnn.nn.aggregators import EdgeEmbedding
+from lrgnn.nn.blocks import Block, PaperBlock, PostprocessingBlock, States, two_layers
+from lrgnn.nn.choice import Choice, Mixture, one_hot
+from lrgnn.nn.merges import Input
+from lrgnn.nn.ops import make_aggregator, make_merge, make_readout
+from lrgnn.nn.readouts import Normalised
+from lrgnn.nn.side_inputs import Headed
+from lrgnn.options.config import op_spec
+from lrgnn.options.settings import ModelConfig
+
+# A supernet's activations grow as nodes x hidden x (nodes of a cell)^2. Past this, about 0.8 GB,
+# only each node's output is kept, and the rest is computed again in the backward pass.
+RECOMPUTE_ABOVE = 80_000_000
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """Without an architecture, it is the supernet's."""
+
+    space: LrgnnSpace
+    architecture: Architecture | None
+    schema: Schema
+    settings: ModelConfig
+    hidden: int
+    dropout: float
+    code_dropout: float = 0.0
+
+    def choice(self, name: str, make: Callable[..., nn.Module], *sizes: object) -> Choice:
+        (decision,) = (each for each in self.space.decisions if each.name == name)
+        held = decision.options if self.architecture is None else [self.architecture[name]]
+        specs = {option: op_spec(decision.kind, option, self.space.classes) for option in held}
+        return Choice(name, {option: make(spec, *sizes) for option, spec in specs.items()})
+
+    def block(self, node: Node) -> Block:
+        hidden, edges = self.hidden, self.schema.edges is not None
+        merge = self.choice(node.merge, make_merge, node.index, hidden, self.settings.lstm_width)
+        if node.aggregator is None:
+            return PostprocessingBlock(merge, hidden)
+        aggregator = self.choice(node.aggregator, make_aggregator, hidden, edges)
+        return PaperBlock(merge, aggregator, hidden, self.dropout)
+
+    def readout(self, spec: Spec) -> nn.Module:
+        readout = make_readout(spec, self.hidden)
+        return Normalised(readout, self.hidden) if self.settings.readout_norm else readout
+
+
+class Network(Headed):
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        schema, hidden = blueprint.schema, blueprint.hidden
+        self.mixture = one_hot(blueprint.architecture or {})
+        self.preprocess = two_layers(schema.node_width, hidden)
+        self.embed_edges = EdgeEmbedding(schema.edges, hidden)
+        self.cells = nn.ModuleList(_CellModule(cell, blueprint) for cell in blueprint.space.cells)
+        self.readout = blueprint.choice(READOUT, blueprint.readout)
+        self.add_head(schema, hidden, blueprint.dropout, blueprint.code_dropout)
+
+    def forward(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
+        """Logits [graphs, outputs]. A supernet needs a mixture; a derived network has its own."""
+        mixture = mixture or self.mixture
+        x, batch = self.preprocess(batch.x), self.embed_edges(batch)
+        states = States(x, batch.edge_x)
+        for cell in self.cells:
+            states = cell(states, batch, mixture)
+        return self.logits(self.readout(mixture, states.nodes, batch), batch)
+
+    def along(self, architecture: Architecture) -> Callable[[Batch], Tensor]:
+        """One path through a supernet."""
+        return partial(self, mixture=one_hot(architecture))
+
+
+class _CellModule(nn.Module):
+    def __init__(self, cell: Cell, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.cell, architecture = cell, blueprint.architecture
+        self.is_supernet = architecture is None
+        held = range(len(cell) + 1) if architecture is None else used_nodes(cell, architecture)
+        self.nodes = nn.ModuleDict(
+            {str(node.index): blueprint.block(node) for node in cell if node.index in held}
+        )
+
+    def forward(self, first: States, batch: Batch, mixture: Mixture) -> States:
+        """A block merges the node states of all its inputs, and has the edge states of the last."""
+
+        def sources(node: Node) -> list[int]:
+            return [source for source, name in enumerate(node.connections) if ON in mixture[name]]
+
+        needed = needed_nodes(self.cell, sources)
+        recompute = self.is_supernet and first.nodes.numel() * len(self.cell) ** 2 > RECOMPUTE_ABOVE
+        states = {0: first}
+        for node in self.cell:
+            if node.index in needed:
+                inputs = {
+                    source: Input(states[source].nodes, mixture[node.connections[source]][ON])
+                    for source in sources(node)
+                }
+                block: Callable[..., States] = self.nodes[str(node.index)]
+                if recompute:
+                    block = partial(checkpoint, block, use_reentrant=False)
+                edges = states[max(inputs, default=0)].edges
+                states[node.index] = block(inputs, edges, batch, mixture)
+        return states[len(self.cell)]

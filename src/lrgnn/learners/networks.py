@@ -1,0 +1,158 @@
+"""Learners that are networks: trained by a LightningModule, and tuned over the paper's tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import Any, Self, cast
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+from torch import nn
+
+from lrgnn.core.errors import UserError
+from lrgnn.core.space import Architecture, SearchSpace
+from lrgnn.core.task import Task
+from lrgnn.core.trust import Trust
+from lrgnn.data.batching import Batch, GraphStore
+from lrgnn.data.graphs import Graphs, Indices, Schema
+from lrgnn.engine.learner import Learner, Lesson, Row, Trained
+from lrgnn.engine.trainer import TrainerOptions, make_module, train
+from lrgnn.learners.architectures import from_description, given_architecture
+from lrgnn.learners.finetune import FinetuneModule
+from lrgnn.learners.smoothness import mean_distance
+from lrgnn.nn.norm import set_momentum
+from lrgnn.options.config import Config
+from lrgnn.options.settings import TrainConfig, TuneConfig
+
+# Settings that are worth a mention only at other values.
+_USUAL = {"label_smoothing": 0, "consistency": 0} | {
+    name: each.default for name, each in TrainConfig.model_fields.items() if not each.is_required()
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkLearner(Learner):
+    trainer: TrainerOptions = field(default_factory=TrainerOptions)
+
+    @property
+    def epochs(self) -> int:
+        return self.training.epochs
+
+    def configured(self, config: Config) -> Self:
+        return replace(self, trainer=TrainerOptions(config.trainer, config.callbacks))
+
+    def check(self, graphs: Graphs) -> list[str]:
+        training, kind = self.training, graphs.task.kind
+        if training.consistency and kind != "classification":
+            raise UserError(
+                f"{graphs.name} is {kind}, not classification: set train.consistency=0."
+            )
+        if training.consistency and graphs.example != "node":
+            raise UserError(f"train.consistency is for nodes, and {graphs.name} labels none.")
+        if training.label_smoothing and kind != "classification":  # A recipe sets it for all data.
+            return [
+                f"train.label_smoothing is for classification, and has no effect on {graphs.name}"
+            ]
+        return []
+
+    def fit(self, lesson: Lesson) -> Trained:
+        module, curve = self._module(lesson), list[Row]()
+
+        def after_epoch(row: Row) -> None:
+            curve.append(row)
+            lesson.report(row)
+
+        train(module, self.epochs, self.trainer, lesson.folder, after_epoch)
+        if module.best_weights:
+            module.network.load_state_dict(module.best_weights)
+        elif not module.diverged:
+            raise UserError("The training ended before its first validation. See trainer.*.")
+        set_momentum(module.network.eval(), 0.0)
+        return Trained(module.network, module.best_logits, module.diverged, curve)
+
+    def rehearsed(self, lesson: Lesson) -> tuple[Self, set[str]]:
+        trainer, logged = self.trainer.rehearse(self._module(lesson), lesson.folder)
+        return replace(self, trainer=trainer), logged
+
+    def _module(self, lesson: Lesson) -> FinetuneModule:
+        network = self.build(lesson.store.graphs.schema)
+        return make_module(self.training.module, FinetuneModule, network, self.training, lesson)
+
+    def distributions(self, tune: TuneConfig) -> dict[str, BaseDistribution]:
+        """Table 4, or Table 5. The first trial is `training`, so the ranges stretch to hold it."""
+        own = self.training
+
+        def spanning(name: str, log: bool) -> BaseDistribution:
+            ends = *getattr(tune, name), getattr(own, name)
+            return FloatDistribution(min(ends), max(ends), log=log)
+
+        return {
+            **{
+                n: options(getattr(tune, n), getattr(own, n))
+                for n in ("hidden", "dropout", "optimizer")
+            },
+            "lr": spanning("lr", log=True),
+            "weight_decay": spanning("weight_decay", log=False),
+            **({"pooling": options(tune.pooling, own.pooling)} if tune.pooling else {}),
+        }
+
+    def hyperparameters(self, tune: TuneConfig, task: Task) -> dict[str, Any]:
+        unused = {"pooling": not tune.pooling, "label_smoothing": task.kind != "classification"}
+        values = self.training.model_dump(mode="json").items()
+        return {k: v for k, v in values if not unused.get(k) and v != _USUAL.get(k)}
+
+    def measure(self, network: nn.Module, store: GraphStore, test: Indices) -> dict[str, float]:
+        if not self.settings.distance:
+            return {}
+        batches = store.batches(test, self.training.batch_size)
+        return {"distance": mean_distance(cast(Any, network).node_states, batches)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchedLearner(NetworkLearner):
+    """A space of networks. A search proposes learners: this one, with an architecture each."""
+
+    space: Any = None
+    architecture: Architecture | None = None
+
+    def configured_space(self, config: Config) -> SearchSpace:
+        raise NotImplementedError
+
+    def supernet(self, schema: Schema, hidden: int, dropout: float) -> Any:
+        """A network with every option, and with `along(architecture)` for one path."""
+        raise NotImplementedError
+
+    @property
+    def label(self) -> str:
+        return self.space.label
+
+    def configured(self, config: Config) -> Self:
+        if given := given_architecture(config):
+            return super().configured(config).in_space(*given)
+        space = self.configured_space(config)
+        drawn = space.draw(Random(config.seed)) if config.architecture else None
+        return super().configured(config).in_space(space, drawn)
+
+    def restored(self, description: dict[str, Any], origin: str, trust: Trust) -> Self:
+        return self.in_space(*from_description(description, origin, trust))
+
+    def in_space(self, space: SearchSpace, architecture: Architecture | None) -> Self:
+        """A given architecture's space takes the place of the configured one, and may not fit."""
+        name = self.settings.name
+        owner = name if architecture is None else space.describe(architecture)["model"]
+        if owner != name and not self.settings.is_outside:
+            raise UserError(f"The architecture is one of model={owner}, not of model={name}.")
+        return replace(self, space=space, architecture=architecture)
+
+    def check_ops(self, batch: Batch, schema: Schema, sizes: Sequence[int]) -> list[str]:
+        """Try the user's own ops at each hidden size. Returns notes on what they will not use."""
+        return []
+
+    def proposing(self, architecture: Architecture) -> Self:
+        return replace(self, architecture=architecture)
+
+    def describe(self) -> dict[str, Any]:
+        return self.space.describe(self.architecture)
+
+
+def options(listed: Sequence[Any], own: Any) -> CategoricalDistribution:
+    return CategoricalDistribution(sorted({*listed, own}))

@@ -1,0 +1,37 @@
+"""A learner's network for a user's own PyTorch code."""
+
+from itertools import chain
+from typing import Self
+
+import numpy as np
+from torch import Tensor, nn
+from torch_geometric.data import Batch, Data
+
+from lrgnn.core.task import Regression
+from lrgnn.data.batching import GraphStore
+from lrgnn.data.conform import conformed
+from lrgnn.data.graphs import Schema
+from lrgnn.data.readers.pyg import from_pyg
+from lrgnn.nn.norm import set_momentum
+
+
+class PygNetwork(nn.Module):
+    """From a PyG `Batch` or `Data` to logits; for regression, to values in the targets' units."""
+
+    def __init__(self, network: nn.Module, schema: Schema) -> None:
+        super().__init__()
+        self.network, self.schema = network, schema
+        self.train(network.training)
+
+    def train(self, mode: bool = True) -> Self:
+        # Nobody measures batch norm's statistics here, so they are the usual running average.
+        set_momentum(self.network, 0.1 if mode else 0.0)
+        return super().train(mode)
+
+    def forward(self, graphs: Data) -> Tensor:
+        items = graphs.to_data_list() if isinstance(graphs, Batch) else [graphs]
+        ready, _ = conformed(from_pyg("the batch", items, None), self.schema)
+        device = next(chain(self.parameters(), self.buffers())).device
+        logits = self.network(GraphStore(ready, str(device)).batch(np.arange(len(ready))))
+        task = self.schema.task
+        return task.in_units(logits).to(logits.dtype) if isinstance(task, Regression) else logits

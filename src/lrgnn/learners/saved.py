@@ -1,0 +1,88 @@
+"""A trained model on disk: safetensors weights, and JSON for all else. Nothing is pickled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors
+from pydantic import TypeAdapter, ValidationError
+from torch import nn
+
+from lrgnn.core.errors import UserError, first_line
+from lrgnn.core.files import MODEL, read_json, write_json
+from lrgnn.core.specs import targets_in
+from lrgnn.core.tensors import load_tensors, save_tensors
+from lrgnn.core.trust import Trust
+from lrgnn.data.graphs import Schema
+from lrgnn.engine.learner import make_learner
+from lrgnn.nn.ensemble import Ensemble
+from lrgnn.options.settings import InputKind, ModelConfig, TrainConfig
+
+_DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+_FORMAT = 2
+
+
+@dataclass(frozen=True)
+class Description:
+    """The content of model.json."""
+
+    inputs: InputKind
+    column: str | None  # of the training table
+    model: ModelConfig
+    architecture: dict[str, Any]
+    training: TrainConfig
+    schema: Schema
+
+
+def save_model(folder: Path, description: Description, members: Sequence[Path]) -> None:
+    """`members` are the files of the weights: one, or those of an ensemble."""
+    tensors = {
+        f"{number}." * (len(members) > 1) + name: tensor
+        for number, path in enumerate(members)
+        for name, tensor in load_tensors(path).items()
+    }
+    save_tensors(folder / _WEIGHTS, tensors)
+    content = TypeAdapter(Description).dump_python(description, mode="json")
+    for name in "module", "optimizer_arguments", "scheduler_arguments":  # Predicting needs none.
+        del content["training"][name]
+    write_json(folder / _DESCRIPTION, content, _FORMAT)
+
+
+def model_folder(folder: Path) -> Path:
+    """`folder` is a run's, or its model/."""
+    return folder / MODEL if (folder / MODEL / _DESCRIPTION).is_file() else folder
+
+
+def load_model(folder: Path, trust: Trust) -> tuple[Description, nn.Module]:
+    folder = model_folder(folder)
+    if not (path := folder / _DESCRIPTION).is_file():
+        raise UserError(
+            f"There is no model in {folder}. Give the folder of one finished run; "
+            "command=search leaves none."
+        )
+    trust.check(targets_in(content := read_json(path)), str(path))
+    try:
+        saved = TypeAdapter(Description).validate_python(_migrated(content))
+        learner = make_learner(saved.model, saved.training)
+        learner = learner.restored(saved.architecture, str(path), trust)
+        members = [learner.build(saved.schema) for _ in range(saved.training.ensemble)]
+        network = Ensemble(members) if len(members) > 1 else members[0]
+        network.load_state_dict(load_tensors(folder / _WEIGHTS))
+    except (
+        ValidationError,
+        safetensors.SafetensorError,
+        RuntimeError,
+        KeyError,
+        TypeError,
+    ) as error:
+        raise UserError(f"The model in {folder} is damaged: {first_line(error)}") from None
+    return saved, network.eval()
+
+
+def _migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """In format 1 the colours were the only featurizer, under a key of their own."""
+    if colours := content["schema"].pop("palette", None):
+        colours |= {"name": "colours", "known": colours.pop("marks")}
+        content["schema"]["featurizers"] = [colours]
+    return content

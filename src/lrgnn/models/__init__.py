@@ -1,1 +1,0 @@
-"""Search spaces and the networks that realise them."""

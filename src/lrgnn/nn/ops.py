@@ -1,0 +1,159 @@
+"""Aggregators, merges and readouts from their specs.
+
+lrgnn's own take a `Batch`. Any other is fitted in by the names in its signature, as PyG has them.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import EdgeConv
+from torch_geometric.nn.aggr import Aggregation
+
+from lrgnn.core.errors import UserError
+from lrgnn.core.specs import TARGET, Spec, arguments, resolve
+from lrgnn.data.batching import Batch
+from lrgnn.nn.aggregators import Aggregator
+from lrgnn.nn.functional import weighted_sum
+from lrgnn.nn.merges import Merge, MergeInputs
+from lrgnn.nn.readouts import Readout
+
+_WIDTHS = (
+    *("hidden", "channels", "in_channels", "out_channels", "hidden_channels"),
+    *("width", "dim", "in_features", "out_features", "hidden_size", "hidden_dim"),
+)
+_TRIAL_NODES = 3
+
+
+def make_aggregator(spec: Spec, hidden: int, edges: bool = False) -> nn.Module:
+    op = _build(spec, hidden, **({"edge_dim": hidden} if edges else {}))
+    return op if isinstance(op, Aggregator) else OutsideAggregator(op, hidden, edges)
+
+
+def make_merge(spec: Spec, slots: int, hidden: int, lstm_width: int | str = 8) -> nn.Module:
+    op = _build(spec, hidden, slots=slots, num_layers=slots, lstm_width=lstm_width)
+    return op if isinstance(op, Merge) else OutsideMerge(op, slots, hidden)
+
+
+def make_readout(spec: Spec, hidden: int) -> nn.Module:
+    op = _build(spec, hidden)
+    return op if isinstance(op, Readout) else OutsideReadout(op, hidden)
+
+
+class OutsideAggregator(nn.Module):
+    """`op(x, edge_index)`, on edges with no self-loops."""
+
+    def __init__(self, op: Callable[..., Tensor], hidden: int, edges: bool) -> None:
+        super().__init__()
+        self.op, self.takes = op, set(_parameters(op))
+        self.hears_edges = edges and "edge_attr" in self.takes
+        links = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
+        offered = {"batch": torch.zeros(_TRIAL_NODES).long()}
+        offered |= {"edge_attr": torch.ones(4, hidden)} if edges else {}
+        x = torch.ones(_TRIAL_NODES, hidden)
+        self.resize = _resized(op, partial(self._call, x, links, offered), _TRIAL_NODES, hidden)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        offered = {"batch": batch.graph_of_node}
+        if self.hears_edges and batch.edge_x is not None:
+            offered["edge_attr"] = batch.edge_x[torch.ne(*batch.edge_index)]
+        # The block's ReLU works in place, which the op's own backward pass may not allow.
+        return self.resize(self._call(x, batch.links, offered)).clone()
+
+    def _call(self, x: Tensor, links: Tensor, offered: Mapping[str, Tensor]) -> Tensor:
+        return self.op(x, links, **{k: v for k, v in offered.items() if k in self.takes})
+
+
+class OutsideMerge(Merge):
+    """`op(inputs)`, on a list with zeros for what is OFF; or a PyG aggregation over them."""
+
+    def __init__(self, op: Callable[..., Tensor], slots: int, hidden: int) -> None:
+        trial = partial(_merged, op, [torch.ones(_TRIAL_NODES, hidden)] * slots)
+        super().__init__(slots, hidden, _width(op, trial, _TRIAL_NODES))
+        self.op = op
+
+    def forward(self, inputs: MergeInputs, nodes: int) -> Tensor:
+        zeros = self.linear.bias.new_zeros(nodes, self.linear.out_features)
+        gated = {slot: weighted_sum([state], [gate]) for slot, (state, gate) in inputs.items()}
+        merged = _merged(self.op, [gated.get(slot, zeros) for slot in range(self.slots)])
+        return self.linear(merged.relu()).relu_()
+
+
+class OutsideReadout(nn.Module):
+    """`op(x, batch)`, where `batch` is each node's graph."""
+
+    def __init__(self, op: Callable[..., Tensor], hidden: int) -> None:
+        super().__init__()
+        self.op = op
+        trial = partial(op, torch.ones(_TRIAL_NODES, hidden), torch.tensor([0, 0, 1]))
+        self.resize = _resized(op, trial, 2, hidden)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.resize(self.op(x, batch.graph_of_node))
+
+
+def _merged(op: Callable[..., Tensor], inputs: list[Tensor]) -> Tensor:
+    if not isinstance(op, Aggregation):
+        return op(inputs)
+    nodes = torch.arange(len(inputs[0]), device=inputs[0].device)
+    return op(torch.stack(inputs, dim=1).flatten(0, 1), nodes.repeat_interleave(len(inputs)))
+
+
+def _build(spec: Spec, hidden: int, **offered: Any) -> Any:
+    kind, given = resolve(spec[TARGET]), arguments(spec)
+    if inspect.isfunction(kind):
+        return partial(kind, **given)
+    for name, parameter in _signature(kind).items():
+        required = parameter.default is parameter.empty
+        if name in given:
+            continue
+        if name in offered:
+            given[name] = offered[name]
+        elif name in _WIDTHS and (required or (name != "dim" and _is_sized_if_told(kind))):
+            given[name] = hidden
+        elif name == "nn" and required:  # GINConv and the like take a network of the right width.
+            inputs = 2 * hidden if issubclass(kind, EdgeConv) else hidden
+            layers = nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, hidden)
+            given[name] = nn.Sequential(*layers)
+        elif name == "gate_nn" and required:
+            given[name] = nn.Linear(hidden, 1)
+    return kind(**given)
+
+
+def _is_sized_if_told(kind: type) -> bool:
+    """In PyG's aggregations an optional `channels` means something else."""
+    return not issubclass(kind, Aggregation)
+
+
+@cache
+def _signature(kind: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(kind).parameters
+
+
+def _parameters(op: Callable[..., Tensor]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(op.forward if isinstance(op, nn.Module) else op).parameters
+
+
+def _width(op: object, trial: Callable[[], Any], rows: int) -> int:
+    """Of its output, from a trial that also gives lazy weights their shapes."""
+    module = op if isinstance(op, nn.Module) else nn.Identity()
+    with torch.no_grad():
+        module.eval()
+        output = trial()
+        module.train()
+    if not isinstance(output, Tensor) or output.dim() != 2 or len(output) != rows:
+        found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
+        raise UserError(f"it gives {found} where [{rows}, width] is needed.")
+    return output.shape[1]
+
+
+def _resized(op: object, trial: Callable[[], Any], rows: int, hidden: int) -> nn.Module:
+    """PyG's layers widen their output by design, with heads for one. In others it is a slip."""
+    if (width := _width(op, trial, rows)) == hidden:
+        return nn.Identity()
+    if not type(op).__module__.startswith("torch_geometric."):
+        raise UserError(f"it gives {width} columns where the hidden size, {hidden}, is needed.")
+    return nn.Linear(width, hidden)

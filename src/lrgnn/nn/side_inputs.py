@@ -1,0 +1,60 @@
+"""A featurizer's block as a vector for each graph, beside the readout: [graphs, hidden]."""
+
+import torch
+from torch import Tensor, nn
+
+from lrgnn.data.batching import Batch
+from lrgnn.data.features.featurizer import Featurizer
+from lrgnn.data.graphs import Schema
+from lrgnn.nn.functional import dropout
+from lrgnn.nn.norm import BatchNorm
+
+
+class CodeBag(nn.Module):
+    """The sum of the embeddings of a graph's codes, over the root of its size.
+
+    For WL colours that is a linear map of the kernel's own features.
+    """
+
+    def __init__(self, featurizer: Featurizer, hidden: int, dropout: float) -> None:
+        super().__init__()
+        self.name, self.unknown, self.dropout = featurizer.name, featurizer.width, dropout
+        self.embed = nn.EmbeddingBag(self.unknown + 1, hidden, mode="sum", padding_idx=self.unknown)
+        nn.init.normal_(self.embed.weight[:-1], std=0.01)  # Rare codes must start out silent.
+        self.norm = BatchNorm(hidden)
+
+    def forward(self, batch: Batch) -> Tensor:
+        codes, scale = batch.blocks[self.name], batch.sizes.sqrt()
+        if self.training:
+            dropped = torch.rand(codes.shape, device=codes.device) < self.dropout
+            codes, scale = codes.masked_fill(dropped, self.unknown), scale * (1 - self.dropout)
+        total = self.embed(codes.flatten(), batch.node_starts * codes.shape[1])
+        return self.norm(total / scale.unsqueeze(1).to(total.dtype))
+
+
+class Columns(nn.Module):
+    def __init__(self, featurizer: Featurizer, hidden: int, dropout: float) -> None:
+        super().__init__()
+        self.name, self.linear = featurizer.name, nn.Linear(featurizer.width, hidden)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.linear(batch.blocks[self.name])
+
+
+class Headed(nn.Module):
+    """A network that ends as LRGNN does: the readout and the side inputs, then two layers."""
+
+    def add_head(self, schema: Schema, hidden: int, rate: float, code_rate: float = 0.0) -> None:
+        sides = [each for each in schema.featurizers if each.gives != "node"]
+        self.sides, self.dropout = [each.name for each in sides], rate
+        for each in sides:
+            embedding = CodeBag if each.gives == "codes" else Columns
+            self.add_module(each.name, embedding(each, hidden, code_rate))
+        self.head = nn.Linear(hidden * (1 + len(sides)), hidden)
+        self.classifier = nn.Linear(hidden, schema.task.outputs)
+
+    def logits(self, graphs: Tensor, batch: Batch) -> Tensor:
+        if self.sides:
+            joined = torch.cat([graphs, *(self.get_submodule(s)(batch) for s in self.sides)], dim=1)
+            graphs = dropout(joined, self.dropout, self.training)
+        return self.classifier(dropout(self.head(graphs).relu(), self.dropout, self.training))

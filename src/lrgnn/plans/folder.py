@@ -1,0 +1,108 @@
+"""A run's folder: who may write in it, and whether it belongs to this configuration."""
+
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from lrgnn.core.errors import UserError
+from lrgnn.core.files import MODEL, RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
+from lrgnn.options.config import Config
+from lrgnn.options.stored import RECIPES, carried_on, refuse_changes, stored_settings
+
+_FORMAT = 2
+WHOLE = "run"  # the role of a process that has the folder to itself
+_OUTPUTS = (
+    *(RESULT, MODEL, "splits.json", "report.html"),
+    *("architecture.json", "architecture.png", "alpha.csv", "alpha.png"),
+)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.state = (path / RUN_RECORD).parent
+
+    @property
+    def run_id(self) -> str:
+        return read_json(self.path / RUN_RECORD)["id"]
+
+    def carried_on(self, config: Config) -> tuple[Config, list[str]]:
+        """The settings of the run that is here, if any, and the keys in which they differ."""
+        if not (record := self.path / RUN_RECORD).is_file():
+            return config, []
+        return carried_on(config, read_json(record), str(self.path))
+
+    def is_finished(self, command: str) -> bool:
+        """command=run carries on where command=search ended."""
+        result = self.path / RESULT
+        return result.exists() and (command == "search" or "test" in read_json(result))
+
+    @contextmanager
+    def claimed(self, role: str, record: Mapping[str, Any]) -> Iterator[None]:
+        """Hold the folder as a whole, or as one part of a spread run beside other parts.
+
+        `record` has the `settings` that decide the result, the `data`'s fingerprint, and what
+        the user `typed`.
+        """
+        self._refuse_foreign_folder()
+        locks = self.state / "locks"
+        locks.mkdir(parents=True, exist_ok=True)
+        own = FileLock(locks / f"{role}.lock")
+        with FileLock(self.state / "entry.lock"):
+            rivals = set(locks.glob("*.lock")) if role == WHOLE else {locks / f"{WHOLE}.lock"}
+            if any(_is_held(path) for path in rivals | {Path(own.lock_file)}):
+                raise UserError(
+                    f"Another process is working in {self.path}. "
+                    "Wait for it or stop it, or choose another out=."
+                )
+            self._check_or_record(**record)
+            own.acquire()
+        try:
+            if role == WHOLE:
+                # A kill during a write leaves these.
+                for leftover in *self.path.glob(".*.partial"), *self.state.rglob(".*.partial"):
+                    leftover.unlink()
+            yield
+        finally:
+            own.release()
+
+    def _refuse_foreign_folder(self) -> None:
+        if self.path.is_file():
+            raise UserError(f"out={self.path} is a file, not a folder.")
+        if (self.path / RUN_RECORD).exists():
+            return
+        for name in SWEEP_RECORD, *_OUTPUTS:
+            if (self.path / name).exists():
+                raise UserError(
+                    f"{self.path} holds {name}, which is not from this run. Choose another out=."
+                )
+
+    def _check_or_record(
+        self, settings: Mapping[str, Any], data: str, typed: Mapping[str, str]
+    ) -> None:
+        record, now = self.path / RUN_RECORD, stored_settings(settings)
+        if not record.exists():
+            recipes = {group: typed[group] for group in RECIPES if group in typed}
+            content = {"id": uuid.uuid4().hex[:12], "settings": now, "recipes": recipes}
+            write_json(record, content | {"data": data}, _FORMAT)
+            return
+        saved = read_json(record)
+        earlier = stored_settings(saved["settings"])
+        refuse_changes(earlier, dict.fromkeys(earlier) | now, str(self.path))
+        if saved["data"] != data:
+            raise UserError(
+                f"The data has changed since the run in {self.path} began. "
+                "Restore it, or choose another out=."
+            )
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with FileLock(path, blocking=False):
+            return False
+    except Timeout:
+        return True

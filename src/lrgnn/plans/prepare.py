@@ -1,0 +1,145 @@
+"""Everything that can be refused before any long work."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+import torch
+
+from lrgnn.core.errors import UserError
+from lrgnn.core.runtime import Compute, choose_device
+from lrgnn.core.specs import blamed_on
+from lrgnn.data.batching import GraphStore
+from lrgnn.data.datasets import load_dataset
+from lrgnn.data.graphs import Graphs
+from lrgnn.data.split_files import read_splits
+from lrgnn.data.splits import check_targets, make_protocol, own_splits
+from lrgnn.engine.executor import Executor
+from lrgnn.engine.learner import Learner, Lesson, make_learner
+from lrgnn.engine.trainer import TrainerOptions
+from lrgnn.learners.networks import SearchedLearner
+from lrgnn.options.config import Config, unfit_model
+from lrgnn.options.settings import OPTIMIZERS, TrainConfig
+from lrgnn.plans.folder import RunFolder
+from lrgnn.plans.setup import Setup
+from lrgnn.search.strategy import make_strategy
+
+_TRIED_EXAMPLES = 16
+
+
+def prepare(config: Config, cores: int, own_graphs: Graphs | None = None) -> Setup:
+    """`own_graphs` take the place of the configured dataset."""
+    learner = make_learner(config.model, config.train).configured(config)
+    searches = isinstance(learner, SearchedLearner) and learner.architecture is None
+    strategy = make_strategy(config.search) if searches else None
+    compute = Compute(choose_device(config.device), deterministic=config.deterministic)
+    graphs = for_learner(load_dataset(config.dataset, own_graphs), learner)
+    if file := config.protocol.splits:
+        splits = read_splits(Path(file).expanduser(), graphs)
+    else:
+        splits = own_splits(graphs, config.protocol.name)
+    protocol = make_protocol(config.protocol.name, splits, config.protocol.repeats)
+    state, trainer = (
+        RunFolder(Path(config.out)).state,
+        TrainerOptions(config.trainer, config.callbacks),
+    )
+    setup = Setup(
+        config, learner, strategy, trainer, graphs, protocol, state, Executor(cores, compute)
+    )
+    check_targets(graphs, setup.splits)
+    if config.fold is not None and config.fold not in setup.splits:
+        raise UserError(f"fold={config.fold}: the folds are 0 to {len(setup.splits) - 1}.")
+    notes = _notes_on_tuning(config, learner)
+    with compute.applied():
+        notes += _check_ops(setup)
+        if not learner.epochs and (unused := _own_parts(config)):
+            notes.append(
+                f"model={config.model.name} trains no network, and ignores {', '.join(unused)}"
+            )
+        elif _own_parts(config):
+            setup = _rehearsed(setup)
+    return replace(setup, graphs=replace(graphs, notes=(*graphs.notes, *notes)))
+
+
+def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
+    settings = learner.settings
+    if problem := unfit_model(settings, "text" if graphs.text else graphs.example):
+        raise UserError(f"{problem}.")
+    notes = learner.check(graphs)
+    if settings.edge_features and graphs.entry_features is None:
+        raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
+    graphs = graphs if settings.edge_features else replace(graphs, entry_features=None)
+    _ = graphs.schema  # Features past their limit are refused now.
+    return replace(graphs, notes=(*graphs.notes, *notes))
+
+
+def _notes_on_tuning(config: Config, learner: Learner) -> list[str]:
+    tuned = (
+        learner.distributions(config.tune)
+        if config.tune.trials and config.command != "search"
+        else {}
+    )
+    return [
+        f"tuning keeps train.{name}={getattr(config.train, name)}, as typed"
+        if each.single()
+        else f"train.{name}={getattr(config.train, name)} is only the first trial; "
+        f"tuning goes on over tune.{name}"
+        for name, each in tuned.items()
+        if f"train.{name}" in config.typed
+    ]
+
+
+def _check_ops(setup: Setup) -> list[str]:
+    config, learner = setup.config, setup.learner
+    own = [f"{group}.{name}" for group, specs in config.classes.items() for name in specs]
+    if not (isinstance(learner, SearchedLearner) and learner.space.has_own_ops):
+        return [f"{learner.label} does not use {', '.join(own)}"] if own else []
+    graphs, sizes = setup.graphs, {config.train.hidden}
+    sizes |= {config.search.hidden} if setup.strategy else set()
+    sizes |= set(config.tune.hidden) if config.tune.trials else set()
+    batch = GraphStore(graphs, setup.executor.compute.device).batch(
+        setup.protocol[0].search.train[:_TRIED_EXAMPLES]
+    )
+    return learner.check_ops(batch, graphs.schema, sorted(sizes))
+
+
+def _own_parts(config: Config) -> list[str]:
+    """The options that bring the user's own code or arguments into a fit."""
+    parts = [f"trainer.{key}" for key in config.trainer] + [
+        f"callbacks.{n}" for n in config.callbacks
+    ]
+    for name in "module", "scheduler", "scheduler_arguments", "optimizer_arguments":
+        if getattr(config.train, name) != TrainConfig.model_fields[name].default:
+            parts.append(f"train.{name}")
+    if {config.train.optimizer, *config.tune.optimizer} - OPTIMIZERS.keys():
+        parts.append("train.optimizer")
+    return parts + ["search.module"] * ("module" in (config.search.model_extra or {}))
+
+
+def _rehearsed(setup: Setup) -> Setup:
+    """A few steps of each kind of fit, which also show which callbacks each can serve."""
+    config, learner, trainer = setup.config, setup.learner, setup.supernet_trainer
+    monitors, fold = trainer.monitors(), setup.protocol[0].search
+    store = GraphStore(setup.fitted[0], setup.executor.compute.device)
+    torch.manual_seed(0)
+    with tempfile.TemporaryDirectory() as folder, blamed_on(" or ".join(_own_parts(config))):
+        lesson, logged = Lesson(store, fold, 0, Path(folder)), set[str]()
+        if setup.strategy and isinstance(learner, SearchedLearner):
+            trainer, logged = setup.strategy.rehearse(setup.problem(0), lesson)
+            learner = learner.proposing(learner.space.draw(Random(0)))
+        for optimizer in dict.fromkeys([*config.tune.optimizer, config.train.optimizer]):
+            fitting, names = learner.with_training(optimizer=optimizer).rehearsed(lesson)
+    for name, watched in monitors.items():
+        if watched not in (None, *logged, *names):
+            known = ", ".join(sorted({*logged, *names}))
+            raise UserError(
+                f"callbacks.{name} monitors {watched}, which no fit logs. They log {known}."
+            )
+    if isinstance(fitting, SearchedLearner) and setup.strategy:
+        fitting = replace(fitting, architecture=None)
+    return replace(
+        setup,
+        learner=fitting.with_training(optimizer=config.train.optimizer),
+        supernet_trainer=trainer,
+    )

@@ -1,0 +1,15 @@
+"""What a plan is asked to do."""
+
+from dataclasses import dataclass
+
+from lrgnn.options.config import Config
+
+
+@dataclass(frozen=True)
+class Request:
+    config: Config
+    command_line: str  # repeats the run in a new folder
+    cores: int
+    name: str | None = None  # in a sweep: the options that set this job apart
+    group: str | None = None  # in a sweep: the sweep's name
+    shares_terminal: bool = False  # with other jobs, so it cannot draw a live display

@@ -1,0 +1,105 @@
+"""One run, from its settings to its folder of results."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lrgnn.core.files import RESULT, read_json, write_json
+from lrgnn.core.words import some
+from lrgnn.data.graphs import Graphs
+from lrgnn.data.split_files import describe_splits
+from lrgnn.engine.store import shed_large_weights
+from lrgnn.plans.folder import WHOLE, RunFolder
+from lrgnn.plans.monitor import Monitor
+from lrgnn.plans.prepare import prepare
+from lrgnn.plans.request import Request
+from lrgnn.plans.setup import Setup
+from lrgnn.plans.steps import Search, Step, make_plan
+from lrgnn.reporting.loggers import check_logger, opened_logger
+from lrgnn.reporting.outcome import Outcome, Selected
+from lrgnn.reporting.run_files import write_run_files, write_search_files
+from lrgnn.reporting.terminal import Display
+
+
+def run(request: Request, own_graphs: Graphs | None = None) -> None:
+    """`own_graphs` take the place of the configured dataset."""
+    folder = RunFolder(Path(request.config.out))
+    config, kept = folder.carried_on(request.config)
+    check_logger(config.logger)
+    setup = prepare(config, request.cores, own_graphs)
+    plan, display = make_plan(setup), Display(request.name, live=not request.shares_terminal)
+    outcome = _outcome_so_far(setup, request)
+    parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
+    role = parts.get(config.command, WHOLE)
+
+    with folder.claimed(role, _record(setup, outcome)):
+        if kept:
+            display.say(f"Note: this run keeps the values that it began with for {some(kept, 8)}.")
+        if role != WHOLE:
+            with display.progress({step.name: step.work() for step in plan}):
+                _follow(plan, outcome, Monitor(folder.state, role, setup.executor, [display]))
+            display.say(f"{role} is done.")
+            return
+        if folder.is_finished(config.command):
+            display.summarise(read_json(folder.path / RESULT), folder.path, config.trusted.typed)
+            return
+        (folder.path / RESULT).unlink(missing_ok=True)  # command=search's: not the end now
+        write_json(folder.path / "splits.json", describe_splits(setup.splits.values()))
+        words = [step.in_words() for step in plan]
+        if not setup.strategy:
+            words.insert(0, "the given " * bool(config.architecture) + setup.learner.label)
+        display.announce(setup.graphs, words, config.out, request.cores, outcome.device)
+        name = request.name or f"{setup.graphs.name} {setup.learner.label}"
+        with opened_logger(config, folder.run_id, name, request.group, display.say) as logger:
+            with display.progress({step.name: step.work() for step in plan}):
+                monitor = Monitor(folder.state, role, setup.executor, [display, logger])
+                outcome = _follow(plan, outcome, monitor, folder.path)
+            result = outcome.result()
+            pictures = write_run_files(folder.path, outcome, result)
+            write_json(folder.path / RESULT, result)  # before a logger can fail or wait
+            shed_large_weights(folder.state)
+            display.summarise(read_json(folder.path / RESULT), folder.path, config.trusted.typed)
+            logger.ended(result, pictures)
+
+
+def _follow(
+    plan: list[Step], outcome: Outcome, monitor: Monitor, folder: Path | None = None
+) -> Outcome:
+    if folder and not isinstance(plan[0], Search):
+        outcome = write_search_files(folder, outcome)
+    for step in plan:
+        with monitor.stage(step.name):
+            outcome = step.run(outcome)
+        outcome = replace(outcome, seconds=monitor.seconds())
+        if folder and isinstance(step, Search):  # now, so that they can be seen while it trains
+            monitor.log(outcome.search_series())
+            outcome = write_search_files(folder, outcome)
+    return outcome
+
+
+def _outcome_so_far(setup: Setup, request: Request) -> Outcome:
+    digest = None
+    if setup.config.protocol.splits:
+        splits = repr(describe_splits(setup.splits.values()))
+        digest = hashlib.sha256(splits.encode()).hexdigest()[:12]
+    return Outcome(
+        setup.config,
+        request.command_line,
+        setup.graphs,
+        digest,
+        setup.strategy.captions if setup.strategy else None,
+        [Selected(setup.learner) for _ in setup.selections],
+        setup.executor.compute.device,
+        request.cores,
+    )
+
+
+def _record(setup: Setup, outcome: Outcome) -> dict[str, Any]:
+    """A given architecture and fixed folds are known by their content, not by their files."""
+    config, settings = setup.config, setup.config.decisive()
+    settings["architecture"] = (
+        setup.learner.describe()["decisions"] if config.architecture else None
+    )
+    settings["protocol"] |= {"splits": outcome.fixed_splits}
+    return {"settings": settings, "data": setup.graphs.fingerprint(), "typed": config.typed}

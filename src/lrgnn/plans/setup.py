@@ -1,0 +1,125 @@
+"""What the steps of a run work on. All that they find is read back from the run's folder.
+
+Search and tuning happen once for each selection of the protocol, which is passed by its number.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from lrgnn.core.errors import UserError
+from lrgnn.core.runtime import derive_seed
+from lrgnn.data.graphs import Graphs
+from lrgnn.data.splits import Selection, Split
+from lrgnn.engine.executor import Executor
+from lrgnn.engine.learner import Learner
+from lrgnn.engine.store import Fit
+from lrgnn.engine.trainer import TrainerOptions
+from lrgnn.engine.tuning import Tuning
+from lrgnn.learners.networks import SearchedLearner
+from lrgnn.options.config import Config
+from lrgnn.search.history import load_search
+from lrgnn.search.problem import SearchProblem
+from lrgnn.search.strategy import Strategy
+
+
+@dataclass(frozen=True)
+class Setup:
+    config: Config
+    learner: Learner
+    strategy: Strategy | None  # None where there is nothing to search
+    supernet_trainer: TrainerOptions
+    graphs: Graphs
+    protocol: Sequence[Selection]
+    state: Path
+    executor: Executor
+
+    @property
+    def selections(self) -> range:
+        return range(len(self.protocol))
+
+    @property
+    def splits(self) -> Mapping[int, Split]:
+        return {n: split for selection in self.protocol for n, split in selection.splits.items()}
+
+    @cached_property
+    def fitted(self) -> list[Graphs]:
+        """For each selection. The paper's protocol has no graphs that only test."""
+        everything = np.arange(len(self.graphs)) if self.config.protocol.name == "paper" else None
+        fitted = []
+        for selection in self.protocol:
+            fitted.append(
+                self.graphs.fitted_on(selection.search.train if everything is None else everything)
+            )
+            # What the featurizers compute here goes to every worker with the graphs.
+            fitted[-1].featurized(self.learner.featurizers(), selection.search.train)
+        return fitted
+
+    def problem(self, selection: int) -> SearchProblem:
+        assert isinstance(self.learner, SearchedLearner)
+        return SearchProblem(
+            self._folder("search", selection),
+            self.learner,
+            self.config.search,
+            self.fitted[selection],
+            self.protocol[selection].search,
+            self.config.seed,
+            self.executor,
+            selection,
+            self.supernet_trainer,
+        )
+
+    def searched(self, selection: int) -> Learner:
+        if self.strategy is None:
+            return self.learner
+        problem = self.problem(selection)
+        if not (saved := problem.folder.with_suffix(".json")).exists():
+            raise UserError(f"{self.config.out} has no architecture yet. Run command=search first.")
+        return problem.learner.proposing(load_search(saved).ranked[0].architecture)
+
+    def tuning(self, selection: int) -> Tuning:
+        return Tuning(
+            self._folder("tune", selection),
+            self.searched(selection),
+            self.config.tune,
+            self.fitted[selection],
+            self.protocol[selection].tuning,
+            self.config.seed,
+        )
+
+    def tuned(self, selection: int) -> Learner:
+        tuning = self.tuning(selection)
+        if len(tuning.study.finished_trials()) < tuning.study.trials:
+            raise UserError(
+                f"The tuning in {self.config.out} is not finished. "
+                "Run command=tune first, with each worker= that has started."
+            )
+        return tuning.best()
+
+    def tested(self) -> dict[int, list[Fit]]:
+        """Each split's fits. The first is the same whatever the size of the ensemble."""
+        learners = [self.tuned(selection) for selection in self.selections]
+        return {
+            number: [
+                Fit(
+                    self.state
+                    / "evaluate"
+                    / f"fold{number}{f'-member{member}' * (member > 0)}.json",
+                    learner,
+                    graphs,
+                    split.fold,
+                    derive_seed(self.config.seed, "evaluate", number) + member,
+                    split.test,
+                )
+                for member in range(self.config.train.ensemble)
+            ]
+            for learner, graphs, selection in zip(learners, self.fitted, self.protocol, strict=True)
+            for number, split in selection.splits.items()
+        }
+
+    def _folder(self, stage: str, selection: int) -> Path:
+        folder = self.state / stage
+        return folder / f"outer{selection}" if len(self.protocol) > 1 else folder

@@ -1,0 +1,134 @@
+"""A plan is a list of steps. Each keeps its work on disk and does only what is missing."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+from lrgnn.core.errors import UserError
+from lrgnn.core.files import MODEL
+from lrgnn.core.words import counted
+from lrgnn.engine.store import ensemble_result
+from lrgnn.learners.saved import Description, save_model
+from lrgnn.plans.setup import Setup
+from lrgnn.reporting.outcome import Outcome, Selected
+from lrgnn.reporting.text import repetition
+from lrgnn.search.history import load_search, save_search
+from lrgnn.search.strategy import Strategy
+
+_SURVIVING_TRIALS = 0.4  # a guess at the share that is not pruned, for the time left
+
+
+@dataclass(frozen=True)
+class Step:
+    setup: Setup
+    name: ClassVar[str]
+
+    def in_words(self) -> str:
+        raise NotImplementedError
+
+    def work(self) -> float:
+        """For the time left, in epochs of a derived network."""
+        raise NotImplementedError
+
+    def run(self, outcome: Outcome) -> Outcome:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Search(Step):
+    strategy: Strategy
+    name = "search"
+
+    def in_words(self) -> str:
+        search, label = self.setup.config.search, self.setup.learner.label
+        return f"{search.name} search of {label} ({self.strategy.effort(search)})"
+
+    def work(self) -> float:
+        return sum(self.strategy.work(self.setup.problem(each)) for each in self.setup.selections)
+
+    def run(self, outcome: Outcome) -> Outcome:
+        selected = []
+        for selection in self.setup.selections:
+            problem = self.setup.problem(selection)
+            if not (saved := problem.folder.with_suffix(".json")).exists():
+                save_search(saved, self.strategy.run(problem))
+            selected.append(Selected(self.setup.searched(selection), load_search(saved)))
+        parameters = self.strategy.supernet_parameters(problem)
+        return replace(outcome, selected=selected, supernet_parameters=parameters)
+
+
+@dataclass(frozen=True)
+class Tune(Step):
+    worker: int | None = None  # of a study that is spread over several jobs
+    name = "tune"
+
+    def in_words(self) -> str:
+        trials = counted(self.setup.config.tune.trials, "tuning trial")
+        return trials + " (all of it for each fold)" * (len(self.setup.protocol) > 1)
+
+    def work(self) -> float:
+        tune, protocol = self.setup.config.tune, self.setup.protocol
+        folds = sum(min(tune.folds, len(selection.tuning)) for selection in protocol)
+        screening = len(protocol) * tune.screen_epochs
+        return tune.trials * (screening + _SURVIVING_TRIALS * folds * tune.epochs)
+
+    def run(self, outcome: Outcome) -> Outcome:
+        tunings = [self.setup.tuning(selection) for selection in self.setup.selections]
+        for tuning in tunings:
+            tuning.study.run(self.setup.executor, self.worker)
+        if self.worker is not None:
+            return outcome
+        selected = [
+            replace(each, learner=tuning.best(), trials=tuning.study.finished_trials())
+            for each, tuning in zip(outcome.selected, tunings, strict=True)
+        ]
+        return replace(outcome, selected=selected)
+
+
+@dataclass(frozen=True)
+class Evaluate(Step):
+    only: int | None = None  # the one fold of a job among several
+    name = "evaluate"
+
+    def in_words(self) -> str:
+        config, epochs = self.setup.config, self.setup.learner.epochs
+        factors = [counted(len(self.setup.splits), repetition(config.protocol.name))]
+        factors += [counted(epochs, "epoch")] * (epochs > 0)
+        return " x ".join(
+            factors + [f"{config.train.ensemble} networks"] * (config.train.ensemble > 1)
+        )
+
+    def work(self) -> float:
+        folds = len(self.setup.splits) if self.only is None else 1
+        return folds * self.setup.config.train.ensemble * self.setup.learner.epochs
+
+    def run(self, outcome: Outcome) -> Outcome:
+        config, tested = self.setup.config, self.setup.tested()
+        fits = [fit for n, members in tested.items() if self.only in (None, n) for fit in members]
+        if any(result.test is None for result in self.setup.executor.run(fits)):
+            raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")
+        if self.only is not None:
+            return outcome
+        first = fits[0]
+        description = Description(
+            config.dataset.inputs,
+            config.dataset.column,
+            config.model,
+            first.learner.describe(),
+            first.learner.training,
+            first.featurized().schema,
+        )
+        save_model(Path(config.out, MODEL), description, [fit.weights for fit in tested[0]])
+        return replace(outcome, folds=[ensemble_result(members) for members in tested.values()])
+
+
+def make_plan(setup: Setup) -> list[Step]:
+    config = setup.config
+    search: list[Step] = [Search(setup, setup.strategy)] if setup.strategy else []
+    tune: list[Step] = [Tune(setup)] if setup.learner.distributions(config.tune) else []
+    parts: dict[str, list[Step]] = {
+        "search": search,
+        "tune": [Tune(setup, config.worker)],
+        "evaluate": [Evaluate(setup, config.fold)],
+    }
+    return parts.get(config.command, [*search, *tune, Evaluate(setup)])

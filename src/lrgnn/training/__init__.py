@@ -1,1 +1,0 @@
-"""One fit, many fits in parallel, and tuning."""

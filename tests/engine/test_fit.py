@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from support import learner_of, lesson_of, whole_batch
+
+from lrgnn.core.runtime import Compute
+from lrgnn.core.tensors import load_tensors
+from lrgnn.data.readers.rings import generate_rings
+from lrgnn.data.splits import paper_splits
+from lrgnn.engine.store import Fit
+from lrgnn.learners.architectures import from_listing
+
+GRAPHS = generate_rings()
+SPLIT = paper_splits(GRAPHS)[0]
+
+
+def chain_fit(path, depth, *overrides):
+    space, architecture = from_listing(";".join(f"sum {node}" for node in range(depth + 1)))
+    learner = learner_of("train.hidden=16", "train.epochs=15", *overrides)
+    return Fit(path, learner.in_space(space, architecture), GRAPHS, SPLIT.fold, 0, SPLIT.test)
+
+
+def result_of(fit):
+    fit.run(Compute())
+    return fit.finished()
+
+
+def test_the_built_in_dataset_needs_depth(tmp_path):
+    shallow, deep = (result_of(chain_fit(tmp_path / "fit.json", depth)) for depth in (2, 5))
+    assert shallow.test < 0.65
+    assert min(epoch["train_loss"] for epoch in shallow.curve) > 0.67  # chance is ln 2
+    assert deep.test >= 0.9
+
+
+def test_the_test_score_is_that_of_the_best_validation_epoch(tmp_path):
+    # Validating on the opposite labels makes the best epoch an early one.
+    targets = GRAPHS.targets.copy()
+    targets[SPLIT.fold.validation] ^= 1
+    fit = chain_fit(tmp_path / "fit.json", 5, "train.lr=0.0002")
+    result = result_of(
+        replace(fit, graphs=replace(GRAPHS, targets=targets), test=SPLIT.fold.validation)
+    )
+    scores = [epoch["validation_score"] for epoch in result.curve]
+    assert result.test == result.validation == max(scores) > scores[-1]
+
+
+def test_test_labels_change_only_the_test_score(tmp_path):
+    fit = chain_fit(tmp_path / "fit.json", 5, "train.epochs=6", "train.optimizer=adagrad")
+    targets = GRAPHS.targets.copy()
+    targets[SPLIT.test] ^= 1
+    true, flipped = result_of(fit), result_of(replace(fit, graphs=replace(GRAPHS, targets=targets)))
+    assert true.curve == flipped.curve
+    assert true.test == pytest.approx(1 - flipped.test)
+
+
+@pytest.mark.parametrize("statistics", ["measured", "running"])
+def test_validation_data_leaves_no_trace_in_the_network(tmp_path, statistics):
+    fit = chain_fit(tmp_path / "a", 5, "train.epochs=1", f"train.norm_statistics={statistics}")
+    states = []
+    for validation in SPLIT.fold.validation, SPLIT.test:
+        torch.manual_seed(0)
+        lesson = lesson_of(GRAPHS, replace(SPLIT.fold, validation=validation))
+        states.append(fit.learner.fit(lesson).network.state_dict())
+    torch.testing.assert_close(*states, atol=0, rtol=0)
+    assert states[0]["cells.0.nodes.1.norm.running_mean"].any()
+
+
+def test_a_fit_that_diverges_stops_and_has_no_score(tmp_path):
+    result = result_of(chain_fit(tmp_path / "fit.json", 2, "train.lr=1e30"))
+    assert (result.validation, result.test, result.curve) == (None, None, [])
+
+
+def test_a_fit_is_kept_with_the_predictions_and_the_weights_of_its_best_epoch(tmp_path):
+    fit = replace(chain_fit(tmp_path / "fit.json", 5, "train.epochs=4"), test=None)
+    result, network = result_of(fit), fit.learner.build(GRAPHS.schema).eval()
+    network.load_state_dict(load_tensors(fit.weights))
+    logits = network(whole_batch(GRAPHS, only=list(SPLIT.fold.validation)))
+    torch.testing.assert_close(fit.logits()["validation"], logits)
+    assert (
+        logits.argmax(1).numpy() == GRAPHS.targets[SPLIT.fold.validation]
+    ).mean() == result.validation
+    assert (result.seed, result.training["hidden"]) == (0, 16)
+
+
+@pytest.mark.parametrize(
+    ("options", "rates"),
+    [
+        ("train.optimizer=adamw", [1, 0.75, 0.25]),
+        ("train.optimizer=sgd train.scheduler=none", [1, 1, 1]),
+        (
+            "train.optimizer=torch.optim.RMSprop train.scheduler=torch.optim.lr_scheduler.StepLR "
+            "+train.scheduler_arguments.step_size=2",
+            [1, 1, 0.1],
+        ),
+        (
+            "train.scheduler=plateau +train.scheduler_arguments={patience:0,threshold:0.99}",
+            [1, 1, 0.5],
+        ),
+    ],
+)
+def test_the_optimiser_and_its_schedule_are_those_asked_for(tmp_path, options, rates):
+    watch = "+callbacks.rate._target_=pytorch_lightning.callbacks.LearningRateMonitor"
+    fit = chain_fit(tmp_path / "fit.json", 1, "train.epochs=3", watch, *options.split())
+    curve = result_of(fit).curve
+    (name,) = (name for name in curve[0] if name.startswith("lr-"))
+    assert name.lower() == "lr-" + fit.learner.training.optimizer.split(".")[-1].lower()
+    assert [epoch[name] / 0.005 for epoch in curve] == pytest.approx(rates)

@@ -1,0 +1,127 @@
+"""Real processes, really killed."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+from support import PROGRAM, TINY, command, findings, read, run_here
+
+from lrgnn.core.errors import UserError
+
+OPTIONS = ["search.seeds=2", "search.epochs=10", "tune.trials=5", "tune.epochs=6", "train.epochs=4"]
+
+
+def kill_when(pattern, number, out, *options, whole_group=False, meanwhile=lambda: None):
+    """Signal a run once a file appears. Returns its exit status and errors."""
+    words = [*PROGRAM, *options, f"out='{out}'"]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with psutil.Popen(words, text=True, start_new_session=True, **pipes) as process:
+        deadline = time.monotonic() + 120
+        while not any(out.glob(pattern)):
+            assert process.poll() is None, process.stderr.read()
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+        process.suspend()  # or it might finish before the signal
+        family = process.children(recursive=True)
+        meanwhile()
+        (os.killpg if whole_group else os.kill)(process.pid, number)
+        os.kill(process.pid, signal.SIGCONT)
+        status = process.wait(30)
+        deadline = time.monotonic() + 30
+        while alive := [member for member in family if is_alive(member)]:
+            assert time.monotonic() < deadline, f"outlived their parent: {alive}"
+            time.sleep(0.05)
+        return status, process.stderr.read(), len(family)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
+    alone, out = tmp_path / "alone", tmp_path / "killed"
+    run_here(alone, *OPTIONS)
+
+    def second_process_is_refused():
+        with pytest.raises(UserError, match="Another process"):
+            run_here(out, *OPTIONS)
+
+    def kill(pattern, number, cores, **how):
+        outcome = kill_when(pattern, number, out, *TINY, *OPTIONS, f"cores={cores}", **how)
+        assert not (out / "result.json").exists()
+        return outcome
+
+    status, _, workers = kill("state/search/seed?.json", signal.SIGKILL, 2)
+    assert (status, workers >= 2) == (-signal.SIGKILL, True)
+    assert not (out / "state/search.json").exists()
+
+    # A terminal sends Ctrl-C to the workers too.
+    status, errors, _ = kill("state/tune/trial2*", signal.SIGINT, 2, whole_group=True)
+    assert (status, errors) == (130, "Stopped by SIGINT. Run again with its out= to carry on.\n")
+    assert not (out / "state/evaluate").exists()
+
+    status, errors, _ = kill(
+        "state/evaluate/fold0.json", signal.SIGTERM, 1, meanwhile=second_process_is_refused
+    )
+    assert (status, errors) == (143, "Stopped by SIGTERM. Run again with its out= to carry on.\n")
+    kill("state/evaluate/fold9.json", signal.SIGKILL, 1)  # while it writes the report
+
+    done = {path: path.stat().st_mtime_ns for path in out.glob("state/*/*[0-9].json")}
+    run_here(out, *OPTIONS)
+    assert done == {path: path.stat().st_mtime_ns for path in done}
+    assert findings(out) == findings(alone)
+    for fold in alone.glob("state/evaluate/*.json"):
+        assert read(out / fold.relative_to(alone))["curve"] == read(fold)["curve"]
+
+
+def test_a_parallel_sweep_killed_twice_and_run_again_completes_what_is_missing(tmp_path):
+    options = ["-m", *TINY, "hydra/launcher=joblib", "seed=0,1,2", "ops=0,2"]
+    options += ["hydra.launcher.n_jobs=2", "cores=1"]
+    kill_when("*/state/search.json", signal.SIGTERM, tmp_path, *options)
+    _, _, workers = kill_when("*/result.json", signal.SIGKILL, tmp_path, *options)
+    first = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")}
+    assert (workers >= 2, len(first) < 3) == (True, True)
+
+    done = command(*options, f"out='{tmp_path}'")
+    assert done.returncode == 1
+    assert "3 of 6 jobs did not finish: ops=0 seed=0; ops=0 seed=1; ops=0 seed=2" in done.stderr
+    assert first == {path: path.stat().st_mtime_ns for path in first}
+    results = [read(path) for path in sorted(tmp_path.glob("*/result.json"))]
+    assert [result["seed"] for result in results] == [0, 1, 2]
+    assert "ops=0 seed=1: failed: ops=0, and must be" in (tmp_path / "report.md").read_text()
+    for seed in range(3):
+        run_here(tmp_path / f"alone{seed}", f"seed={seed}")
+        assert findings(tmp_path / f"ops-2_seed-{seed}") == findings(tmp_path / f"alone{seed}")
+
+
+def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path):
+    def fill_up():  # Past this size a write fails part-way, as on a full disk.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    run_here(tmp_path / "alone")
+    done = command(*TINY, "cores=1", f"out='{tmp_path}/full'", preexec_fn=fill_up)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert f"Could not write {tmp_path}/full/state/search/seed0.pt" in done.stderr
+    assert not list(tmp_path.rglob("*.partial"))
+    run_here(tmp_path / "full")
+    assert findings(tmp_path / "full") == findings(tmp_path / "alone")
+
+
+def test_a_read_only_folder_gives_a_clear_error(tmp_path):
+    prefix = []
+    if os.geteuid() == 0:
+        if not shutil.which("setpriv"):
+            pytest.skip("root can write anywhere, and there is no setpriv to stop that")
+        prefix = ["setpriv", "--bounding-set=-dac_override"]
+    tmp_path.chmod(0o555)
+    done = command(*TINY, f"out='{tmp_path}'", prefix=prefix)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr == f"Error: Could not use {tmp_path}/state: Permission denied.\n"
