@@ -47,6 +47,10 @@ dataset:
   node_attributes: false
   column: null       # of a table: the examples; null: smiles or text
   targets: []        # of a table: names or patterns with *; none: its only other column
+  features: []       # of a table: columns that describe the whole example, such as pH
+  categorical: []    # features whose numbers are categories
+  ignore: []         # attributes of nodes and edges to leave out
+  positive: null     # of two classes; null: the higher number, or the affirming or rarer word
   split: random      # of a table: random, scaffold, or a column of train, valid and test
   task: auto         # classification, multilabel or regression
   metric: null       # accuracy, roc_auc, average_precision, micro_f1, rmse or mae
@@ -56,6 +60,7 @@ dataset:
   max_length: 256    # of a text, in tokens; the rest is cut
   vocabulary: 50000
   vectors: null      # for words: a GloVe file, or a Hugging Face model's name or folder
+  reading: 2         # the version of the readers' rules; a run keeps its own
   batch_size: 128
   search_hidden: 64
 
@@ -115,7 +120,7 @@ model:
   layers: null        # of AutoAttend or a baseline
   lstm_width: 8       # for each direction; wide is the authors' (inputs x hidden) / 2
   readout_norm: true  # batch norm after the readout; the authors have none
-  edge_features: false
+  edge_features: null # null: only the named columns of edge lists, GraphML and networkx
   bag_of_words: false # of nodes: scale each one's features to length 1
   colours: 0          # of LRGNN: iterations of WL colours, embedded beside the readout
   pool: macro         # AutoAttend's ops: macro, micro or text

@@ -1,5 +1,5 @@
 source: pyg
-_target_: lrgnn.data.readers.pyg.load_pyg
+_target_: lrgnn.data.readers.pyg_datasets.load_pyg
 inputs: smiles
 name: peptides-func
 loader: torch_geometric.datasets.LRGBDataset

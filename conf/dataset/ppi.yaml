@@ -4,7 +4,7 @@ defaults:
 
 dataset:
   source: pyg
-  _target_: lrgnn.data.readers.pyg.load_pyg
+  _target_: lrgnn.data.readers.pyg_datasets.load_pyg
   name: PPI
   loader: torch_geometric.datasets.PPI
   metric: micro_f1

@@ -1,4 +1,4 @@
-# A CSV or TSV of molecules, by dataset.path= and dataset.targets=.
+# A table, an SDF or a .smi of molecules, by dataset.path= and dataset.targets=.
 source: smiles
 _target_: lrgnn.data.readers.molecules.read_molecules
 inputs: smiles

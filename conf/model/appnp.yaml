@@ -1,6 +1,6 @@
 name: appnp
 _target_: lrgnn.learners.baselines.Baseline
-supports: [node, layers, ensemble, distance]
+supports: [node, layers, ensemble, distance, weights]
 title: APPNP
 node_layer: appnp
 layers: 2

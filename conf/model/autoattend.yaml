@@ -5,5 +5,5 @@ defaults:
 model:
   name: autoattend
   _target_: lrgnn.learners.autoattend.learner.AutoAttend
-  supports: [graph, node, text, search, layers, ensemble]
+  supports: [graph, node, text, search, layers, ensemble, weights]
   layers: 2

@@ -5,7 +5,7 @@ defaults:
 model:
   name: dgcnn
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, layers, ensemble, edge_features]
+  supports: [graph, layers, ensemble, edge_features, features, weights]
   title: DGCNN
   encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, readout: gsort}
   layers: 8

@@ -5,7 +5,7 @@ defaults:
 model:
   name: diffpool
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, layers, ensemble, edge_features]
+  supports: [graph, layers, ensemble, edge_features, features, weights]
   title: DiffPool
   encoder: {_target_: lrgnn.learners.baselines.pooling.DiffPool}
   layers: 2

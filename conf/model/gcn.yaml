@@ -5,7 +5,7 @@ defaults:
 model:
   name: gcn
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, node, layers, ensemble, edge_features, distance]
+  supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: GCN
   encoder: {_target_: lrgnn.learners.baselines.stacks.Stack}
   node_layer: gcn

@@ -5,7 +5,7 @@ defaults:
 model:
   name: gcnfa
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, node, layers, ensemble, edge_features, distance]
+  supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: GCNFA
   encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, last_layer: adjacent}
   layers: 8

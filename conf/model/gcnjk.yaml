@@ -5,7 +5,7 @@ defaults:
 model:
   name: gcnjk
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, node, layers, ensemble, edge_features, distance]
+  supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: GCNJK
   encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, skip: jumping}
   layers: 8

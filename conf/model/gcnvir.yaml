@@ -5,7 +5,7 @@ defaults:
 model:
   name: gcnvir
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, node, layers, ensemble, edge_features, distance]
+  supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: GCNVIR
   encoder: {_target_: lrgnn.learners.baselines.stacks.VirtualNodeStack}
   layers: 8

@@ -5,7 +5,7 @@ defaults:
 model:
   name: graphtrans
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, layers, ensemble, edge_features]
+  supports: [graph, layers, ensemble, edge_features, features, weights]
   title: GraphTrans
   encoder: {_target_: lrgnn.learners.baselines.transformer.GraphTrans}
   layers: 3

@@ -5,7 +5,7 @@ defaults:
 model:
   name: mlp
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, node, layers, ensemble, distance]
+  supports: [graph, node, layers, ensemble, distance, features]
   title: MLP
   encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, layer: nodewise}
   passes_messages: false

@@ -5,7 +5,7 @@ defaults:
 model:
   name: sagpool
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, layers, ensemble]
+  supports: [graph, layers, ensemble, features]
   title: SAGPool
   encoder: {_target_: lrgnn.learners.baselines.pooling.SagPool}
   layers: 2

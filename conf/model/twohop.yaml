@@ -5,7 +5,7 @@ defaults:
 model:
   name: twohop
   _target_: lrgnn.learners.baselines.Baseline
-  supports: [graph, node, layers, ensemble, edge_features, distance]
+  supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: TwoHop
   encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, layer: twohop}
   layers: 4

@@ -3,36 +3,53 @@
 import copy
 import json
 import os
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from joblib import cpu_count
 from torch import nn
-from torch_geometric.data import Data
 
 from lrgnn.compose.objects import configure_from
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import MODEL, RESULT, read_json
 from lrgnn.core.runtime import in_float32
+from lrgnn.core.specs import TARGET, resolve
 from lrgnn.core.trust import Trust
-from lrgnn.data.datasets import load_dataset
+from lrgnn.core.words import counted
+from lrgnn.data.datasets import load_dataset, read_objects
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.readers.pyg import from_pyg, graph_problem
+from lrgnn.data.readers.graphml import from_networkx
+from lrgnn.data.readers.pyg_fields import each_graph
+from lrgnn.data.readers.tables import ENDINGS, ending
 from lrgnn.engine.learner import make_learner
 from lrgnn.learners.pyg_network import PygNetwork
-from lrgnn.options.config import Config
+from lrgnn.options.config import Config, flatten
+from lrgnn.options.settings import DatasetConfig
+from lrgnn.plans.inputs import (
+    Answered,
+    answer_graph_tables,
+    answer_path,
+    answer_pyg,
+    answer_table,
+    source_at,
+)
 from lrgnn.plans.predictor import Predictor
 from lrgnn.plans.prepare import for_learner
 from lrgnn.plans.request import Request
 from lrgnn.plans.run import run
+from lrgnn.reporting.predictions import joined_header
 
 _Split = tuple[Iterable[int], Iterable[int], Iterable[int]]
 _Folder = str | os.PathLike[str]
+_Data = Any  # a path, a DataFrame, or the graphs of PyG or networkx
+_ALL_NODES = 100_000  # in one batch
 
 
 class Model:
@@ -57,18 +74,24 @@ class Model:
                 return json.loads(path.read_bytes())
         raise UserError(f"{self.folder} is a model without its run's {RESULT}.")
 
-    def predict(self, graphs: Iterable[Data]) -> pd.DataFrame:
-        """A row for each graph, in order, with the columns of command=predict. `y` is not read.
+    def predict(self, graphs: _Data) -> pd.DataFrame:
+        """A row for each example, in order, with the columns of command=predict.
 
-        A model that classifies nodes gives a row for each node.
+        It takes whatever `fit` does, and SMILES or texts. Targets are not read.
         """
-        items = [graphs] if isinstance(graphs, Data) else list(graphs)
-        if self._predictor.saved.schema.example == "node":
-            return self._predictor.predict(from_pyg("the input", items, None))
-        problems = [graph_problem(item, item) for item in items]
-        good = [item for item, problem in zip(items, problems, strict=True) if not problem]
-        joined = from_pyg("the input", good, None) if good else None
-        return self._predictor.in_place(joined, problems)
+        predictor = self._predictor
+        if isinstance(graphs, os.PathLike) or (isinstance(graphs, str) and _names_a_file(graphs)):
+            return _gathered(answer_path(predictor, Path(graphs).expanduser()), predictor)
+        if not isinstance(graphs, pd.DataFrame):
+            items = list(each_graph(graphs))
+            if any(isinstance(item, nx.Graph) for item in items):
+                return _gathered(answer_graph_tables(predictor, from_networkx(items)), predictor)
+            if not any(isinstance(item, str) for item in items):
+                return answer_pyg(predictor, items)
+            index = graphs.index if isinstance(graphs, pd.Series) else None
+            graphs = pd.DataFrame({predictor.saved.inputs: items}, index)
+        answers = _gathered(answer_table(predictor, graphs), predictor).iloc[:, graphs.shape[1] :]
+        return pd.concat([graphs, answers.set_axis(graphs.index)], axis=1)
 
 
 def load(folder: _Folder, device: str = "auto", trust: bool = False) -> Model:
@@ -76,31 +99,25 @@ def load(folder: _Folder, device: str = "auto", trust: bool = False) -> Model:
     return Model(folder, device, trust)
 
 
-def fit(graphs: Iterable[Data], *, split: _Split | None = None, **options: Any) -> Model:
+def fit(graphs: _Data, *, split: _Split | None = None, **options: Any) -> Model:
     """Search, tune and test on `graphs`, as the command line does, and return the tested model.
 
     `split` numbers the examples that train, validate and test. `options` are the command line's,
     with a dict for dotted ones: `budget="brief", train={"epochs": 20}`.
     """
-    config, data = _configured(graphs, options)
-    if split is not None:
-        if config.protocol.name != "holdout" or config.protocol.splits:
-            raise UserError(
-                "split= is one split, so it needs protocol=holdout and no other splits."
-            )
-        data = _with_split(data, split)
+    config, read = _configured(graphs, options)
+    others = config.protocol.splits or config.dataset.split != "random"
+    if split is not None and (config.protocol.name != "holdout" or others):
+        raise UserError("split= is one split, so it needs protocol=holdout and no other splits.")
     shown = "".join(f", {key}={value!r}" for key, value in options.items() if key != "out")
     cores = config.cores or cpu_count(only_physical_cores=True)
     with in_float32():
-        run(
-            Request(config, f"lrgnn.fit(graphs{', split=split' * bool(split)}{shown})", cores), data
-        )
+        request = Request(config, f"lrgnn.fit(graphs{', split=split' * bool(split)}{shown})", cores)
+        run(request, read if split is None else lambda dataset: _with_split(read(dataset), split))
     return Model(config.out, config.device, trust=True)  # The run has checked all that it names.
 
 
-def build(
-    architecture: _Folder | Mapping[str, Any], graphs: Iterable[Data], **options: Any
-) -> nn.Module:
+def build(architecture: _Folder | Mapping[str, Any], graphs: _Data, **options: Any) -> nn.Module:
     """An untrained network like `Model.network`, sized for `graphs`.
 
     `architecture` is what `architecture=` takes, or the dict of that name in `Model.result`.
@@ -110,37 +127,86 @@ def build(
         options = {"architecture": architecture} | options
     elif "model" not in options:
         options |= {"model": described.get("model", "lrgnn")}
-    config, data = _configured(graphs, options)
+    config, read = _configured(graphs, options)
     learner = make_learner(config.model, config.train).configured(config)
     if described is not None:
         learner = learner.restored(described, "The architecture", config.trusted)
     if not learner.epochs:
         raise UserError(f"model={config.model.name} is no network, so there is nothing to build.")
     with in_float32():
-        data = for_learner(load_dataset(config.dataset, data), learner)
-        schema = data.featurized(learner.featurizers(), np.arange(len(data))).schema
+        data = for_learner(load_dataset(config.dataset, read(config.dataset)), learner)
+        schema = data.featurized(learner.featurizers(), data.labelled).schema
         return PygNetwork(learner.build(schema), schema)
 
 
-def _configured(graphs: Iterable[Data], options: Mapping[str, Any]) -> tuple[Config, Graphs]:
-    fixed = {"dataset.source": "memory", "dataset.name": "graphs", "logger": "none"}
+def _configured(
+    graphs: _Data, options: Mapping[str, Any]
+) -> tuple[Config, Callable[[DatasetConfig], Graphs]]:
+    """The settings that suit these graphs, and their reader."""
+    fixed: dict[str, Any] = {"logger": "none"}
     if options.get("architecture"):
         fixed["command"] = "finetune"
-    config = configure_from(fixed | dict(options))
-    if config.command not in ("run", "finetune") or config.dataset.source != "memory":
+    given = flatten(options)
+    if isinstance(graphs, str | os.PathLike | pd.DataFrame):
+        frame = [graphs] if isinstance(graphs, pd.DataFrame) else []
+        path = Path("DataFrame" if frame else graphs).expanduser()
+        fixed |= {"dataset": "smiles" if frame else source_at(path), "dataset.path": path}
+        sources = ["smiles", "text"] if frame else ["smiles", "text", "edges", "graphml", "tu"]
+
+        def read(dataset: DatasetConfig) -> Graphs:
+            return resolve(dataset.spec[TARGET])(dataset, *frame)
+    else:
+        items, sources = list(each_graph(graphs)), ["memory"]
+        fixed |= {"dataset.source": "memory", "dataset.name": "graphs"}
+
+        def read(dataset: DatasetConfig) -> Graphs:
+            return read_objects(items, dataset)
+
+    config = configure_from(fixed | given)
+    if config.command not in ("run", "finetune") or config.dataset.source not in sources:
         raise UserError(
             "fit trains on the graphs that it is given, and takes no command or dataset."
         )
-    items = [graphs] if isinstance(graphs, Data) else list(graphs)
-    return config, from_pyg(str(config.dataset.name), items, config.dataset.task)
+    if (
+        sources == ["memory"]
+        and "model" not in given
+        and (seen := read(config.dataset)).example == "node"
+    ):
+        # As for the citation graphs. A batch holds whole graphs, so one graph is one batch.
+        fixed |= {"domain": "nodes", "dataset.batch_size": _ALL_NODES if len(items) == 1 else 4_000}
+        fixed |= {} if seen.task.kind == "classification" else {"train.consistency": 0}
+        config = configure_from(fixed | given)
+    return config, read
 
 
 def _with_split(graphs: Graphs, split: _Split) -> Graphs:
+    """The numbers are places in the user's input, some of which may have been left out."""
     parts = [np.array(list(part)) for part in split]
     if len(parts) != 3 or any(part.size and part.dtype.kind not in "iu" for part in parts):
         raise UserError("split= is three lists of whole numbers: train, validation and test.")
-    train, validation, test = (part.astype(np.int64) for part in parts)
-    used = np.concatenate([train, validation, test])
-    if len(np.intersect1d(used, np.arange(len(graphs)))) < len(used):
-        raise UserError(f"split= must use each number from 0 to {len(graphs) - 1} at most once.")
-    return replace(graphs, official_split=(train, validation, test))
+    places = pd.RangeIndex(len(graphs)) if graphs.own_columns is None else graphs.own_columns.index
+    used, count = np.concatenate(parts), len(graphs) + len(graphs.skipped_lines)
+    if len(np.intersect1d(used, np.arange(count))) < len(used):
+        raise UserError(f"split= must use each number from 0 to {count - 1} at most once.")
+    found = (places.get_indexer(part.astype(np.int64)) for part in parts)
+    train, validation, test = (part[np.isin(part, graphs.labelled)] for part in found)
+    notes = ["split= takes the place of the masks"] * (graphs.official_split is not None)
+    if unused := len(graphs.labelled) - len(train) - len(validation) - len(test):
+        notes.append(f"left out: {counted(unused, 'example')} that split= does not number")
+    return replace(graphs, official_split=(train, validation, test), notes=(*graphs.notes, *notes))
+
+
+def _names_a_file(text: str) -> bool:
+    """As opposed to being one SMILES or one text."""
+    return os.path.exists(Path(text).expanduser()) or ending(Path(text)) in (*ENDINGS, ".zip")  # noqa: PTH110
+
+
+def _gathered(answered: Answered, predictor: Predictor) -> pd.DataFrame:
+    for note in answered.notes:
+        warnings.warn(f"{note}.", stacklevel=3)
+    header = joined_header(answered.header, predictor.columns)
+    parts = [
+        pd.concat([pd.DataFrame(cells), answers], axis=1).set_axis(header, axis=1)
+        for cells, answers in answered.chunks
+    ]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=header)

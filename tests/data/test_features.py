@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from support import tu_files, whole_batch, write_files
+from support import learner_of, tu_files, whole_batch, write_files
 
 from lrgnn.core.errors import UserError
+from lrgnn.data import batching
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.readers.tu import read_tu
 
@@ -57,3 +58,22 @@ def test_labels_that_are_really_identifiers_are_refused():
 def test_predicting_needs_no_labels_and_no_edges(tmp_path):
     files = tu_files() | {"TOY_A.txt": "", "TOY_graph_labels.txt": "broken"}
     assert (len(graphs := read_tu(write_files(tmp_path, files), None)), graphs.edges) == (40, 0)
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1e-12), (0.5, 1e-9), (1.7e12, 1), (0, 1e30)])
+def test_numbers_keep_their_differences_at_any_scale(offset, unit):
+    features = Features.of(3, values=offset + unit * np.array([1.0, 2, 4])).narrowed()
+    first, second, third = Encoding.fit(features).standardised(features).flatten()
+    assert third - first > 0.9
+    assert (second - first) / (third - first) == pytest.approx(1 / 3, rel=1e-3)
+
+
+@pytest.mark.parametrize("model", ["lrgnn", "gin", "autoattend"])
+def test_many_labels_are_looked_up_and_give_what_one_hot_columns_do(tmp_path, monkeypatch, model):
+    graphs = read_tu(write_files(tmp_path, FILES)).fitted_on(np.array([0]))
+    drawn = ("command=finetune", "architecture=random", "seed=1") * (model != "gin")
+    network = learner_of(f"model={model}", *drawn).build(graphs.schema)
+    dense = network(whole_batch(graphs))
+    monkeypatch.setattr(batching, "MAX_ONE_HOT", 1)
+    assert whole_batch(graphs).x.shape == (4, 2)
+    torch.testing.assert_close(network(whole_batch(graphs)), dense, atol=1e-4, rtol=1e-4)

@@ -1,11 +1,16 @@
+import gzip
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
+from rdkit import Chem
 from support import molecule_rows, molecule_table
 
 from lrgnn.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
-from lrgnn.data.readers import tables
+from lrgnn.data.readers import chemistry, tables
 from lrgnn.data.readers.molecules import parse
 from lrgnn.data.splits import check_targets, own_splits
 
@@ -78,7 +83,7 @@ def test_rows_without_a_molecule_or_a_label_are_left_out_and_named(tmp_path):
     graphs = load(tmp_path, "smiles,y\nCC,-1\nC1CC,1\n\nCO,NA\nCN,1\nC,1.0\n", targets=())
     assert (graphs.task.classes, graphs.targets.tolist()) == (("-1", "1"), [0, 1, 1])
     assert graphs.skipped_lines == (3, 5)
-    assert graphs.notes[1] == "1 rows with no readable smiles are left out (line 3)"
+    assert graphs.notes[1] == "left out: 1 row with no readable smiles (line 3)"
 
 
 def test_a_pattern_names_several_targets(tmp_path):
@@ -141,3 +146,90 @@ def test_a_split_column_is_obeyed_and_checked(tmp_path):
     assert (len(split.fold.train), len(split.fold.validation)) == (53, 5)
     with pytest.raises(UserError, match=r"test set of .* has only one class"):
         check_targets(graphs, {0: split})
+
+
+AWKWARD = [
+    "C[C@H]1CC[C@@H](C)CC1",
+    "C/C=C\\C(=O)N[C@@H](C)c1ccccc1.[Na+]",
+    "O=C1CC[C@H]2[C@@H]3CCc4cc(O)ccc4[C@H]3CC[C@]12C",
+    "Cn1cnc2c1c(=O)n(C)c(=O)n2C",
+    "C[S@](=O)c1ccc(CC=C2CC2)cc1",
+    "CC(C)C[N+]1(C)CCOCC1",
+]
+
+
+@pytest.mark.parametrize("smiles", AWKWARD)
+def test_every_spelling_of_a_molecule_gives_the_same_arrays(smiles):
+    molecule = Chem.MolFromSmiles(smiles)
+    spellings = [*Chem.MolToRandomSmilesVect(molecule, 20, 1, kekuleSmiles=True)]
+    spellings.append(Chem.MolToSmiles(Chem.AddHs(molecule)))
+    for atom in molecule.GetAtoms():
+        atom.SetAtomMapNum(50 - atom.GetIdx())
+    parsed = map(parse, [smiles, *spellings, Chem.MolToSmiles(molecule)])
+    assert len({(each.atoms.tobytes(), each.bonds.tobytes()) for each in parsed}) == 1
+
+
+def test_the_scaffold_of_large_molecules_is_rdkits(monkeypatch):
+    every = [*AWKWARD, "CCCC", *(row[0] for row in molecule_rows())]
+    stock = [parse(smiles, scaffold=True).scaffold for smiles in every]
+    monkeypatch.setattr(chemistry, "_OWN_SCAFFOLD_FROM", 0)
+    assert [parse(smiles, scaffold=True).scaffold for smiles in every] == stock
+
+
+def save_as(path, rows):
+    if ".sdf" in path.name:
+        with Chem.SDWriter(text := io.StringIO()) as writer:
+            for smiles, hit, _ in rows:
+                (molecule := Chem.MolFromSmiles(smiles)).SetProp("hit", hit)
+                writer.write(molecule)
+        content = text.getvalue()
+    elif path.suffix == ".xlsx":
+        with pd.ExcelWriter(path) as book:
+            pd.DataFrame({"about": ["a screen"]}).to_excel(book, sheet_name="Notes")
+            pd.DataFrame(rows, columns=["SMILES", "hit", "n"]).to_excel(
+                book, startrow=2, index=False
+            )
+        return
+    else:
+        gap = "  " if ".smi" in path.name else ";"
+        content = "".join(gap.join(row) + "\r\n" for row in [("SMILES", "hit", "n"), *rows])
+    path.write_bytes((gzip.compress if path.suffix == ".gz" else bytes)(content.encode()))
+
+
+@pytest.mark.parametrize("name", ["a.sdf", "a.sdf.gz", "a.smi", "a.smi.gz", "A.CSV.gz", "a.xlsx"])
+def test_every_kind_of_file_gives_the_same_molecules(tmp_path, name):
+    rows = molecule_rows() + [(smiles, "active", "1") for smiles in AWKWARD]
+    clean = load(tmp_path, "smiles,hit,n\n" + "\n".join(map(",".join, rows)))
+    save_as(tmp_path / name, rows)
+    graphs = load_dataset(BASE.model_copy(update={"path": tmp_path / name, "targets": ["hit"]}))
+    assert graphs.fingerprint() == clean.fingerprint()
+    assert ("the sheet Notes" in graphs.ignored) == name.endswith("xlsx")
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:40])
+    with pytest.raises(UserError, match=name):
+        load_dataset(BASE.model_copy(update={"path": tmp_path / name, "targets": ["hit"]}))
+
+
+@pytest.mark.parametrize("header", ["", "SMILES Name\n"])
+def test_a_smi_file_needs_no_header(tmp_path, header):
+    (tmp_path / "a.smi").write_text(f"{header}CCO ethyl alcohol\n\nC\tmethane\nN\n")
+    rows = [row.cells for row in tables.Table.open(tmp_path / "a.smi", "smiles").rows()]
+    assert rows == [["CCO", "ethyl alcohol"], ["C", "methane"], ["N", ""]]
+
+
+@pytest.mark.parametrize(
+    ("rare", "common", "typed", "positive"),
+    [
+        ("hit", "miss", None, "hit"),
+        ("toxic", "safe", None, "toxic"),
+        ("inactive", "active", None, "active"),
+        ("no", "yes", None, "yes"),
+        ("non-binder", "binder", None, "binder"),
+        ("0", "1", None, "1"),
+        ("0", "1", "0.0", "0"),
+        ("hit", "miss", "Miss", "miss"),
+    ],
+)
+def test_the_positive_class(tmp_path, rare, common, typed, positive):
+    graphs = load(tmp_path, f"smiles,hit\nC,{rare}\nN,{common}\nO,{common}\n", positive=typed)
+    assert graphs.task.classes[1] == positive
+    assert [graphs.task.classes[target] for target in graphs.targets] == [rare, common, common]

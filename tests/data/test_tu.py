@@ -4,7 +4,7 @@ import pytest
 from support import tu_files, whole_batch, write_files
 
 from lrgnn.core.errors import UserError
-from lrgnn.data.readers import tu
+from lrgnn.data.readers import streams
 from lrgnn.data.readers.tu import read_tu
 
 
@@ -25,6 +25,9 @@ def test_counts_and_classes(tmp_path):
         lambda text: text.replace("\n", "\r"),
         lambda text: text.replace(", ", ",").replace("\n", " \n"),
         lambda text: text.replace("\n", ".0\n"),
+        lambda text: text.replace(", ", "\t"),
+        lambda text: text.replace(", ", " "),
+        lambda text: text.replace(", ", ";").replace("\n", ";\n"),
     ],
 )
 def test_the_way_a_file_was_saved_changes_nothing(tmp_path, save):
@@ -50,8 +53,8 @@ def test_odd_edges_are_mended_and_reported(tmp_path):
     graphs = read_tu(write_files(tmp_path, files))
     assert graphs.fingerprint() == clean.fingerprint()
     assert graphs.notes == (
-        "1 self-loops were dropped",
-        "1 repeated edges were dropped",
+        "1 self-loop was dropped",
+        "1 repeated edge was dropped",
         "160 one-way edges were made undirected",
     )
 
@@ -82,7 +85,7 @@ def test_degree_stands_in_for_labels_and_edgeless_graphs_stay(tmp_path):
         ("graph_labels", lambda t: "", "the file is empty"),
         ("node_labels", lambda t: "nan\n" + t[2:], "line 1: expected one whole number"),
         ("node_labels", lambda t: t.encode("utf-16"), "not UTF-8"),
-        ("graph_indicator", lambda t: "1\n3\n" + t[4:], "line 2: graphs must be numbered"),
+        ("graph_indicator", lambda t: "1\n3\n" + t[4:], "line 3: graphs must be numbered"),
     ],
 )
 def test_a_fault_is_named_with_its_place(tmp_path, part, change, message):
@@ -105,6 +108,19 @@ def test_a_cut_or_damaged_archive_is_refused(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tu, "MAX_INPUT_BYTES", 100)
+    monkeypatch.setattr(streams, "MAX_INPUT_BYTES", 100)
     with pytest.raises(UserError, match="past the limit"):
         read_tu(write_files(tmp_path, tu_files()))
+
+
+def test_graphs_with_no_nodes_are_left_out_with_their_labels_and_named(tmp_path):
+    files = {"G_A.txt": "1;2\n2;1\n", "G_graph_indicator.txt": "2\n2\n4\n", "G_extra.txt": ""}
+    files |= {"G_graph_labels.txt": "7\n0\n7\n1\n7\n", "G_node_attributes.txt": "1,5\n2\n3,25\n"}
+    graphs = read_tu(write_files(tmp_path, files))
+    assert (graphs.task.classes, graphs.sizes.tolist()) == (("0", "1"), [2, 1])
+    assert graphs.notes == ("left out: 3 graphs with no nodes (number 1, 3, 5)",)
+    assert (graphs.own_columns.graph.tolist(), graphs.ignored) == (
+        [2, 4],
+        ("the file G_extra.txt",),
+    )
+    assert graphs.node_features.values.flatten().tolist() == [1.5, 2, 3.25]

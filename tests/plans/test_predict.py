@@ -1,4 +1,5 @@
 import csv
+import io
 import re
 import shlex
 import shutil
@@ -16,9 +17,11 @@ from support import (
     tu_files,
     write_files,
 )
+from torch_geometric.utils import from_smiles
 
+import lrgnn
 from lrgnn.core.errors import UserError
-from lrgnn.plans import predict
+from lrgnn.plans import inputs
 
 AWKWARD = [
     ["id", "SMILES"],
@@ -71,7 +74,7 @@ def test_regression_prefers_low_errors_and_predicts_what_it_scored(sizes):
 
 @pytest.mark.parametrize("chunk", [1, 1000])
 def test_every_row_keeps_its_place_and_its_text(sizes, tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(predict, "_CHUNK_ROWS", chunk)
+    monkeypatch.setattr(inputs, "_CHUNK_ROWS", chunk)
     with (tmp_path / "new.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=";").writerows(AWKWARD)
     rows = predict_here(sizes / "out/model", tmp_path / "new.csv", dtype=str, na_filter=False)
@@ -119,3 +122,25 @@ def test_a_missing_or_damaged_model_is_named(sizes, tmp_path):
     (copy / "weights.safetensors").write_bytes(b"cut")
     with pytest.raises(UserError, match="damaged"):
         predict_here(copy, sizes / "data.csv")
+
+
+def test_a_dataframe_with_rows_left_out_gives_predictions_that_score_what_was_reported(tmp_path):
+    table = pd.read_csv(io.StringIO(molecule_table()))
+    table.loc[[3, 50], "smiles"], table.index = "C1CC", table.index + 100
+    options = {"budget": "smoke", "cores": 1, "model": "gin", "dataset": {"targets": "size"}}
+    split = range(40), range(40, 48), range(48, 60)
+    model = lrgnn.fit(table, split=split, out=tmp_path, tune={"trials": 0}, **options)
+    tested = pd.read_csv(tmp_path / "predictions.csv")
+    assert tested.smiles.tolist() == table.smiles[48:].drop(150).tolist()
+    assert list(tested) == [*table, "fold", "size_predicted", "unseen", "problem"]
+    error = ((tested.size_predicted - tested["size"]) ** 2).mean() ** 0.5
+    assert error == pytest.approx(model.result["test"]["mean"])
+
+    said = model.predict(table)
+    assert said[list(table)].equals(table) and said.size_predicted.isna().sum() == 2
+    smiles, expected = tested.smiles[0], pytest.approx(tested.size_predicted[0], rel=1e-5)
+    foreign = from_smiles(smiles)
+    for form in [smiles], smiles, tmp_path / "predictions.csv", [foreign]:
+        assert model.predict(form).filter(like="size_predicted").iloc[0, -1] == expected
+    del foreign.smiles
+    assert "from_smiles" in model.predict([foreign]).problem[0]

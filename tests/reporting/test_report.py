@@ -53,8 +53,10 @@ def test_a_hand_worked_table(tmp_path):
     ]
     assert "Avg. rank (2 of 3)" in (tmp_path / "report.md").read_text()
     assert "| repeat | 1.23 M / 30 s | 1.23 M / 30 s | - |" in (tmp_path / "report.md").read_text()
-    row = r"repeat & 80.00 $\pm$ 1.25 {[}L2] & 60.00 $\pm$ 1.25 {[}L2] & - & 2.25 & 3.0 min \\"
-    assert row in (tmp_path / "report.tex").read_text()
+    row = r"repeat & \textbf{80.00 $\pm$ 1.25 {[}L2]} & 60.00 $\pm$ 1.25 {[}L2] & - & 2.25 & 3.0 min \\"
+    latex = (tmp_path / "report.tex").read_text()
+    assert (row in latex, latex.count("textbf"), latex.count(r"\label{tab:")) == (True, 4, 2)
+    assert all(len(line) < 140 for line in latex.splitlines() if line.startswith(r"\caption"))
 
 
 def test_runs_are_never_ranked_across_budgets_or_protocols(tmp_path):
@@ -124,7 +126,10 @@ def test_users_names_stay_text(tmp_path, capsys):
     save_result(tmp_path / "z", r"$\x$", 0.5, "variant=repeat")  # a second row, so a chart too
     result = save_result(tmp_path / "@run #1", name, 0.5)
     report(tmp_path, tmp_path)
-    pages = (tmp_path / "report.html").read_text(), render("run.html", result=result, pictures={})
+    pages = (
+        (tmp_path / "report.html").read_text(),
+        render("run.html", result=result, pictures={}, worst=[[name], [name]], reading=[name]),
+    )
     for page in pages:
         assert html.escape(name) in page
         assert "<script" not in page

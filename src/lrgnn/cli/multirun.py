@@ -11,6 +11,7 @@ from hydra.plugins.sweeper import Sweeper
 from lrgnn.compose.messages import explain
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.processes import tied_workers
+from lrgnn.core.words import counted
 from lrgnn.plans.sweep import Sweep
 
 # Under -m these jobs are parts of the one run in out=, and not runs of a sweep.
@@ -39,7 +40,7 @@ def run_sweep(sweeper: Sweeper, grids: Sequence[Sequence[str]], typed: Sequence[
     sweep = Sweep(Path(config.hydra.sweep.dir))
     refuse_foreign_report(sweep.folder)
     with sweep.opened(keys, jobs):
-        print(f"Sweep of {len(jobs)} jobs in {sweep.folder}", flush=True)
+        print(f"Sweep of {counted(len(jobs), 'job')} in {sweep.folder}", flush=True)
         if problem := _launch(sweeper, jobs):  # The jobs that did finish still count.
             print(problem, file=sys.stderr)
         report(sweep.folder, sweep.folder)

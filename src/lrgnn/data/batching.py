@@ -15,6 +15,7 @@ from torch.nn import functional
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.graphs import Graphs, Indices
 
+MAX_ONE_HOT = 512  # columns. Past it, networks look each label's weights up.
 _SORTED_BATCHES = 50  # Texts are sorted by length within so many batches.
 
 
@@ -34,8 +35,8 @@ def _remembered(compute: Callable[["Batch"], Tensor]) -> Tensor:
 class Batch:
     """Treat it as frozen; Lightning's precision plugins need to set fields on their copy."""
 
-    x: Tensor  # [nodes, features]
-    codes: Tensor  # [nodes, kinds of label]: the places of the ones in x
+    x: Tensor  # [nodes, features]; without the one-hot columns if those are many
+    codes: Tensor  # [nodes, kinds of label]: the places of the ones
     targets: Tensor  # [examples, ...]
     graph_of_node: Tensor  # [nodes], ascending
     node_starts: Tensor  # [graphs]
@@ -46,6 +47,8 @@ class Batch:
     gcn_weights: Tensor  # [entries]
     target_nodes: Tensor | None = None  # [examples], where they are nodes and not graphs
     edge_x: Tensor | None = None  # [entries, features]; a network hands them on embedded
+    edge_codes: Tensor | None = None
+    spared_columns: int = 0  # the one-hot ones that x lacks
     blocks: dict[str, Tensor] = field(default_factory=dict)  # of the featurizers, by name
     memory: dict[str, Tensor] = field(default_factory=dict)
 
@@ -64,10 +67,14 @@ class Batch:
         return self.edge_index[:, torch.ne(*self.edge_index)]
 
     @_remembered
+    def dense_x(self) -> Tensor:
+        return _one_hot(self.codes, self.x, self.spared_columns)
+
+    @_remembered
     def unit_rows(self) -> Tensor:
         """x as a sparse matrix whose rows have length 1. Rows that sum to 1 learn too slowly."""
         with warnings.catch_warnings(action="ignore"):  # that CSR tensors are in beta
-            return functional.normalize(self.x).to_sparse_csr()
+            return functional.normalize(self.dense_x).to_sparse_csr()
 
     @_remembered
     def two_hop_index(self) -> Tensor:
@@ -128,6 +135,7 @@ class GraphStore:
             else:
                 rows = nodes if featurizer.gives == "codes" else self._to_device(indices)
                 blocks[featurizer.name] = block[rows]
+        edge_x, edge_codes = self._edges[entries] if self._edges else (None, None)
         return Batch(
             x=x,
             codes=codes if self._words is None else self._words[nodes].long().unsqueeze(1),
@@ -139,7 +147,9 @@ class GraphStore:
             degrees=degrees,
             columns=self._columns[entries] - node_shifts[graph_of_entry],
             gcn_weights=self._gcn_weights[entries],
-            edge_x=self._edges[entries][0] if self._edges else None,
+            edge_x=edge_x,
+            edge_codes=edge_codes,
+            spared_columns=self._nodes.spared,
             blocks=blocks,
         )
 
@@ -186,15 +196,20 @@ class _Encoded:
 
     def __init__(self, encoding: Encoding, features: Features, device: str) -> None:
         self._label_width = encoding.label_width
+        self.spared = self._label_width if self._label_width > MAX_ONE_HOT else 0
         self._codes = torch.from_numpy(encoding.codes(features)).to(device)
         self._values = torch.from_numpy(encoding.standardised(features)).to(device)
 
     def __getitem__(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        codes, width = self._codes[rows].long(), self._label_width
-        x = functional.pad(self._values[rows], (width, 0))
-        if width:  # The code of an unseen label adds nothing.
-            x.scatter_add_(1, codes.clamp(max=width - 1), (codes < width).float())
-        return x, codes
+        codes = self._codes[rows].long()
+        return _one_hot(codes, self._values[rows], self._label_width - self.spared), codes
+
+
+def _one_hot(codes: Tensor, values: Tensor, width: int) -> Tensor:
+    if not width:
+        return values
+    x = functional.pad(values, (width, 0))  # The code of an unseen label adds nothing.
+    return x.scatter_add_(1, codes.clamp(max=width - 1), (codes < width).to(x.dtype))
 
 
 def split_into_batches(indices: Indices, batch_size: int) -> list[Indices]:

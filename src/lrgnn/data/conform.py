@@ -6,22 +6,32 @@ import numpy as np
 
 from lrgnn.core.errors import UserError
 from lrgnn.data.features.encoding import Encoding, Features
+from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.graphs import Graphs, Schema
 from lrgnn.data.transforms import transformed
+from lrgnn.data.weights import weighted
 
 
 def conformed(graphs: Graphs, schema: Schema) -> tuple[Graphs, np.ndarray]:
     """Also, for each example: its nodes, edges or words of a kind that training did not have."""
     if schema.vocabulary and not graphs.text:
         raise UserError("This model was trained on text. Use command=predict with a table.")
-    graphs = replace(graphs, example=schema.example)
+    graphs, edges = replace(graphs, example=schema.example), schema.edges
+    if edges and schema.weights == "adjacency and feature":  # Its column is added last.
+        edges = replace(edges, means=edges.means[:-1], scales=edges.scales[:-1])
     if steps := schema.transforms:
         graphs = _with_columns(graphs, steps.nodes, steps.edges)
-        unseen = _count_unseen(graphs, schema, steps.nodes, steps.edges)
-        graphs = _with_columns(transformed(graphs, steps), schema.nodes, schema.edges)
+        unseen = count_unseen(graphs, schema, steps.nodes, steps.edges)
+        graphs = _with_columns(transformed(graphs, steps), schema.nodes, edges)
     else:
-        graphs = _with_columns(graphs, schema.nodes, schema.edges)
-        unseen = _count_unseen(graphs, schema, schema.nodes, schema.edges)
+        graphs = _with_columns(graphs, schema.nodes, edges)
+        unseen = count_unseen(graphs, schema, schema.nodes, edges)
+    if schema.weights:
+        if graphs.entry_weights is None and graphs.edges:
+            raise UserError("The model was trained with edge weights, and the input has none.")
+        graphs = weighted(graphs, schema.weights)
+    if graphs.example_features is None and schema.layout and schema.layout.examples:
+        raise UserError(f"The model needs {', '.join(schema.layout.examples)} for each graph.")
     return replace(graphs, targets=np.zeros(len(unseen)), fitted=schema), unseen
 
 
@@ -38,7 +48,7 @@ def _with_columns(graphs: Graphs, nodes: Encoding, edges: Encoding | None) -> Gr
     return replace(graphs, node_features=features, entry_features=entries if edges else None)
 
 
-def _count_unseen(
+def count_unseen(
     graphs: Graphs, schema: Schema, nodes: Encoding, edges: Encoding | None
 ) -> np.ndarray:
     counts = nodes.unseen(graphs.node_inputs(nodes.degrees)).astype(int)
@@ -47,7 +57,13 @@ def _count_unseen(
     if edges and graphs.entry_features:
         rows = graphs.rows
         np.add.at(counts, rows[edges.unseen(graphs.entry_features) & (rows < graphs.columns)], 1)
-    return counts if graphs.example == "node" else np.add.reduceat(counts, graphs.node_starts[:-1])
+    if graphs.example == "node":
+        return counts
+    counts = np.add.reduceat(counts, graphs.node_starts[:-1])
+    for each in schema.featurizers:
+        if isinstance(each, ExampleColumns) and graphs.example_features:
+            counts += each.encoding.unseen(graphs.example_features)
+    return counts
 
 
 def _wanted(features: Features, encoding: Encoding, owner: str) -> Features:

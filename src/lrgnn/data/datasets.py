@@ -1,12 +1,25 @@
 """From a dataset's settings to its graphs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+import networkx as nx
+import numpy as np
+
+from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, blamed_on, instantiate, resolve
+from lrgnn.core.words import counted
 from lrgnn.data.diameters import label_by_diameter
-from lrgnn.data.graphs import Graphs
-from lrgnn.data.readers.pyg import from_pyg
-from lrgnn.data.targets import with_metric
+from lrgnn.data.features.example_columns import ExampleColumns
+from lrgnn.data.graphs import Graphs, Labels, Layout
+from lrgnn.data.readers.edge_lists import read_graph_tables
+from lrgnn.data.readers.graphml import from_networkx
+from lrgnn.data.readers.molecules import is_numbered_by_pyg
+from lrgnn.data.readers.pyg import read_pyg
+from lrgnn.data.readers.pyg_fields import each_graph
+from lrgnn.data.readers.tables import plain
+from lrgnn.data.targets import with_metric, with_positive
 from lrgnn.data.transforms import with_transforms
 from lrgnn.options.settings import DatasetConfig
 
@@ -15,11 +28,59 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
     """`graphs` are the caller's own, in the place of the configured source."""
     if graphs is None and config.is_outside:
         with blamed_on(f"dataset.{TARGET}={config.spec[TARGET]}"):
-            items = list(instantiate(config.spec))
-        graphs = from_pyg(config.name or config.source, items, config.task)
+            items = list(each_graph(instantiate(config.spec)))
+        graphs = read_objects(items, config)
     elif graphs is None:
         graphs = resolve(config.spec[TARGET])(config)
     if config.by_diameter:
         graphs = label_by_diameter(graphs, config.by_diameter)
-    graphs = with_transforms(graphs, config.transforms)
-    return replace(graphs, task=with_metric(graphs.task, config.metric, config.inputs == "smiles"))
+    _check_named_columns(graphs, config)
+    if (
+        config.inputs == "smiles"
+        and graphs.originals
+        and is_numbered_by_pyg(graphs.node_features.labels)
+    ):
+        raise UserError("dataset.inputs=smiles needs OGB's numbers for atoms, and these are PyG's.")
+    graphs, first = with_transforms(graphs, config.transforms), config.reading == 1
+    guess = not first and graphs.own_columns is not None  # A benchmark's classes are in order.
+    task, targets = with_positive(Labels(graphs.task, graphs.targets), config.positive, guess)
+    return replace(
+        graphs,
+        task=with_metric(task, config.metric, config.inputs == "smiles"),
+        targets=targets,
+        node_features=graphs.node_features.narrowed(first),
+        entry_features=graphs.entry_features and graphs.entry_features.narrowed(first),
+        entry_weights=None if first else graphs.entry_weights,
+        featurizers=[ExampleColumns()] if graphs.example_features else [],
+        reading=config.reading,
+        notes=(*graphs.notes, *_notes_on_gaps(graphs)),
+    )
+
+
+def read_objects(items: Sequence[Any], config: DatasetConfig) -> Graphs:
+    """networkx's graphs, or PyG's."""
+    if any(isinstance(item, nx.Graph) for item in items):
+        return read_graph_tables(from_networkx(items), config)
+    return read_pyg(config.name or config.source, items, config)
+
+
+def _check_named_columns(graphs: Graphs, config: DatasetConfig) -> None:
+    layout = graphs.layout or Layout()
+    read = {plain(name) for name in (*layout.nodes, *layout.edges, *layout.examples)}
+    left = {plain(each.partition("' ")[2]) for each in graphs.ignored}
+    for option, known in ("categorical", read), ("ignore", left):
+        if unknown := [name for name in getattr(config, option) if plain(name) not in known]:
+            raise UserError(
+                f"dataset.{option} names {unknown[0]}, which is no feature of {graphs.name}."
+            )
+
+
+def _notes_on_gaps(graphs: Graphs) -> list[str]:
+    parts = {"nodes": graphs.node_features, "examples": graphs.example_features}
+    parts["edges"] = graphs.entry_features and graphs.entry_features[graphs.rows < graphs.columns]
+    gaps = {owner: int(np.isnan(each.values).sum()) for owner, each in parts.items() if each}
+    return [
+        f"the {owner}' numbers have {counted(count, 'gap')}, filled with the training mean"
+        for owner, count in gaps.items()
+        if count
+    ]

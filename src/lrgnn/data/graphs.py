@@ -7,17 +7,21 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pydantic import SerializeAsAny
 
 from lrgnn.core.errors import UserError
 from lrgnn.core.task import Classification, Task
+from lrgnn.core.words import counted
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.features.vocabulary import Text, Vocabulary
 
 Indices = NDArray[np.int64]
 Example = Literal["graph", "node"]
+Weighting = Literal["adjacency", "adjacency and feature"]  # what edge weights enter
+ColumnKinds = dict[str, Literal["number", "category"]]
 MAX_NODES = 100_000_000
 
 
@@ -29,6 +33,16 @@ class Labels(NamedTuple):
     def none(cls, examples: int) -> Self:
         """For data that is only predicted."""
         return cls(Classification("", ()), np.zeros(examples, np.int64))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The named columns that were read, so that predicting finds the same ones."""
+
+    nodes: ColumnKinds = field(default_factory=dict)
+    edges: ColumnKinds = field(default_factory=dict)
+    weight: str | None = None  # of an edge
+    examples: ColumnKinds = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,6 +65,8 @@ class Schema:
     vocabulary: Vocabulary | None = None
     featurizers: tuple[SerializeAsAny[Featurizer], ...] = ()
     transforms: Transforms | None = None
+    layout: Layout | None = None
+    weights: Weighting | None = None
 
     @property
     def node_width(self) -> int:
@@ -80,6 +96,17 @@ class Graphs:
     gcn_weights: NDArray[np.float32]  # [entries], of D^-1/2 (A + I) D^-1/2
     entry_features: Features | None  # those of self-loops mean nothing
     notes: tuple[str, ...] = ()  # what was changed on reading, for the user
+    ignored: tuple[str, ...] = ()  # what the user handed over and no model will see
+    entry_weights: NDArray[np.float64] | None = None  # as they were read
+    weighting: Weighting | None = None  # once they have been applied
+    example_features: Features | None = None
+    layout: Layout | None = None
+    # The user's cells or ids for each example, indexed by its place in the input.
+    own_columns: pd.DataFrame | None = None
+    usable: Indices | None = None  # the examples that a split may use, if not all
+    repeats: Indices | None = None  # [examples]; the same number for the same example
+    featurizers: Sequence[Featurizer] = ()  # that every model of these graphs has
+    reading: int = 2  # the version of the readers' rules
     example: Example = "graph"
     official_split: tuple[Indices, Indices, Indices] | None = None  # train, validation, test
     groups: Indices | None = None  # [examples]; no split may part a group
@@ -99,6 +126,7 @@ class Graphs:
         labels: Labels,
         node_features: Features,
         edge_features: Features | None = None,
+        edge_weights: np.ndarray | None = None,
     ) -> Self:
         """`edges` is [2, edges] over nodes numbered graph by graph; `sizes` counts them."""
         if (nodes := int(sizes.sum())) > MAX_NODES:
@@ -118,6 +146,9 @@ class Graphs:
             columns=columns.astype(np.int32),
             gcn_weights=((degrees[rows] * degrees[columns]) ** -0.5).astype(np.float32),
             entry_features=edge_features[origins] if edge_features else None,
+            entry_weights=None
+            if edge_weights is None or not edges.size
+            else edge_weights[origins].astype(float),
             notes=notes,
         )
 
@@ -148,18 +179,24 @@ class Graphs:
         """The node of each entry."""
         return np.repeat(np.arange(self.nodes), np.diff(self.row_starts))
 
+    @property
+    def labelled(self) -> Indices:
+        return np.arange(len(self)) if self.usable is None else self.usable
+
     @cached_property
     def schema(self) -> Schema:
         """That of the whole dataset, unless one was fitted or given."""
-        return self.fitted or self._fit(np.arange(len(self)))
+        return self.fitted or self._fit(self.labelled)
 
     def fitted_on(self, training: Indices) -> Self:
         return replace(self, fitted=self._fit(training))
 
     def featurized(self, featurizers: Sequence[Featurizer], training: Indices) -> Self:
-        """With these featurizers in its schema, each fitted on the training examples."""
+        """With these featurizers in its schema too, each fitted on the training examples."""
         fitted = tuple(featurizer.fitted(self, training) for featurizer in featurizers)
-        return replace(self, fitted=replace(self.schema, featurizers=fitted)) if fitted else self
+        return replace(
+            self, fitted=replace(self.schema, featurizers=(*self.schema.featurizers, *fitted))
+        )
 
     def graphs_holding(self, examples: Indices) -> Indices:
         if self.example == "graph":
@@ -187,9 +224,22 @@ class Graphs:
         edges = None
         if self.entry_features:
             rows = self.rows
-            edges = Encoding.fit(self.entry_features[seen[rows] & (rows != self.columns)])
-        nodes = Encoding.fit(self.node_inputs(degrees)[seen], degrees)
-        return Schema(task, nodes, edges, self.example, transforms=self.transforms)
+            edges = Encoding.fit(
+                self.entry_features[seen[rows] & (rows != self.columns)], widen=self.reading > 1
+            )
+        nodes = Encoding.fit(self.node_inputs(degrees)[seen], degrees, widen=self.reading > 1)
+        own = tuple(each.fitted(self, training) for each in self.featurizers)
+        return Schema(
+            task,
+            nodes,
+            edges,
+            self.example,
+            None,
+            own,
+            self.transforms,
+            self.layout,
+            self.weighting,
+        )
 
     def summary(self) -> dict[str, Any]:
         task = self.task
@@ -205,6 +255,11 @@ class Graphs:
             "task": task.kind,
             "targets": [task.name] if isinstance(task, Classification) else task.names,
             "classes": task.classes if isinstance(task, Classification) else [],
+            "positive": task.classes[1]
+            if isinstance(task, Classification) and task.outputs == 2
+            else None,
+            "ignored": self.ignored,
+            "notes": self.notes,
             "skipped_lines": self.skipped_lines,
             "fingerprint": self.fingerprint(),
         }
@@ -220,10 +275,18 @@ class Graphs:
         if self.entry_features:
             linked = self.entry_features[self.rows != self.columns]
             parts += [linked.labels, linked.values]
+        if self.example_features:
+            parts += [self.example_features.labels, self.example_features.values]
         if self.text:
             digest.update(repr(self.text.words).encode())
             parts += [self.text.tokens, *([] if self.text.vectors is None else [self.text.vectors])]
-        for part in *parts, *(self.official_split or ()), self.groups:
+        for part in (
+            *parts,
+            *(self.official_split or ()),
+            self.groups,
+            self.entry_weights,
+            self.usable,
+        ):
             digest.update(b"" if part is None else part.tobytes())
         return digest.hexdigest()
 
@@ -238,9 +301,13 @@ def _symmetric_entries(edges: Indices, nodes: int) -> tuple[Indices, Indices, tu
     entries, first = np.unique(np.concatenate(positions), return_index=True)
     given = int((first < len(links)).sum())
     changes = {
-        "self-loops were dropped": edges.shape[1] - len(links),
-        "repeated edges were dropped": len(links) - given,
-        "one-way edges were made undirected": len(entries) - nodes - given,
+        ("dropped", "self-loop"): edges.shape[1] - len(links),
+        ("dropped", "repeated edge"): len(links) - given,
+        ("made undirected", "one-way edge"): len(entries) - nodes - given,
     }
-    notes = tuple(f"{count:,} {change}" for change, count in changes.items() if count)
+    notes = tuple(
+        f"{counted(count, noun)} {'was' if count == 1 else 'were'} {verb}"
+        for (verb, noun), count in changes.items()
+        if count
+    )
     return entries, np.concatenate([links, links, np.zeros(nodes, int)])[first], notes

@@ -1,13 +1,16 @@
 """Which graphs train, which choose, and which test."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from lrgnn.core.errors import UserError
 from lrgnn.core.task import Classification, Regression
+from lrgnn.core.words import counted
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.options.settings import FOLDS
 
@@ -54,11 +57,21 @@ def make_protocol(name: str, splits: Sequence[Split], repeats: int = 1) -> list[
 
 
 def own_splits(graphs: Graphs, protocol: str) -> list[Split]:
+    """Repeats stay on one side, wherever `graphs` has them marked."""
     if protocol == "holdout" and graphs.official_split:
         train, validation, test = graphs.official_split
         if not len(validation):
             drawn = np.random.default_rng(_AUTHORS_SEED).permutation(train)
-            validation, train = map(np.sort, np.split(drawn, [len(train) // FOLDS]))
+            if graphs.repeats is not None:  # Each joins the first of its kind.
+                kinds = pd.factorize(graphs.repeats[drawn])[0]
+                drawn, ends = drawn[kinds.argsort(kind="stable")], np.bincount(kinds).cumsum()
+            cut = len(train) // FOLDS
+            cut = (
+                cut
+                if graphs.repeats is None or not len(train)
+                else ends[np.searchsorted(ends, cut)]
+            )
+            validation, train = map(np.sort, np.split(drawn, [cut]))
         return [Split((Fold(train, validation),), test)]
     if protocol == "holdout" and graphs.groups is not None:
         return [_group_split(graphs.groups)]
@@ -68,18 +81,36 @@ def own_splits(graphs: Graphs, protocol: str) -> list[Split]:
 def paper_splits(graphs: Graphs) -> list[Split]:
     """Part i tests and part i-1 validates, so the last split trains on parts 0 to 7."""
     _check_counts(graphs)
-    stratified = isinstance(graphs.task, Classification)
-    cutter = StratifiedKFold if stratified else KFold
-    if graphs.groups is not None:
+    usable, stratified = graphs.labelled, isinstance(graphs.task, Classification)
+    groups = graphs.groups if graphs.groups is not None else graphs.repeats
+    targets, cutter = graphs.targets[usable], StratifiedKFold if stratified else KFold
+    if groups is not None and (graphs.groups is not None or not stratified):
         cutter = StratifiedGroupKFold if stratified else GroupKFold
     cuts = cutter(FOLDS, shuffle=True, random_state=_AUTHORS_SEED)
-    parts = [part for _, part in cuts.split(graphs.targets, graphs.targets, graphs.groups)]
+    with warnings.catch_warnings(action="ignore"):  # of rare classes, which start-up lists
+        if groups is None or cutter is not StratifiedKFold:
+            parts = [
+                usable[p]
+                for _, p in cuts.split(targets, targets, None if groups is None else groups[usable])
+            ]
+        else:  # Nearly every group is one example, and StratifiedGroupKFold is slow for each.
+            _, firsts, kinds = np.unique(groups[usable], return_index=True, return_inverse=True)
+            parts = [usable[np.isin(kinds, p)] for _, p in cuts.split(firsts, targets[firsts])]
     splits = []
     for index, test in enumerate(parts):
         validation = parts[index - 1]
-        train = np.setdiff1d(np.arange(len(graphs)), np.concatenate([test, validation]))
+        train = np.setdiff1d(usable, np.concatenate([test, validation]))
         splits.append(Split((Fold(train, validation),), test))
     return splits
+
+
+def shared_with_training(repeats: Indices, splits: Sequence[Split]) -> tuple[int, int]:
+    """How many test examples repeat one that trains or validates beside them, and of how many."""
+    distinct = {split.test.tobytes(): split for split in splits}.values()
+    seen = [
+        np.isin(repeats[s.test], repeats[np.r_[s.fold.train, s.fold.validation]]) for s in distinct
+    ]
+    return int(sum(map(np.sum, seen))), sum(map(len, seen))
 
 
 def _group_split(groups: Indices) -> Split:
@@ -95,17 +126,22 @@ def _group_split(groups: Indices) -> Split:
 
 
 def _check_counts(graphs: Graphs) -> None:
-    counts = {f"{graphs.name} has": len(graphs)}
-    if isinstance(graphs.task, Classification):
-        sizes = zip(graphs.task.classes, np.bincount(graphs.targets), strict=True)
-        counts = {f"Class {label} of {graphs.name} has": count for label, count in sizes}
+    counts = {f"{graphs.name} has": len(graphs.labelled)}
+    if isinstance(graphs.task, Classification):  # Further classes may be rare.
+        sizes = np.bincount(graphs.targets[graphs.labelled], minlength=graphs.task.outputs)
+        commonest = np.sort(np.argsort(-sizes, kind="stable")[:2])
+        counts = {
+            f"Class {graphs.task.classes[c]} of {graphs.name} has": sizes[c] for c in commonest
+        }
     for subject, count in counts.items():
         if count < FOLDS:
             raise UserError(
-                f"{subject} {count} {graphs.example}s; {FOLDS} folds need at least {FOLDS}."
+                f"{subject} {counted(count, graphs.example)}; {FOLDS} folds need at least {FOLDS}."
             )
     if graphs.groups is not None and (count := graphs.groups.max() + 1) < FOLDS:
-        raise UserError(f"{graphs.name} has {count} scaffolds; {FOLDS} folds need {FOLDS}.")
+        raise UserError(
+            f"{graphs.name} has {counted(count, 'scaffold')}; {FOLDS} folds need {FOLDS}."
+        )
 
 
 def check_targets(graphs: Graphs, splits: Mapping[int, Split]) -> None:

@@ -1,10 +1,12 @@
 """From columns of labels or measurements to a task."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from lrgnn.data.graphs import Labels
 from lrgnn.options.settings import TaskKind
 
 MAX_CLASSES = 1_000
+_YES = "yes", "y", "true", "t", "positive", "pos", "active"
+_NO = "no", "n", "false", "negative", "neg", "inactive", "none", "control"
 _MOST_GUESSED_CLASSES = 10  # more whole numbers than this are taken for measurements
 
 
@@ -31,7 +35,6 @@ class Target(NamedTuple):
         for word, _ in Counter(filter(None, words)).most_common():
             keys[word] = unicodedata.normalize("NFKC", word).casefold().rstrip(".") or word
             spelled.setdefault(keys[word], word)
-        # The second of two is the positive class, so "inactive" goes before "active".
         order = sorted(spelled, key=lambda a: (not any(a[1:].endswith(b) for b in spelled), a))
         places = {key: float(place) for place, key in enumerate(order)}
         numbers = np.array([places[keys[word]] if word else np.nan for word in words])
@@ -97,6 +100,52 @@ def _guess(targets: Mapping[str, Target]) -> TaskKind:
             "measurements separate runs, or add dataset.task=regression."
         )
     return "classification" if classes else "regression"
+
+
+def with_positive(labels: Labels, positive: str | None, guess: bool) -> Labels:
+    """Of two classes the second is the positive one."""
+    task, targets = labels
+    if isinstance(task, Regression) or (isinstance(task, Classification) and task.outputs != 2):
+        if positive is not None:
+            raise UserError("dataset.positive= is for targets with two classes.")
+        return labels
+    pairs = task.classes if isinstance(task, MultiLabel) else [task.classes]
+    if positive is not None and not any(_same(positive, each) for pair in pairs for each in pair):
+        raise UserError(
+            f"dataset.positive={positive}, and the classes are {' and '.join(pairs[0])}."
+        )
+    flips = [
+        _same(positive, pair[0])
+        if positive is not None and any(_same(positive, c) for c in pair)
+        else guess and _first_is_positive(pair, column)
+        for pair, column in zip(pairs, targets.reshape(len(targets), -1).T, strict=True)
+    ]
+    turned: Any = tuple(
+        pair[::-1] if flip else pair for pair, flip in zip(pairs, flips, strict=True)
+    )
+    if isinstance(task, MultiLabel):
+        return Labels(replace(task, classes=turned), np.where(flips, 1 - targets, targets))
+    return Labels(replace(task, classes=turned[0]), 1 - targets if flips[0] else targets)
+
+
+def _same(typed: str, label: str) -> bool:
+    with suppress(ValueError):
+        return float(typed) == float(label.replace(",", "."))
+    return typed.casefold() == label.casefold()
+
+
+def _first_is_positive(pair: Sequence[str], seconds: np.ndarray) -> bool:
+    """The higher number, or the word that affirms, or else the rarer one."""
+    first, second = (re.sub(r"[\W_]", "", word.casefold()) for word in pair)
+    if not any(re.search(r"[^\W\d_e]", word) for word in (first, second)) or first[1:].endswith(
+        second
+    ):
+        return False
+    if (said := (first in _YES) + (second in _NO) - (second in _YES) - (first in _NO)) or second[
+        1:
+    ].endswith(first):
+        return said >= 0
+    return bool(np.nanmean(seconds) > 0.5)
 
 
 def with_metric(task: Task, metric: Metric | None, molecules: bool) -> Task:

@@ -15,8 +15,9 @@ from lrgnn.core.specs import TARGET, Spec, arguments, blamed_on, instantiate, re
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.graphs import Graphs, Transforms
 from lrgnn.data.readers.pyg import from_pyg
+from lrgnn.data.readers.pyg_fields import READ
 
-_READ = "x", "edge_index", "edge_attr", "y", "num_nodes"
+_MAX_ENTRIES = 500_000_000  # of the one-hot features of all nodes
 
 
 def with_transforms(graphs: Graphs, specs: Mapping[str, Spec]) -> Graphs:
@@ -24,6 +25,10 @@ def with_transforms(graphs: Graphs, specs: Mapping[str, Spec]) -> Graphs:
         return replace(graphs, originals=())
     links = graphs.entry_features and graphs.entry_features[graphs.rows != graphs.columns]
     encodings = Encoding.one_hot(graphs.node_features), Encoding.one_hot(links) if links else None
+    if graphs.nodes * encodings[0].width > _MAX_ENTRIES:
+        raise UserError(
+            f"Transforms need dense features, and these have over {_MAX_ENTRIES:,} entries."
+        )
     return transformed(graphs, Transforms(dict(specs), *encodings))
 
 
@@ -41,13 +46,15 @@ def transformed(graphs: Graphs, transforms: Transforms) -> Graphs:
                 items[number] = apply(item)
                 if not isinstance(items[number], Data):
                     raise UserError(f"it gave a {type(items[number]).__name__}, not a Data.")
-    added = [key for key in sorted(items[0].keys()) if key not in (*before, *_READ)]
+    added = [key for key in sorted(items[0].keys()) if key not in (*before, *READ)]
     homes = {key: _home(key, items) for key in added}
     changed = from_pyg(graphs.name, [_joined(item, homes) for item in items], None)
     if graphs.example == "node" and not np.array_equal(changed.sizes, graphs.sizes):
         raise UserError("dataset.transforms adds or removes nodes, which are the examples here.")
     structure = "node_starts", "node_features", "row_starts", "columns", "gcn_weights"
-    parts = {name: getattr(changed, name) for name in (*structure, "entry_features")}
+    parts = {
+        name: getattr(changed, name) for name in (*structure, "entry_features", "entry_weights")
+    }
     notes = [
         f"the transforms' {key} " + (f"joins {home}" if home else "is not used")
         for key, home in homes.items()
@@ -68,19 +75,17 @@ def to_pyg(graphs: Graphs, nodes: Encoding, edges: Encoding | None) -> Iterator[
         item.x = _dense(nodes, graphs.node_features[np.arange(first, end)])
         if edges and graphs.entry_features:
             item.edge_attr = _dense(edges, graphs.entry_features[links])
+        if graphs.entry_weights is not None:
+            item.edge_weight = torch.from_numpy(graphs.entry_weights[links]).float()
         original = graphs.originals[number] if graphs.originals else Data()
-        for key in set(original.keys()) - {*_READ, "batch", "ptr"}:
+        for key in set(original.keys()) - {*READ, "batch", "ptr"}:
             if "edge" not in key:  # The edges are in another order now.
                 item[key] = original[key]
         yield item
 
 
 def _dense(encoding: Encoding, features: Features) -> torch.Tensor | None:
-    if not encoding.width:
-        return None
-    labels = np.zeros((len(features.labels), encoding.label_width + 1), np.float32)
-    np.put_along_axis(labels, encoding.codes(features), 1, axis=1)
-    return torch.from_numpy(np.hstack([labels[:, :-1], features.values]))
+    return torch.from_numpy(encoding.dense(features)) if encoding.width else None
 
 
 def _home(key: str, items: list[Data]) -> str | None:
@@ -93,7 +98,7 @@ def _home(key: str, items: list[Data]) -> str | None:
 
 
 def _joined(item: Data, homes: Mapping[str, str | None]) -> Data:
-    joined = Data(edge_index=item.edge_index, num_nodes=item.num_nodes)
+    joined = Data(**{key: item[key] for key in READ if key in item} | {"num_nodes": item.num_nodes})
     for home in "x", "edge_attr":
         parts = [getattr(item, home), *(item[key] for key in homes if homes[key] == home)]
         columns = [p.unsqueeze(1) if p.dim() == 1 else p for p in parts if p is not None]

@@ -81,6 +81,10 @@ class Learner:
         """Refuse data that it cannot learn, and return notes on what it will not use."""
         return []
 
+    def passes_edge_features(self, graphs: Graphs) -> bool:
+        """On these graphs, if it supports them at all."""
+        return True
+
     def rehearsed(self, lesson: Lesson) -> tuple[Self, set[str]]:
         """Try the user's own parts on a few graphs. Also returns the names that it logs."""
         return self, set()

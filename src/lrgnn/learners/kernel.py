@@ -75,7 +75,7 @@ class AssignmentKernel(Learner):
         machine = KernelMachine().take(
             colours[:, : iteration + 1], torch.from_numpy(sizes), every_dual, biases
         )
-        machine.flags = torch.tensor(flags, dtype=torch.int64) + nodes.label_width
+        machine.flags = torch.tensor(flags, dtype=torch.int64) - len(nodes.means)
         return Trained(machine, logits)
 
 
@@ -130,7 +130,7 @@ class KernelMachine(nn.Module):
     features: Tensor  # ascending
     weights: Tensor  # [features, classes]
     biases: Tensor
-    flags: Tensor  # the columns of x that count as labels
+    flags: Tensor  # the columns of x that count as labels, from its end
 
     def __init__(self) -> None:
         super().__init__()

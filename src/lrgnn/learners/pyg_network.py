@@ -1,17 +1,19 @@
 """A learner's network for a user's own PyTorch code."""
 
+from dataclasses import replace
 from itertools import chain
 from typing import Self
 
 import numpy as np
 from torch import Tensor, nn
-from torch_geometric.data import Batch, Data
+from torch_geometric.data import Data
 
 from lrgnn.core.task import Regression
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.conform import conformed
-from lrgnn.data.graphs import Schema
-from lrgnn.data.readers.pyg import from_pyg
+from lrgnn.data.graphs import Layout, Schema
+from lrgnn.data.readers.pyg import example_features, from_pyg
+from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.nn.norm import set_momentum
 
 
@@ -29,8 +31,11 @@ class PygNetwork(nn.Module):
         return super().train(mode)
 
     def forward(self, graphs: Data) -> Tensor:
-        items = graphs.to_data_list() if isinstance(graphs, Batch) else [graphs]
-        ready, _ = conformed(from_pyg("the batch", items, None), self.schema)
+        items = list(each_graph(graphs))
+        joined = from_pyg("the batch", items, None)
+        if kinds := (self.schema.layout or Layout()).examples:
+            joined = replace(joined, example_features=example_features(items, kinds))
+        ready, _ = conformed(joined, self.schema)
         device = next(chain(self.parameters(), self.buffers())).device
         logits = self.network(GraphStore(ready, str(device)).batch(np.arange(len(ready))))
         task = self.schema.task

@@ -10,7 +10,7 @@ from torch_geometric.utils import scatter
 
 from lrgnn.data.batching import Batch
 from lrgnn.data.features.encoding import Encoding
-from lrgnn.nn.functional import propagate
+from lrgnn.nn.functional import encoded_linear, propagate
 from lrgnn.options.settings import GAT_HEADS
 
 
@@ -24,7 +24,10 @@ class EdgeEmbedding(nn.Module):
     def forward(self, batch: Batch) -> Batch:
         if self.linear is None or batch.edge_x is None:
             return batch
-        return replace(batch, edge_x=self.linear(batch.edge_x * ~_loops(batch)))
+        return replace(
+            batch,
+            edge_x=encoded_linear(self.linear, batch.edge_x, batch.edge_codes) * ~_loops(batch),
+        )
 
 
 def gather(x: Tensor, batch: Batch, weights: Tensor | None = None) -> Tensor:

@@ -58,7 +58,7 @@ class PostprocessingBlock(Block):
         return States(self.postprocess(x), batch.edge_x)
 
 
-def two_layers(features: int, hidden: int) -> nn.Module:
+def two_layers(features: int, hidden: int) -> nn.Sequential:
     return nn.Sequential(
         nn.Linear(features, hidden),
         nn.ReLU(inplace=True),

@@ -42,6 +42,16 @@ def propagate(x: Tensor, batch: Batch, entry_weights: Tensor | None = None) -> T
     return _Propagate.apply(x, batch.columns, batch.row_starts, weights)
 
 
+def encoded_linear(linear: Any, x: Tensor, codes: Tensor | None) -> Tensor:
+    """`linear` on the one-hot `codes` and then `x`, if `x` does not begin with them already."""
+    if not (width := linear.in_features - x.shape[1]) or codes is None:
+        return linear(x)
+    table = functional.pad(linear.weight[:, :width].t(), (0, 0, 0, 1))  # zeros for an unseen label
+    return functional.embedding_bag(codes, table, mode="sum") + functional.linear(
+        x, linear.weight[:, width:], linear.bias
+    )
+
+
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     """Dropout that takes four elements' fate from one random number: torch draws one each."""
     if not training or rate == 0 or x.is_cuda:

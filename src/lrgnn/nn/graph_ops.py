@@ -13,7 +13,7 @@ from torch_geometric.utils import softmax
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.nn.aggregators import Gcn
-from lrgnn.nn.functional import dropout, propagate
+from lrgnn.nn.functional import dropout, encoded_linear, propagate
 from lrgnn.nn.readouts import pool_mean
 from lrgnn.options.settings import ATTENTION_HEADS, ModelConfig
 
@@ -21,7 +21,7 @@ from lrgnn.options.settings import ATTENTION_HEADS, ModelConfig
 def node_input(batch: Batch, bag_of_words: bool, rate: float, training: bool) -> Tensor:
     """The features after dropout. A bag of words is scaled to length 1, and stays sparse."""
     if not bag_of_words:
-        return dropout(batch.x, rate, training)
+        return dropout(batch.dense_x, rate, training)
     words = batch.unit_rows
     values = dropout(words.values(), rate, training)
     return torch.sparse_csr_tensor(
@@ -54,6 +54,8 @@ class GraphDomain(nn.Module):
         return NeighbourAttention()
 
     def enter(self, batch: Batch) -> tuple[Tensor, Batch]:
+        if batch.spared_columns and not (self.bag_of_words or (self.dropout and self.training)):
+            return encoded_linear(self.embed, batch.x, batch.codes), batch
         x = self.embed(node_input(batch, self.bag_of_words, self.dropout, self.training))
         return dropout(x, self.dropout, self.training), batch
 

@@ -179,6 +179,7 @@ class Config(Settings):
         wanted = {
             "colours": ("model.colours, which experiment=best sets,", model.colours),
             "ensemble": ("train.ensemble", self.train.ensemble > 1),
+            "features": ("dataset.features", dataset.features),
             "distance": ("model.distance=true", model.distance),
             "edge_features": ("model.edge_features=true", model.edge_features),
         }

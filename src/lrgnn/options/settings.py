@@ -156,6 +156,13 @@ class DatasetConfig(Component):
     node_attributes: bool
     column: str | None
     targets: tuple[str, ...]
+    features: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    positive: str | None = None
+    # Under 1, as in format 1: atoms as written, classes in the order of the alphabet, no
+    # weights or masks, and no scaling within [0, 1]. Its runs must see the same data again.
+    reading: Literal[1, 2] = 1
     split: str
     task: TaskKind
     metric: Metric | None
@@ -169,14 +176,19 @@ class DatasetConfig(Component):
     search_hidden: Hidden
     train_hidden: Hidden | None = None  # only where Table A1 gives one
 
-    @field_validator("targets", mode="before")
+    @field_validator("targets", "features", "categorical", "ignore", mode="before")
     @classmethod
     def _one_or_several(cls, targets: Any) -> Any:
         return targets if isinstance(targets, list | tuple) else [targets]
 
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_typed(cls, positive: Any) -> Any:
+        return str(positive) if isinstance(positive, bool) else positive
+
     @property
     def is_table(self) -> bool:
-        return self.source in ("smiles", "text")
+        return self.source in ("smiles", "text", "edges", "graphml")
 
     @property
     def is_benchmark(self) -> bool:
@@ -191,9 +203,16 @@ class DatasetConfig(Component):
         if self.source == "rings" and (self.name or self.path):
             raise ValueError("dataset.name= and dataset.path= need dataset=tu, smiles or pyg")
         if self.is_table and not self.path:
-            raise ValueError(f"dataset={self.source} needs dataset.path=FILE.csv")
-        if not self.is_table and (self.column or self.targets or self.split != "random"):
+            raise ValueError(f"dataset={self.source} needs dataset.path=")
+        objects = self.source in ("memory", "pyg") or self.is_outside  # known only once read
+        if not (self.is_table or objects) and (
+            self.column or self.targets or self.split != "random"
+        ):
             raise ValueError("dataset.column=, targets= and split= are for a table")
+        if not (self.is_table or objects) and self.features:
+            raise ValueError("dataset.features= is for a table, or for PyG's graphs")
+        if self.inputs == "graphs" and self.is_table and (self.column or self.split == "scaffold"):
+            raise ValueError("dataset.column= and dataset.split=scaffold are for molecules")
         if (self.source == "pyg") != bool(self.loader):
             raise ValueError("dataset=pyg and dataset.loader=MODULE.CLASS go together")
         if self.vectors and self.inputs != "text":
@@ -217,7 +236,7 @@ class ModelConfig(Component):
     lstm_width: Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"]
     readout_norm: bool
     distance: bool
-    edge_features: bool
+    edge_features: bool | None
     bag_of_words: bool
     colours: Annotated[Index, Field(le=MAX_COLOURS)] = 0
     # AutoAttend

@@ -5,6 +5,7 @@ from pathlib import Path
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import RESULT, RUN_RECORD, read_json, write_json
 from lrgnn.data.datasets import load_dataset
+from lrgnn.data.description import describe_reading
 from lrgnn.data.diameters import diameters
 from lrgnn.options.config import Config
 from lrgnn.reporting.tables import dataset_table
@@ -20,6 +21,7 @@ def describe(config: Config, job: str | None) -> None:
     result = {"dataset": graphs.summary(), "diameter": float(diameters(graphs).mean())}
     write_json(out / RESULT, result)
     display = Display(job)
+    display.say(*describe_reading(graphs))
     for note in graphs.notes:
         display.say(f"Note: {note}.")
     if job is None:  # A sweep shows one table at its end.

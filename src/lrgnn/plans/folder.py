@@ -1,5 +1,6 @@
 """A run's folder: who may write in it, and whether it belongs to this configuration."""
 
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,14 +10,23 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from lrgnn.core.errors import UserError
-from lrgnn.core.files import MODEL, RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
+from lrgnn.core.files import (
+    MODEL,
+    RESULT,
+    RUN_RECORD,
+    SWEEP_RECORD,
+    read_json,
+    write_atomically,
+    write_json,
+)
 from lrgnn.options.config import Config
 from lrgnn.options.stored import RECIPES, carried_on, refuse_changes, stored_settings
+from lrgnn.plans.mending import is_damaged, mend
 
-_FORMAT = 2
+_FORMAT, _COPY = 2, "run.copy.json"
 WHOLE = "run"  # the role of a process that has the folder to itself
 _OUTPUTS = (
-    *(RESULT, MODEL, "splits.json", "report.html"),
+    *(RESULT, MODEL, "splits.json", "report.html", "predictions.csv"),
     *("architecture.json", "architecture.png", "alpha.csv", "alpha.png"),
 )
 
@@ -25,6 +35,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.state = (path / RUN_RECORD).parent
+        self.notes: list[str] = []  # on what was found damaged
 
     @property
     def run_id(self) -> str:
@@ -32,7 +43,20 @@ class RunFolder:
 
     def carried_on(self, config: Config) -> tuple[Config, list[str]]:
         """The settings of the run that is here, if any, and the keys in which they differ."""
-        if not (record := self.path / RUN_RECORD).is_file():
+        record, copy = self.path / RUN_RECORD, self.state / _COPY
+        if record.is_file() and is_damaged(record):
+            if copy.is_file() and not is_damaged(copy):
+                write_atomically(record, copy.read_bytes())
+                self.notes.append(f"{record} was damaged, and is restored from its copy")
+            else:  # Nothing says any more what the rest was made from.
+                aside = Path(tempfile.mkdtemp(prefix="damaged-", dir=self.path))
+                for name in self.state.name, *_OUTPUTS:
+                    if (self.path / name).exists():
+                        (self.path / name).rename(aside / name)
+                self.notes.append(
+                    f"{record} was damaged, so the run starts again; its files are in {aside}"
+                )
+        if not record.is_file():
             return config, []
         return carried_on(config, read_json(record), str(self.path))
 
@@ -60,6 +84,7 @@ class RunFolder:
                     "Wait for it or stop it, or choose another out=."
                 )
             self._check_or_record(**record)
+            self.notes += mend(self.path)
             own.acquire()
         try:
             if role == WHOLE:
@@ -88,7 +113,8 @@ class RunFolder:
         if not record.exists():
             recipes = {group: typed[group] for group in RECIPES if group in typed}
             content = {"id": uuid.uuid4().hex[:12], "settings": now, "recipes": recipes}
-            write_json(record, content | {"data": data}, _FORMAT)
+            for path in record, self.state / _COPY:
+                write_json(path, content | {"data": data}, _FORMAT)
             return
         saved = read_json(record)
         earlier = stored_settings(saved["settings"])

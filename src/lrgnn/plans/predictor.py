@@ -13,8 +13,8 @@ from lrgnn.data.batching import GraphStore
 from lrgnn.data.conform import conformed
 from lrgnn.data.graphs import Graphs
 from lrgnn.learners.saved import load_model
+from lrgnn.reporting.predictions import PROBLEM, UNSEEN, answers_of
 
-UNSEEN, PROBLEM = "unseen", "problem"
 _BATCH_NODES = 20_000  # and one graph more, however large
 
 
@@ -40,12 +40,7 @@ class Predictor:
         parts = np.split(np.arange(len(graphs)), graphs.node_starts[ends] if by_node else ends)
         store = GraphStore(graphs, self._device)
         logits = torch.cat([self.network(store.batch(part)).cpu() for part in parts])
-        answers = pd.DataFrame(self._schema.task.decode(logits))
-        finite = logits.isfinite().all(dim=1).numpy()
-        answers.loc[~finite] = None
-        answers[UNSEEN] = unseen
-        answers[PROBLEM] = np.where(finite, "", "its features are too far from those in training")
-        return answers
+        return answers_of(self._schema.task, logits, unseen)
 
     def in_place(self, graphs: Graphs | None, problems: Sequence[str]) -> pd.DataFrame:
         """A row for each of `problems`; `graphs` are the inputs that have none."""

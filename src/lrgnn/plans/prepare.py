@@ -12,9 +12,11 @@ from lrgnn.core.runtime import Compute, choose_device
 from lrgnn.core.specs import blamed_on
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
+from lrgnn.data.description import edge_features_in_words
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.split_files import read_splits
-from lrgnn.data.splits import check_targets, make_protocol, own_splits
+from lrgnn.data.repeats import find_repeats
+from lrgnn.data.splits import check_targets, make_protocol
+from lrgnn.data.weights import weighted
 from lrgnn.engine.executor import Executor
 from lrgnn.engine.learner import Learner, Lesson, make_learner
 from lrgnn.engine.trainer import TrainerOptions
@@ -23,6 +25,7 @@ from lrgnn.options.config import Config, unfit_model
 from lrgnn.options.settings import OPTIMIZERS, TrainConfig
 from lrgnn.plans.folder import RunFolder
 from lrgnn.plans.setup import Setup
+from lrgnn.plans.splitting import choose_splits
 from lrgnn.search.strategy import make_strategy
 
 _TRIED_EXAMPLES = 16
@@ -34,11 +37,10 @@ def prepare(config: Config, cores: int, own_graphs: Graphs | None = None) -> Set
     searches = isinstance(learner, SearchedLearner) and learner.architecture is None
     strategy = make_strategy(config.search) if searches else None
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
-    graphs = for_learner(load_dataset(config.dataset, own_graphs), learner)
-    if file := config.protocol.splits:
-        splits = read_splits(Path(file).expanduser(), graphs)
-    else:
-        splits = own_splits(graphs, config.protocol.name)
+    graphs = load_dataset(config.dataset, own_graphs)
+    # With every feature, so that each model gets the same splits.
+    graphs = for_learner(replace(graphs, repeats=find_repeats(graphs)), learner)
+    splits, notes = choose_splits(config, graphs)
     protocol = make_protocol(config.protocol.name, splits, config.protocol.repeats)
     state, trainer = (
         RunFolder(Path(config.out)).state,
@@ -50,7 +52,7 @@ def prepare(config: Config, cores: int, own_graphs: Graphs | None = None) -> Set
     check_targets(graphs, setup.splits)
     if config.fold is not None and config.fold not in setup.splits:
         raise UserError(f"fold={config.fold}: the folds are 0 to {len(setup.splits) - 1}.")
-    notes = _notes_on_tuning(config, learner)
+    notes += _notes_on_tuning(config, learner)
     with compute.applied():
         notes += _check_ops(setup)
         if not learner.epochs and (unused := _own_parts(config)):
@@ -67,9 +69,32 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     if problem := unfit_model(settings, "text" if graphs.text else graphs.example):
         raise UserError(f"{problem}.")
     notes = learner.check(graphs)
-    if settings.edge_features and graphs.entry_features is None:
+    if settings.edge_features and graphs.entry_features is None and graphs.entry_weights is None:
         raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
-    graphs = graphs if settings.edge_features else replace(graphs, entry_features=None)
+    able = settings.supports("edge_features") and learner.passes_edge_features(graphs)
+    named = bool(graphs.layout and graphs.layout.edges)
+    if graphs.entry_features and not (
+        able and (named if settings.edge_features is None else settings.edge_features)
+    ):
+        why = (
+            "model.edge_features=true would use them"
+            if able
+            else f"model={settings.name} cannot use them"
+        )
+        ignored = *graphs.ignored, f"the edges' {edge_features_in_words(graphs)} ({why})"
+        # Transforms are given all that they were in training.
+        layout = (
+            graphs.layout
+            if graphs.transforms
+            else graphs.layout and replace(graphs.layout, edges={})
+        )
+        graphs = replace(graphs, entry_features=None, ignored=ignored, layout=layout)
+    if graphs.entry_weights is not None and settings.supports("weights"):
+        graphs = weighted(graphs, "adjacency and feature" if able else "adjacency")
+    elif graphs.entry_weights is not None:
+        ignored = *graphs.ignored, f"the edges' weights (model={settings.name} cannot use them)"
+        layout = graphs.layout and replace(graphs.layout, weight=None)
+        graphs = replace(graphs, entry_weights=None, ignored=ignored, layout=layout)
     _ = graphs.schema  # Features past their limit are refused now.
     return replace(graphs, notes=(*graphs.notes, *notes))
 

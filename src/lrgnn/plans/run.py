@@ -1,15 +1,18 @@
 """One run, from its settings to its folder of results."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lrgnn.core.files import RESULT, read_json, write_json
 from lrgnn.core.words import some
+from lrgnn.data.description import describe_reading
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.split_files import describe_splits
 from lrgnn.engine.store import shed_large_weights
+from lrgnn.options.settings import DatasetConfig
 from lrgnn.plans.folder import WHOLE, RunFolder
 from lrgnn.plans.monitor import Monitor
 from lrgnn.plans.prepare import prepare
@@ -22,18 +25,20 @@ from lrgnn.reporting.run_files import write_run_files, write_search_files
 from lrgnn.reporting.terminal import Display
 
 
-def run(request: Request, own_graphs: Graphs | None = None) -> None:
-    """`own_graphs` take the place of the configured dataset."""
+def run(request: Request, read: Callable[[DatasetConfig], Graphs] | None = None) -> None:
+    """`read` takes the place of the configured dataset's reader."""
     folder = RunFolder(Path(request.config.out))
     config, kept = folder.carried_on(request.config)
     check_logger(config.logger)
-    setup = prepare(config, request.cores, own_graphs)
+    setup = prepare(config, request.cores, read(config.dataset) if read else None)
     plan, display = make_plan(setup), Display(request.name, live=not request.shares_terminal)
     outcome = _outcome_so_far(setup, request)
     parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
     role = parts.get(config.command, WHOLE)
 
     with folder.claimed(role, _record(setup, outcome)):
+        for note in folder.notes:
+            display.say(f"Note: {note}.")
         if kept:
             display.say(f"Note: this run keeps the values that it began with for {some(kept, 8)}.")
         if role != WHOLE:
@@ -49,7 +54,14 @@ def run(request: Request, own_graphs: Graphs | None = None) -> None:
         words = [step.in_words() for step in plan]
         if not setup.strategy:
             words.insert(0, "the given " * bool(config.architecture) + setup.learner.label)
-        display.announce(setup.graphs, words, config.out, request.cores, outcome.device)
+        display.announce(
+            setup.graphs,
+            describe_reading(setup.graphs),
+            words,
+            config.out,
+            request.cores,
+            outcome.device,
+        )
         name = request.name or f"{setup.graphs.name} {setup.learner.label}"
         with opened_logger(config, folder.run_id, name, request.group, display.say) as logger:
             with display.progress({step.name: step.work() for step in plan}):

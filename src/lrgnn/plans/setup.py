@@ -4,11 +4,9 @@ Search and tuning happen once for each selection of the protocol, which is passe
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-
-import numpy as np
 
 from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import derive_seed
@@ -48,11 +46,11 @@ class Setup:
     @cached_property
     def fitted(self) -> list[Graphs]:
         """For each selection. The paper's protocol has no graphs that only test."""
-        everything = np.arange(len(self.graphs)) if self.config.protocol.name == "paper" else None
-        fitted = []
+        everything = self.graphs.labelled if self.config.protocol.name == "paper" else None
+        fitted, graphs = [], replace(self.graphs, own_columns=None)  # Workers have no use for them.
         for selection in self.protocol:
             fitted.append(
-                self.graphs.fitted_on(selection.search.train if everything is None else everything)
+                graphs.fitted_on(selection.search.train if everything is None else everything)
             )
             # What the featurizers compute here goes to every worker with the graphs.
             fitted[-1].featurized(self.learner.featurizers(), selection.search.train)

@@ -4,13 +4,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
+import torch
+
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import MODEL
 from lrgnn.core.words import counted
-from lrgnn.engine.store import ensemble_result
+from lrgnn.data.conform import count_unseen
+from lrgnn.engine.store import Fit, ensemble_logits, ensemble_result
 from lrgnn.learners.saved import Description, save_model
 from lrgnn.plans.setup import Setup
 from lrgnn.reporting.outcome import Outcome, Selected
+from lrgnn.reporting.tested import TestedFold
 from lrgnn.reporting.text import repetition
 from lrgnn.search.history import load_search, save_search
 from lrgnn.search.strategy import Strategy
@@ -104,6 +108,12 @@ class Evaluate(Step):
 
     def run(self, outcome: Outcome) -> Outcome:
         config, tested = self.setup.config, self.setup.tested()
+        for fit in (fit for number, members in tested.items() for fit in members if number == 0):
+            if not fit.weights.exists() and self.only in (None, 0):  # The model is made of them.
+                fit.path.unlink(missing_ok=True)
+        for fit in (fit for members in tested.values() if len(members) > 1 for fit in members):
+            if self.only is None and not fit.logits():
+                fit.path.unlink(missing_ok=True)
         fits = [fit for n, members in tested.items() if self.only in (None, n) for fit in members]
         if any(result.test is None for result in self.setup.executor.run(fits)):
             raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")
@@ -119,7 +129,22 @@ class Evaluate(Step):
             first.featurized().schema,
         )
         save_model(Path(config.out, MODEL), description, [fit.weights for fit in tested[0]])
-        return replace(outcome, folds=[ensemble_result(members) for members in tested.values()])
+        folds = [ensemble_result(members) for members in tested.values()]
+        answers = [
+            each for number, members in tested.items() if (each := _answers(number, members))
+        ]
+        return replace(outcome, folds=folds, tested=answers)
+
+
+def _answers(number: int, members: list[Fit]) -> TestedFold | None:
+    """None for a single network that was tested under format 1, which kept no predictions."""
+    fit, logits = members[0], ensemble_logits(members)
+    if fit.test is None or not logits:
+        return None
+    graphs, schema = fit.graphs, fit.graphs.schema
+    unseen = count_unseen(graphs, schema, schema.nodes, schema.edges)[fit.test]
+    targets = torch.from_numpy(graphs.targets[fit.test]), graphs.targets[fit.fold.train]
+    return TestedFold(number, schema.task, fit.test, logits["test"], *targets, unseen)
 
 
 def make_plan(setup: Setup) -> list[Step]:

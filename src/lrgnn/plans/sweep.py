@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
+from lrgnn.plans.mending import is_damaged
 
 _MAX_NAME = 120
 
@@ -26,6 +27,9 @@ class Sweep:
         if (self.folder / RUN_RECORD).exists():
             raise UserError(f"{self.folder} holds a single run. Give the sweep another out=.")
         record = self.folder / SWEEP_RECORD
+        if record.exists() and is_damaged(record):
+            print(f"Note: {record} was damaged, and is made again.")
+            record.unlink()
         if record.exists():  # Its keys name the folders of the jobs that are done.
             earlier = read_json(record)["keys"]
             if new := [key for key in keys if key not in earlier]:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lrgnn.reporting.comparison import Comparison, Run
-from lrgnn.reporting.plots import BLUE, to_png
+from lrgnn.reporting.plots import BLUE, literal, to_png
 from lrgnn.reporting.text import unit
 
 _COLUMNS = 3
@@ -27,7 +27,7 @@ def draw_comparison(comparison: Comparison) -> bytes:
     figure = Figure(figsize=(width, 0.3 + rows * height), layout="constrained")
     for index, dataset in enumerate(comparison.datasets):
         axes = figure.add_subplot(rows, columns, index + 1)
-        axes.set_title(_plain(dataset))
+        axes.set_title(literal(dataset))
         if by_depth:
             runs = {name: [r[dataset] for r in rs if dataset in r] for name, rs in families.items()}
             _draw_depths(axes, runs, f"test {comparison.measure}")
@@ -43,7 +43,7 @@ def _draw_depths(axes: Axes, families: dict[str, list[Run]], label: str) -> None
     for name, runs in families.items():
         depths = [int(run.settings["model.layers"]) for run in runs]
         scores = [_scaled(run, "mean") for run in runs]
-        (line,) = axes.plot(depths, scores, marker="o", label=_plain(name))
+        (line,) = axes.plot(depths, scores, marker="o", label=literal(name))
         if distances:
             values = [run.distance or float("nan") for run in runs]
             distances.plot(depths, values, "x--", color=line.get_color())
@@ -58,7 +58,7 @@ def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, named: bool)
         if run := row.get(dataset):
             mean, deviation = _scaled(run, "mean"), _scaled(run, "std")
             axes.errorbar(mean, place, xerr=deviation, fmt="o", color=BLUE, elinewidth=1)
-    names = [_plain(method) if named else "" for method in comparison.rows]
+    names = [literal(method) if named else "" for method in comparison.rows]
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel=f"test {comparison.measure}: mean ± deviation", ylim=(len(names) - 0.5, -0.5))
     axes.grid(color="#e7eaed")
@@ -66,7 +66,3 @@ def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, named: bool)
 
 def _scaled(run: Run, statistic: str) -> float:
     return run.test[statistic] * (100 if unit(run.metric) else 1)
-
-
-def _plain(text: str) -> str:
-    return text.replace("$", r"\$")  # or matplotlib would read it as mathematics

@@ -100,6 +100,15 @@ class Comparison:
         )
 
     @property
+    def short_protocol(self) -> str:
+        name = self.protocol.split()[0].removeprefix("protocol=")
+        return (
+            "The paper's protocol, which is optimistic."
+            if name == "paper"
+            else f"{name.capitalize()} protocol."
+        )
+
+    @property
     def ranked_datasets(self) -> list[str]:
         return [d for d in self.datasets if all(d in row for row in self.rows.values())]
 

@@ -16,6 +16,8 @@ from lrgnn.engine.learner import Learner, Row
 from lrgnn.engine.store import FitResult
 from lrgnn.learners.networks import SearchedLearner
 from lrgnn.options.config import Config
+from lrgnn.reporting.assessment import assess
+from lrgnn.reporting.tested import TestedFold
 from lrgnn.search.history import Epoch, SearchResult, history_rows
 from lrgnn.search.strategy import Captions
 
@@ -45,6 +47,7 @@ class Outcome:
     supernet_parameters: int | None = None
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     folds: Sequence[FitResult] = ()  # none if the run ends with its search
+    tested: Sequence[TestedFold] = ()
 
     @property
     def histories(self) -> list[list[Epoch]]:
@@ -121,6 +124,7 @@ class Outcome:
         distances = [fold.distance for fold in folds if fold.distance is not None]
         return {
             "test": _spread([fold.test or 0.0 for fold in folds]),
+            "assessment": assess(self.tested) if len(self.tested) == len(folds) else None,
             "members": [_spread(list(m)) for m in zip(*(f.members for f in folds), strict=True)],
             "validation": _spread(validation),
             "diverged_folds": [

@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -100,6 +101,12 @@ def _plot(axes: Axes, values: Sequence[float], step: str, **style: object) -> No
     axes.set_xlabel(step)
 
 
+def literal(text: str) -> str:
+    return text.replace("$", r"\$")  # or matplotlib would read it as mathematics
+
+
 def to_png(figure: Figure) -> bytes:
-    figure.savefig(content := io.BytesIO(), format="png", dpi=100)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The font lacks a letter of a user's name.
+        figure.savefig(content := io.BytesIO(), format="png", dpi=100)
     return content.getvalue()

@@ -9,11 +9,14 @@ from typing import Any
 import pandas as pd
 
 from lrgnn.core.files import write_atomically, write_json
+from lrgnn.data.description import describe_reading
 from lrgnn.learners.lrgnn.space import LrgnnSpace
 from lrgnn.learners.networks import SearchedLearner
 from lrgnn.reporting import plots
+from lrgnn.reporting.diagnostics import draw_answers
 from lrgnn.reporting.drawings import draw_architecture
 from lrgnn.reporting.outcome import Outcome
+from lrgnn.reporting.tested import worst_errors, write_tested
 from lrgnn.reporting.text import render, repetition
 from lrgnn.search.history import Epoch
 
@@ -68,7 +71,18 @@ def write_run_files(folder: Path, outcome: Outcome, result: Mapping[str, Any]) -
             "epoch",
         )
         pictures = {**pictures, "fold_curves": curves}
+    worst = []
+    if outcome.tested:
+        write_tested(folder / "predictions.csv", outcome.graphs, outcome.tested)
+        pictures = {**pictures, "answers": draw_answers(outcome.tested)}
+        worst = worst_errors(outcome.graphs, outcome.tested)
     embedded = {name: base64.b64encode(png).decode() for name, png in pictures.items()}
-    page = render("run.html", result=result, pictures=embedded)
+    page = render(
+        "run.html",
+        result=result,
+        pictures=embedded,
+        worst=worst,
+        reading=describe_reading(outcome.graphs),
+    )
     write_atomically(folder / "report.html", page)
     return pictures

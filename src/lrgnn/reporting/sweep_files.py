@@ -1,6 +1,7 @@
 """The report over many runs, as HTML, Markdown, LaTeX, CSV and pictures."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,7 +42,13 @@ def write_sweep_files(out: Path, title: str, gathered: Gathered) -> list[ReportT
             charts[len(tables)] = name = CHARTS.replace("*", str(number))
             write_atomically(out / name, draw_comparison(comparison))
         tables += [score_table(comparison), *seed_tables(comparison), *side_tables(comparison)]
-    content = {"title": title, "tables": tables, "charts": charts, "link": link} | vars(gathered)
+    content = {
+        "title": title,
+        "tables": tables,
+        "charts": charts,
+        "link": link,
+        "label": re.sub(r"[^A-Za-z0-9]+", "-", title),
+    } | vars(gathered)
     for ending in "html", "md", "tex":
         write_atomically(out / f"report.{ending}", render(f"sweep.{ending}", **content))
     write_atomically(out / "report.csv", _csv(comparisons, gathered))

@@ -1,7 +1,7 @@
 """The tables of a report, as text that the terminal and every format can show."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -20,6 +20,8 @@ class ReportTable:
     header: list[str]
     rows: list[list[str]]
     folders: Mapping[tuple[int, int], Path] = field(default_factory=dict)  # (row, column) -> run
+    title: str = ""  # a caption for a paper, where `caption` is too long
+    best: frozenset[tuple[int, int]] = frozenset()  # (row, column)
 
 
 def score_table(comparison: Comparison) -> ReportTable:
@@ -34,7 +36,18 @@ def score_table(comparison: Comparison) -> ReportTable:
     for cells, (method, row) in zip(table.rows, comparison.rows.items(), strict=True):
         cells.append(f"{rank:.2f}" if (rank := comparison.average_rank(method)) else "-")
         cells.append(duration(sum(run.seconds for run in row.values())))
-    return table
+    best, rows = set(), list(comparison.rows.values())
+    for column, dataset in enumerate(comparison.datasets, start=1):
+        scores = {
+            n: round(sign(comparison.metric) * row[dataset].test["mean"], 12)
+            for n, row in enumerate(rows)
+            if dataset in row
+        }
+        best |= {
+            (n, column) for n in scores if len(scores) > 1 and scores[n] == max(scores.values())
+        }
+    title = f"Test {comparison.measure}, mean ± deviation, with the depth in brackets."
+    return replace(table, title=f"{title} {comparison.short_protocol}", best=frozenset(best))
 
 
 def side_tables(comparison: Comparison) -> list[ReportTable]:
@@ -108,6 +121,8 @@ def _seed_table(
         f"Differences have a 95% interval over {spread}. {comparison.protocol}.",
         ["Method", "Seeds", "Score", "Search", *(f"Minus ({rival + 1})" for rival in rivals)],
         rows,
+        title=f"{dataset}: test {comparison.measure} over seeds, with 95% intervals.",
+        best=frozenset({(0, 2)} if len(rows) > 1 else ()),
     )
 
 

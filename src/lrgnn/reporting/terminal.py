@@ -20,6 +20,8 @@ from lrgnn.reporting import tables
 from lrgnn.reporting.listener import Listener
 from lrgnn.reporting.text import (
     PROTOCOL_NOTES,
+    assessment,
+    cautions,
     duration,
     mean_and_deviation,
     mean_and_range,
@@ -51,12 +53,19 @@ class Display(Listener):
         self._console.print("\n".join(self._prefix + line for line in lines), soft_wrap=True)
 
     def announce(
-        self, graphs: "Graphs", plan: Sequence[str], out: str, cores: int, device: str
+        self,
+        graphs: "Graphs",
+        reading: Sequence[str],
+        plan: Sequence[str],
+        out: str,
+        cores: int,
+        device: str,
     ) -> None:
         place = counted(cores, "core") if device == "cpu" else device
         self.say(
             f"{graphs.name}: {size(graphs.summary())}, {graphs.task.summary}. "
             f"Plan: {', '.join(plan)}, on {place}.",
+            *reading,
             *(f"Note: {note}." for note in graphs.notes),
         )
         if not self._prefix:  # A sweep is carried on as a whole.
@@ -126,6 +135,7 @@ class Display(Listener):
                 + (f"over {folds} {repetition(result['protocol'])}s " if folds > 1 else "")
                 + f"(protocol={result['protocol']}, {PROTOCOL_NOTES[result['protocol']]})"
             )
+            lines += assessment(result)
             if members := [member["mean"] for member in result.get("members", [])]:
                 alone = mean_and_range(members, metric)
                 lines.append(f"That is an ensemble of {len(members)}. Each alone: {alone}")
@@ -134,6 +144,7 @@ class Display(Listener):
         else:
             score = shown(result["candidates"][0]["validation"], metric)
             lines.append(f"Validation {metric} after a short training: {score}{unit(metric)}")
+        lines += [f"Caution: {caution}" for caution in cautions(result)]
         self.say(*lines, f"Took {duration(result['seconds']['total'])}. Results: {folder}")
 
     def show_table(self, table: tables.ReportTable) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from lrgnn.core.metrics import sign
+from lrgnn.core.words import counted
 
 PROTOCOL_NOTES = {
     "paper": "optimistic: test graphs took part in the search and the tuning",
@@ -15,6 +16,7 @@ PROTOCOL_NOTES = {
     "holdout": "one split, whose test labels took part in no choice",
 }
 
+_CORRELATIONS = "r2", "spearman"
 _FORMULA = re.compile(r"\s*[=+@-]")
 _NUMBER = re.compile(r"\s*[+-][\d.,]*(\d[eE][+-]?\d+)?\s*")
 _LATEX = {
@@ -53,6 +55,42 @@ def mean_and_range(scores: Sequence[float], metric: str) -> str:
     return f"{mean} ({lowest} to {highest})"
 
 
+def assessment(result: Mapping[str, Any]) -> list[str]:
+    """What stands beside a test score."""
+    if not (found := result.get("assessment")):
+        resumed = "assessment" in result
+        return [
+            "Folds tested by an earlier lrgnn kept no predictions, so there is no interval."
+        ] * resumed
+    metric = result["metric"]
+    low, high, constant = (shown(each, metric) for each in (*found["interval"], found["constant"]))
+    second = [
+        f"{name} {score:.3f}"
+        if name in _CORRELATIONS
+        else f"{name} {shown(score, name)}{unit(name)}"
+        for name, score in found["metrics"].items()
+    ]
+    return [
+        f"On {counted(found['examples'], 'test example')}: 95% interval {low} to {high}"
+        f"{unit(metric)}. A constant guess scores {constant}{unit(metric)}.",
+        f"Also: {', '.join(second)}.",
+    ]
+
+
+def cautions(result: Mapping[str, Any]) -> list[str]:
+    architecture = result["architecture"]
+    found = {
+        "The score is at chance: it is not clearly better than a constant guess.": (
+            result.get("assessment") or {}
+        ).get("at_chance"),
+        "The network passes no messages: it has depth 0.": architecture["depth"] == 0
+        and "decisions" in architecture,
+        "budget=smoke only shows that the command works; its scores mean nothing.": result["budget"]
+        == "smoke",
+    }
+    return [caution for caution, applies in found.items() if applies]
+
+
 def repetition(protocol: str) -> str:
     """What the scores of one run differ in."""
     return "seed" if protocol == "holdout" else "fold"
@@ -68,7 +106,7 @@ def size(dataset: Mapping[str, Any]) -> str:
     counts = {part: dataset[f"{part}s"] for part in ("graph", "node", "edge")}
     if dataset["inputs"] == "text":
         counts = {"text": dataset["graphs"], "token": dataset["nodes"]}
-    return ", ".join(f"{count:,} {part}{'s' * (count != 1)}" for part, count in counts.items())
+    return ", ".join(counted(count, part) for part, count in counts.items())
 
 
 def short(value: object) -> str:
@@ -100,6 +138,8 @@ def render(template: str, **values: Any) -> str:
     )
     for function in (
         unit,
+        assessment,
+        cautions,
         repetition,
         shown,
         mean_and_deviation,

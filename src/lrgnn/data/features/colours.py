@@ -23,18 +23,19 @@ def counted_colours(
     """[nodes, iterations + 1] hashes, the same for a graph whatever others come with it."""
     colours = torch.zeros_like(graph_of_node)
     for column in codes.t():
-        colours = _mix(colours + column)
+        colours = mix(colours + column)
     (sources, targets), counted = edge_index, []
     for _ in range(iterations + 1):
         keys, order = (colours + graph_of_node).sort()
         ranks = torch.arange(len(keys), device=keys.device) - torch.searchsorted(keys, keys)
         counted.append(colours + torch.empty_like(ranks).scatter_(0, order, ranks))
         # A sum of hashes stands for the multiset of the neighbours' colours.
-        colours = _mix(colours.index_add(0, targets, _mix(colours)[sources]))
+        colours = mix(colours.index_add(0, targets, mix(colours)[sources]))
     return torch.stack(counted, dim=1)
 
 
-def _mix(numbers: Tensor) -> Tensor:
+def mix(numbers: Tensor) -> Tensor:
+    """A hash of each."""
     for odd in 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D:
         numbers = (numbers + 1) * odd
         numbers = numbers ^ ((numbers >> 32) & 0xFFFFFFFF)

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from lrgnn.core.errors import UserError
 
 MAX_WIDTH = 20_000
+_BLUR = 1e-4  # of a column's span
+_NARROW = 0.1  # A network hardly sees a column that spans less.
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     labels: NDArray[np.integer]  # [rows, kinds of label], as they were read
-    values: NDArray[np.float32]  # [rows, kinds of value]
+    values: NDArray[np.floating]  # NaN for a gap; [rows, kinds of value]
 
     @classmethod
     def of(
@@ -27,9 +29,22 @@ class Features:
                 return np.empty((rows, 0), empty)
             return part[:, None] if part.ndim == 1 else part
 
+        values = table(values, np.float32)
         return cls(
-            table(labels, np.int64), table(values, np.float32).astype(np.float32, copy=False)
+            table(labels, np.int64),
+            values if values.dtype == np.float32 else values.astype(float, copy=False),
         )
+
+    def narrowed(self, always: bool = False) -> "Features":
+        """In single precision, unless that would blur the differences within a column."""
+        if self.values.dtype == np.float32 or not self.values.size:
+            return Features(self.labels, self.values.astype(np.float32, copy=False))
+        with np.errstate(over="ignore", invalid="ignore"):
+            single = self.values.astype(np.float32)
+            errors = np.fmax.reduce(np.abs(single - self.values), axis=0)
+        spans = np.fmax.reduce(self.values, axis=0) - np.fmin.reduce(self.values, axis=0)
+        blurred = (errors > _BLUR * spans) & (spans > 0) | np.isinf(errors)
+        return Features(self.labels, single) if always or not blurred.any() else self
 
     def __getitem__(self, rows: np.ndarray) -> "Features":
         return Features(self.labels[rows], self.values[rows])
@@ -49,15 +64,22 @@ class Encoding:
     degrees: bool = False  # The one label is the degree, which stands in where there is no other.
 
     @classmethod
-    def fit(cls, features: Features, degrees: bool = False) -> Self:
+    def fit(cls, features: Features, degrees: bool = False, widen: bool = True) -> Self:
         vocabularies = tuple(tuple(np.unique(column).tolist()) for column in features.labels.T)
         values = features.values
         means, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
         # Columns within [0, 1] are flags or shares, often sparse, and best left so.
-        if (wide := ((values < 0) | (values > 1)).any(axis=0)).any():
-            spreads = values[:, wide].std(axis=0, dtype=np.float64)
-            means[wide] = values[:, wide].mean(axis=0, dtype=np.float64)
+        if (wide := ~((values >= 0) & (values <= 1)).all(axis=0)).any():
+            known = (
+                np.ma.masked_invalid(values[:, wide]) if np.isnan(values).any() else values[:, wide]
+            )
+            spreads = np.ma.filled(known.std(axis=0, dtype=np.float64), 0)
+            means[wide] = np.ma.filled(known.mean(axis=0, dtype=np.float64), 0)
             scales[wide] = np.where(spreads > 0, spreads, 1)
+        if widen and values.size:
+            lowest, spans = values.min(axis=0), np.ptp(values, axis=0)
+            narrow = ~wide & (spans > 0) & (spans < _NARROW)
+            means[narrow], scales[narrow] = lowest[narrow], spans[narrow]
         encoding = cls(vocabularies, tuple(means.tolist()), tuple(scales.tolist()), degrees)
         if encoding.width > MAX_WIDTH:
             raise UserError(
@@ -101,13 +123,22 @@ class Encoding:
         return codes
 
     def standardised(self, features: Features) -> NDArray[np.float32]:
-        if not any(self.means) and set(self.scales) <= {1}:
-            return features.values
-        return ((features.values - self.means) / self.scales).astype(np.float32)
+        """A gap becomes the mean."""
+        values = features.values
+        if any(self.means) or not set(self.scales) <= {1}:
+            values = (values - self.means) / self.scales
+        with np.errstate(over="ignore"):  # It shows in the logits, and is reported there.
+            values = values.astype(np.float32, copy=False)
+        return np.where(gaps, np.float32(0), values) if (gaps := np.isnan(values)).any() else values
+
+    def dense(self, features: Features) -> NDArray[np.float32]:
+        labels = np.zeros((len(features.labels), self.label_width + 1), np.float32)
+        np.put_along_axis(labels, self.codes(features), 1, axis=1)
+        return np.hstack([labels[:, :-1], self.standardised(features)])
 
     def unseen(self, features: Features) -> NDArray[np.bool_]:
-        """For each row, whether it has a label that the training data did not."""
-        unseen = np.zeros(len(features.labels), bool)
+        """For each row, whether it has a gap, or a label that the training data did not."""
+        unseen = np.isnan(features.values).any(axis=1)
         for labels, vocabulary in zip(features.labels.T, self.vocabularies, strict=True):
             unseen |= ~np.isin(labels, vocabulary)
         return unseen

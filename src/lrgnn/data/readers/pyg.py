@@ -1,173 +1,223 @@
-"""PyG's `Data` objects, and any dataset class that makes them."""
+"""PyG's `Data` objects as a dataset."""
 
-import contextlib
-import inspect
-import io
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from filelock import FileLock
+import pandas as pd
 
-from lrgnn.core.errors import UserError, first_line
-from lrgnn.core.files import read_json, write_json
-from lrgnn.core.specs import blamed_on, resolve
+from lrgnn.core.errors import UserError
+from lrgnn.core.words import counted
 from lrgnn.data.features.encoding import Features
-from lrgnn.data.graphs import Example, Graphs, Labels
-from lrgnn.data.readers.downloads import cache_folder, own_path
+from lrgnn.data.graphs import ColumnKinds, Graphs, Indices, Labels, Layout
+from lrgnn.data.readers.columns import Column, kinds_of, read_features
+from lrgnn.data.readers.pyg_fields import (
+    MASKS,
+    READ,
+    Fields,
+    UnreadableError,
+    array,
+    has,
+    read_fields,
+)
+from lrgnn.data.readers.tables import Table
 from lrgnn.data.targets import Target, make_labels
 from lrgnn.options.settings import DatasetConfig, TaskKind
 
-_PARTS = "train", "val", "test"
 
-
-def from_pyg(name: str, items: Sequence[Any], kind: TaskKind | None) -> Graphs:
-    """Without a `kind` of task, `y` is not read."""
+def from_pyg(name: str, items: Sequence[Any], kind: TaskKind | None, masks: bool = True) -> Graphs:
+    """Without a `kind` of task, `y` and the masks are not read."""
     if not items:
         raise UserError("There are no graphs.")
+    fields = []
     for number, item in enumerate(items):
-        if problem := graph_problem(item, items[0]):
-            raise UserError(f"Graph {number} of {name}: {problem}.")
-    sizes = np.array([item.num_nodes for item in items])
-    starts = sizes.cumsum() - sizes
-    edges = np.hstack([_edges(item) + start for item, start in zip(items, starts, strict=True)])
-    labels, example = _labels(items, sizes, kind) if kind else (Labels.none(len(items)), "graph")
-    node_features = _features([item.x for item in items], sizes.sum())
-    edge_features = _features([i.edge_attr for i in items if _edges(i).size], edges.shape[1])
-    linked = edge_features if any(edge_features.columns) else None
-    graphs = Graphs.from_edges(name, sizes, edges, labels, node_features, linked)
-    return replace(graphs, example=example, originals=items)
+        try:
+            fields.append(read_fields(item))
+        except UnreadableError as error:
+            raise UserError(f"Graph {number} of {name}: {error}.") from None
+    graphs = replace(join_fields(name, fields), originals=items)
+    return _labelled(graphs, items, kind, masks) if kind else graphs
 
 
-def graph_problem(item: Any, like: Any) -> str:
-    """What is wrong with one `Data`, whose features should be those of `like`."""
-    if not all(hasattr(item, name) for name in ("x", "edge_index", "edge_attr", "num_nodes")):
-        return f"it is a {type(item).__name__}, not a torch_geometric.data.Data"
-    if not (nodes := item.num_nodes):
-        return "it has no nodes"
-    edges = _edges(item)
-    if edges.ndim != 2 or len(edges) != 2:
-        return f"edge_index has the shape {list(edges.shape)}, not [2, edges]"
-    if edges.size and not 0 <= edges.min() <= edges.max() < nodes:
-        return f"an edge leads to no node; they are numbered 0 to {nodes - 1}"
-    for name, rows in ("x", nodes), ("edge_attr", edges.shape[1]):
-        own = getattr(item, name)
-        if own is not None and (own.dim() not in (1, 2) or len(own) != rows):
-            return f"{name} has the shape {list(own.shape)}, not [{rows}, features]"
-        if own is not None and not own.float().isfinite().all():
-            return f"{name} is not finite"
-        comparable = name == "x" or (rows and _edges(like).size)
-        if comparable and _form(own) != (wanted := _form(getattr(like, name))):
-            return f"{name} has {_form(own)}, and that of the first graph {wanted}"
-    return ""
+def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
+    """Also the fields that describe a whole graph, and the names of those that nothing reads."""
+    if config.targets or config.column or config.split != "random":
+        raise UserError(
+            "dataset.column=, targets= and split= are for a table. A Data has y and masks."
+        )
+    graphs = from_pyg(name, items, config.task, masks=config.reading > 1)
+    keys = {key for item in items for key in (item.keys() if hasattr(item, "keys") else ())}
+    unread = sorted(keys - {*READ, *config.features, "batch", "ptr"})
+    seen = " (but the transforms see it)" * bool(config.transforms)
+    graphs = replace(
+        graphs, ignored=(*graphs.ignored, *(f"the field {key}{seen}" for key in unread))
+    )
+    if not config.features:
+        return graphs
+    if graphs.example == "node":
+        raise UserError("dataset.features describes whole graphs, and the examples here are nodes.")
+    table = _example_table(items, config.features)
+    rows = table.all_rows()
+    kinds = kinds_of(
+        [Column(table, rows, p) for p in range(1, len(table.header))], config.categorical
+    )
+    features = read_features(table, rows, kinds, training=True)
+    return replace(graphs, example_features=features, layout=Layout(examples=kinds))
 
 
-def _form(features: Any) -> str:
-    if features is None:
-        return "no columns"
-    kind = "decimal" if features.is_floating_point() else "whole-number"
-    return f"{features.shape[1:].numel()} {kind} columns"
+def example_features(items: Sequence[Any], kinds: ColumnKinds) -> Features:
+    table = _example_table(items, list(kinds))
+    return read_features(table, table.all_rows(), kinds, training=False)
 
 
-def _edges(item: Any) -> np.ndarray:
-    if item.edge_index is None or not item.edge_index.numel():
-        return np.empty((2, 0), np.int64)
-    return item.edge_index.long().numpy(force=True)
+def _example_table(items: Sequence[Any], names: Sequence[str]) -> Table:
+    """These fields, of one value for each graph."""
+    columns: dict[str, list[Any]] = {"graph": list(range(len(items)))}
+    for name in names:
+        values = [np.ravel(array(getattr(item, name, None), name)) for item in items]
+        for number, value in enumerate(values):
+            if not has(items[number], name) or len(value) != 1:
+                raise UserError(f"Graph {number} needs one value in {name}, for dataset.features.")
+        columns[name] = [value[0] for value in values]
+    return replace(Table.open(pd.DataFrame(columns), "graph"), origin="the graphs", unit="graph")
 
 
-def _features(parts: Sequence[Any], rows: int) -> Features:
+def join_fields(name: str, fields: Sequence[Fields]) -> Graphs:
+    linked = [(number, each) for number, each in enumerate(fields) if each.edges.size]
+    holders = {"x": list(enumerate(fields)), "edge_attr": linked, "edge_weight": linked}
+    joined: dict[str, Any] = {}
+    for part, graphs in holders.items():
+        for number, each in graphs:
+            if (form := each.form(part)) != (first := graphs[0][1].form(part)):
+                raise UserError(
+                    f"Graph {number} of {name}: {part} has {form}, "
+                    f"and that of the first graph {first}."
+                )
+        present = [held for _, each in graphs if (held := getattr(each, part)) is not None]
+        joined[part] = np.concatenate(present) if present else None
+    sizes = np.array([each.nodes for each in fields])
+    edges = np.hstack(
+        [each.edges + start for each, start in zip(fields, sizes.cumsum() - sizes, strict=True)]
+    )
+    edge_features = _features(joined["edge_attr"], edges.shape[1])
+    return Graphs.from_edges(
+        name,
+        sizes,
+        edges,
+        Labels.none(len(fields)),
+        _features(joined["x"], sizes.sum()),
+        edge_features if any(edge_features.columns) else None,
+        joined["edge_weight"],
+    )
+
+
+def _features(joined: np.ndarray | None, rows: int) -> Features:
     """Whole numbers are labels, as they are for an embedding."""
-    if not parts or parts[0] is None:
-        return Features.of(rows)
-    if len({_form(part) for part in parts}) > 1:
-        raise UserError("The graphs differ in the columns of edge_attr.")
-    joined = torch.cat([part.reshape(len(part), -1) for part in parts])
-    if joined.is_floating_point():
-        return Features.of(rows, values=joined.float().numpy(force=True))
-    return Features.of(rows, joined.long().numpy(force=True))
+    if joined is not None and joined.dtype.kind == "f":
+        return Features.of(rows, values=joined)
+    return Features.of(rows, None if joined is None else joined.astype(np.int64))
 
 
-def _labels(items: Sequence[Any], sizes: np.ndarray, kind: TaskKind) -> tuple[Labels, Example]:
+def _labelled(graphs: Graphs, items: Sequence[Any], kind: TaskKind, masks: bool) -> Graphs:
     if lacking := [number for number, item in enumerate(items) if item.y is None]:
-        raise UserError(f"Graph {lacking[0]} has no y.")
-    ys = [np.atleast_1d(torch.as_tensor(item.y).double().numpy(force=True)) for item in items]
+        links = " Predicting links (edge_label) is not supported." * has(
+            items[lacking[0]], "edge_label"
+        )
+        raise UserError(f"Graph {lacking[0]} has no y.{links}")
+    try:
+        ys = [np.atleast_1d(array(item.y, "y")) for item in items]
+    except UnreadableError as error:
+        raise UserError(f"In {graphs.name}, {error}.") from None
+    sizes = graphs.sizes
     by_node = all(len(y) == size for y, size in zip(ys, sizes, strict=True)) and sizes.max() > 1
     ys = [y.reshape(len(y) if by_node else 1, -1) for y in ys]
+    worded = ys[0].dtype.kind in "USO"
     for number, y in enumerate(ys):
-        if y.shape[1] != ys[0].shape[1] or np.isinf(y).any():
+        if y.dtype.kind not in ("USO" if worded else "biuf") or (
+            worded and not all(isinstance(v, str | None) for v in y.flat)
+        ):
+            raise UserError(
+                f"The y of graph {number} must hold real numbers, or in every graph words."
+            )
+        if y.shape[1] != ys[0].shape[1] or (not worded and np.isinf(y).any()):
             raise UserError(f"The y of graph {number} is infinite, or not as long as the first.")
     columns = np.concatenate(ys).T
     names = ["y"] if len(columns) == 1 else [f"y{number}" for number in range(len(columns))]
-    if kind == "auto" and len(names) == 1 and not torch.as_tensor(items[0].y).is_floating_point():
+    targets = [
+        Target.from_words(c.tolist()) if worded else Target(c.astype(float)) for c in columns
+    ]
+    if kind == "auto" and len(names) == 1 and ys[0].dtype.kind != "f":
         kind = "classification"
-    labels = make_labels(dict(zip(names, map(Target, columns), strict=True)), kind)
-    return labels, "node" if by_node else "graph"
+
+    split, notes = masked_split(items, len(columns.T)) if masks else (None, [])
+    known: Any = np.isfinite([target.numbers for target in targets]).any(axis=0)
+    first = targets[0].numbers
+    if (
+        masks
+        and by_node
+        and len(names) == 1
+        and kind != "regression"
+        and set(np.unique(first[known])[:3]) >= {-1, 0, 1}
+        and (first[known] % 1 == 0).all()
+    ):
+        known &= first != -1  # PyG's mark for a node with no label
+    if split:
+        inside = np.isin(np.arange(len(known)), np.concatenate(split))
+        split = tuple(part[known[part]] for part in split)  # type: ignore[assignment]
+        known &= inside
+    usable = np.flatnonzero(known | (not masks))
+    if len(usable) < len(known):
+        example = "node" if by_node else "graph"
+        notes.append(
+            f"left out of the splits: {counted(len(known) - len(usable), example)} "
+            f"with no label{' or no mask' * bool(split)}"
+        )
+    task, values = make_labels(
+        {n: t._replace(numbers=t.numbers[usable]) for n, t in zip(names, targets, strict=True)},
+        kind,
+    )
+    every = np.full((len(known), *values.shape[1:]), np.nan if values.ndim > 1 else 0, values.dtype)
+    every[usable] = values
+    owners = np.arange(len(sizes)).repeat(sizes if by_node else 1)
+    own = {"graph": owners} | ({"node": np.arange(len(owners))} if by_node else {})
+    return replace(
+        graphs,
+        task=task,
+        targets=every,
+        example="node" if by_node else "graph",
+        official_split=split,
+        usable=usable if len(usable) < len(known) else None,
+        notes=(*graphs.notes, *notes),
+        own_columns=pd.DataFrame(own),
+    )
 
 
-def load_pyg(config: DatasetConfig) -> Graphs:
-    """The split is the class's own: its split= argument, its get_idx_split(), or its masks."""
-    with blamed_on(f"dataset.loader={config.loader}"):
-        loader = resolve(str(config.loader))
-    name, arguments = config.name or loader.__name__, dict(config.arguments or {})
-    accepted = inspect.signature(loader).parameters
-    in_parts = "split" in accepted and "split" not in arguments
-    in_parts = in_parts and accepted["split"].default in ("train", inspect.Parameter.empty)
-    with _root(config, name) as (root, stale):
-        if stale and "force_reload" in accepted:
-            arguments["force_reload"] = True
-        elif stale and any(root.rglob("processed/*")):
-            raise UserError(f"The raw files in {root} may have changed. Delete its processed/.")
-        if in_parts:
-            parts = [loader(root=str(root), split=part, **arguments) for part in _PARTS]
-        else:
-            parts = [loader(root=str(root), **arguments)]
-    items = [item for part in parts for item in part]
-    graphs, split = from_pyg(name, items, config.task), None
-    if in_parts:
-        places = np.arange(3).repeat([len(part) for part in parts])
-        places = places.repeat(graphs.sizes) if graphs.example == "node" else places
-        split = [np.flatnonzero(places == number) for number in range(3)]
-    elif hasattr(parts[0], "get_idx_split"):
-        split = [np.array(parts[0].get_idx_split()[part]) for part in ("train", "valid", "test")]
-    elif all(f"{part}_mask" in items[0] for part in _PARTS):
-        masks = [torch.cat([item[f"{part}_mask"] for item in items]) for part in _PARTS]
-        split = [np.flatnonzero(mask.reshape(len(mask), -1)[:, 0]) for mask in masks]
-    return replace(graphs, official_split=(split[0], split[1], split[2]) if split else None)
-
-
-@contextlib.contextmanager
-def _root(config: DatasetConfig, name: str) -> Iterator[tuple[Path, bool]]:
-    """The dataset's folder, and whether its raw files differ from those last processed."""
-    root = Path(config.path).expanduser() if config.path else cache_folder() / "pyg" / name
-    root.mkdir(parents=True, exist_ok=True)
-
-    def stamps() -> dict[str, list[int]]:
-        files = {str(file.relative_to(root)): file.stat() for file in root.glob("**/raw/**/*")}
-        return {name: [stat.st_size, stat.st_mtime_ns] for name, stat in files.items()}
-
-    with FileLock(root / ".lrgnn.lock"):
-        if not config.path and (own := own_path("pyg", name)):  # It may be read-only.
-            for file in filter(Path.is_file, own.rglob("*")):
-                (copy := root / file.relative_to(own)).parent.mkdir(parents=True, exist_ok=True)
-                copy.unlink(missing_ok=True)
-                shutil.copy2(file, copy)
-        record = root / ".lrgnn.json"
-        before = read_json(record)["raw"] if record.exists() else {}
-        try:
-            with contextlib.redirect_stderr(io.StringIO()):  # PyG's own progress
-                yield root, stamps() != before
-        except OSError as error:
+def masked_split(
+    items: Sequence[Any], examples: int
+) -> tuple[tuple[Indices, Indices, Indices] | None, list[str]]:
+    present = [name for name in MASKS if any(has(item, name) for item in items)]
+    if not present:
+        return None, []
+    if "train_mask" not in present or "test_mask" not in present:
+        raise UserError(
+            f"The graphs have {' and '.join(present)}, and a split needs train_mask and test_mask."
+        )
+    parts, notes = [], []
+    for name in MASKS:
+        masks = [
+            np.atleast_1d(array(getattr(item, name), name)) for item in items if has(item, name)
+        ]
+        mask = np.concatenate(
+            [each.reshape(len(each), -1) for each in masks] or [np.zeros((examples, 1))]
+        )
+        if len(mask) != examples or not np.isin(mask, (0, 1)).all():
             raise UserError(
-                f"Could not get {name} ({first_line(error)}). Put PyG's raw files under {root}, "
-                f"or under pyg/{name} in the folder that LRGNN_DATA names."
-            ) from None
-        except (TypeError, ValueError, AssertionError, KeyError) as error:
-            raise UserError(
-                f"{config.loader} refused dataset.arguments={config.arguments} or its files: "
-                f"{first_line(error)}."
-            ) from None
-        write_json(record, {"raw": stamps()})
+                f"{name} must have True or False for each of the {examples:,} rows of y."
+            )
+        if mask.shape[1] > 1:
+            notes.append(f"{name} holds {mask.shape[1]} splits, and the first is used")
+        parts.append(np.flatnonzero(mask[:, 0]))
+    if len(np.unique(np.concatenate(parts))) < sum(map(len, parts)):
+        raise UserError(f"Some rows of y are in more than one of {', '.join(present)}.")
+    return (parts[0], parts[1], parts[2]), notes

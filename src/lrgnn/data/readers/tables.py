@@ -1,19 +1,26 @@
-"""A CSV or TSV file as people save it, read a row at a time."""
+"""A table as people save it, read a row at a time."""
 
 import csv
 import fnmatch
+import io
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
+
+import pandas as pd
 
 from lrgnn.core.errors import UserError
-from lrgnn.core.files import MAX_INPUT_BYTES
+from lrgnn.data.readers import grids
+from lrgnn.data.readers.grids import Grid
+from lrgnn.data.readers.streams import count_lines, open_binary
 
 MAX_ROWS = 5_000_000  # for training; predictions are streamed
+ENDINGS = ".csv", ".tsv", ".txt", ".xlsx", ".smi", ".sdf"
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN = 50  # lines
 
@@ -26,92 +33,135 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
-    delimiter: str
+    origin: Path | str  # its file, or what messages call it
     header: Sequence[str]
-    header_line: int  # 0 where the file has none
     key: int  # the column that holds the examples
+    body: Callable[[], Grid]  # the rows after the header
+    delimiter: str = ","
+    unit: str = "line"
+    every_row: bool = False  # is data, even a blank one
+    ignored: tuple[str, ...] = ()  # the rest of its file
+    placer: Callable[[int], str] | None = None  # says where a row is, if not by its number
 
     @classmethod
-    def open(cls, path: Path, key: str, option: str) -> Self:
-        """The header is the line that names `key`, which also settles the delimiter.
+    def open(cls, source: Path | pd.DataFrame, key: str, option: str = "") -> "Table":
+        """The header is the row that names `key`, which also settles the delimiter.
 
         `option` is how the user can name another column.
         """
-        if not path.is_file():
-            raise UserError(f"There is no file {path}.")
-        lines, wanted = list(islice(_lines(path), _HEADER_WITHIN)), plain(key)
-        found = []
-        for number, line in enumerate(lines, start=1):
-            for delimiter in _DELIMITERS:
-                cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter), [])
-                names = list(map(plain, cells))
-                exact = [place for place, name in enumerate(names) if name == wanted]
-                if places := exact or [p for p, n in enumerate(names) if wanted in n.split()]:
-                    # A title may hold the word too, but it fills one cell.
-                    rank = sum(map(bool, names)) > 1, bool(exact), -number, len(cells)
-                    found.append((rank, places, cls(path, delimiter, cells, number, places[0])))
-        if not found:
-            start = f"It starts: {lines[0].strip()[:200]}" if lines else "It is empty."
-            raise UserError(f"{path} has no column {key}; name another with {option}. {start}")
-        _, places, table = max(found, key=lambda each: each[0])
-        if len(places) > 1:
-            several = " and ".join(table.header[place] for place in places)
-            raise UserError(f"{path} has the columns {several}. Name just one with {option}.")
-        return table
+        if isinstance(source, pd.DataFrame):
+            found = cls._in_grid("the DataFrame", partial(grids.frame_grid, source), "row", 1)
+            return replace(_with_key(found, key, option), every_row=True)
+        if not source.is_file():
+            raise UserError(f"There is no file {source}.")
+        kind = ending(source)
+        if kind == ".sdf":
+            found = cls._in_grid(source, partial(grids.sdf_grid, source), "record", 1)
+            return replace(found[0], every_row=True)
+        if kind == ".smi":
+            found = cls._in_grid(source, lambda: grids.smi_grid(_lines(source)), "line", 1)
+            return found[0] if found else _with_key([], key, option, source)
+        if kind == ".xls":
+            raise UserError(f"{source} is in Excel's old format. Save it as .xlsx.")
+        if kind == ".xlsx":
+            return cls._in_workbook(source, key, option)
+        found = [
+            cls(source, cells, 0, partial(_text_body, source, delimiter, number), delimiter)
+            for number, line in enumerate(islice(_lines(source), _HEADER_WITHIN), start=1)
+            for delimiter, cells in _readings(line)
+        ]
+        return _with_key(found, key, option, source)
 
     @classmethod
-    def without_header(cls, path: Path) -> Self:
+    def without_header(cls, path: Path) -> "Table":
         """Commas, and as many columns as the first row has."""
-        _check_size(path)
+        count_lines(path)  # It refuses a file past the limit.
         if not (first := next(filter(None, csv.reader(_lines(path))), None)):
             raise UserError(f"{path} is empty.")
-        return cls(path, ",", [""] * len(first), 0, 0)
+        return cls(path, [""] * len(first), 0, partial(_text_body, path, ",", 0))
+
+    @classmethod
+    def _in_grid(
+        cls, origin: Path | str, grid: Callable[[], Grid], unit: str, within: int
+    ) -> list["Table"]:
+        return [
+            cls(origin, cells, 0, partial(_after, grid, count), unit=unit)
+            for count, (_, cells) in enumerate(islice(grid(), within), start=1)
+        ]
+
+    @classmethod
+    def _in_workbook(cls, path: Path, key: str, option: str) -> "Table":
+        sheets = grids.sheet_names(path)
+        found = {
+            name: cls._in_grid(path, partial(grids.sheet_grid, path, name), "row", _HEADER_WITHIN)
+            for name in sheets
+        }
+        keyed = (name for name in sheets if any(_places(t.header, key)[0] for t in found[name]))
+        chosen = next(keyed, sheets[0])
+        others = tuple(f"the sheet {name}" for name in sheets if name != chosen)
+        return replace(_with_key(found[chosen], key, option, path), ignored=others)
+
+    def column(self, name: str) -> int:
+        """The one of that name."""
+        places = [place for place, own in enumerate(self.header) if plain(own) == plain(name)]
+        if len(places) > 1:
+            raise UserError(f"{self.origin} has {len(places)} columns named {name}.")
+        if not places:
+            raise UserError(
+                f"{self.origin} has no column {name}. It has: {', '.join(self.header)}."
+            )
+        return places[0]
 
     def columns(self, name: str) -> list[int]:
         """The column of that name, or all but the key that match it as a pattern with *."""
         names = list(map(plain, self.header))
-        places = [place for place, own in enumerate(names) if own == plain(name)]
-        if len(places) > 1:
-            raise UserError(f"{self.path} has {len(places)} columns named {name}.")
-        places = places or [
+        matching = [
             place
             for place, own in enumerate(names)
             if own and place != self.key and fnmatch.fnmatchcase(own, plain(name))
         ]
-        if not places:
-            raise UserError(f"{self.path} has no column {name}. It has: {', '.join(self.header)}.")
-        return places
+        return matching if matching and plain(name) not in names else [self.column(name)]
 
     def rows(self) -> Iterator[Row]:
         """Blank rows, and the header again where files were joined, are not data."""
-        lines = islice(_lines(self.path), self.header_line, None)
-        reader = csv.reader(lines, delimiter=self.delimiter, strict=True)
-        width, line = len(self.header), self.header_line + 1
-        try:
-            for cells in reader:
-                if (any(map(str.strip, cells)) or cells == [""]) and cells != self.header:
-                    problem = ""
-                    if any(map(str.strip, cells[width:])):
-                        extra = self.delimiter.join(cells[width:])
-                        problem = f"it has {len(cells)} cells for {width} columns (then: {extra})"
-                    yield Row(line, (cells + [""] * width)[:width], problem)
-                line = self.header_line + reader.line_num + 1
-        except csv.Error as error:
-            raise self.error(line, f"{error}; look for a stray quotation mark") from None
+        width = len(self.header)
+        for line, cells in self.body():
+            filled = any(map(str.strip, cells)) or (cells == [""] and self.unit == "line")
+            if self.every_row or (filled and cells != self.header):
+                problem = ""
+                if any(map(str.strip, cells[width:])):
+                    extra = self.delimiter.join(cells[width:])
+                    problem = f"it has {len(cells)} cells for {width} columns (then: {extra})"
+                yield Row(line, (cells + [""] * width)[:width], problem)
 
-    def all_rows(self) -> list[Row]:
-        _check_size(self.path)
-        rows = list(islice(self.rows(), MAX_ROWS + 1))
-        if not 0 < len(rows) <= MAX_ROWS:
-            raise UserError(f"{self.path} must have from 1 to {MAX_ROWS:,} rows of data.")
+    def all_rows(self, least: int = 1) -> list[Row]:
+        if isinstance(self.origin, Path) and self._has_too_many_rows(self.origin):
+            least = MAX_ROWS + 1
+        rows = list(islice(self.rows(), MAX_ROWS + 1)) if least <= MAX_ROWS else []
+        if not least <= len(rows) <= MAX_ROWS:
+            raise UserError(f"{self.origin} must have from 1 to {MAX_ROWS:,} rows of data.")
         for row in rows:
             if row.problem:  # Its labels may be in the wrong columns.
                 raise self.error(row.line, f"{row.problem}. Quote cells with '{self.delimiter}'")
         return rows
 
+    def _has_too_many_rows(self, path: Path) -> bool:
+        """Told from the bytes, before the rows take their time and memory."""
+        lines, quoted = count_lines(path)
+        if self.unit != "line" or lines <= MAX_ROWS + _HEADER_WITHIN:
+            return False
+        return not quoted or sum(1 for _, cells in self.body() if cells) > MAX_ROWS
+
+    def place(self, line: int) -> str:
+        return self.placer(line) if self.placer else f"{self.unit} {line}"
+
     def error(self, line: int, problem: str) -> UserError:
-        return UserError(f"{self.path}, line {line}: {problem}.")
+        return UserError(f"{self.origin}, {self.place(line)}: {problem}.")
+
+
+def ending(path: Path) -> str:
+    """Without any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def plain(name: str) -> str:
@@ -123,14 +173,62 @@ def plain(name: str) -> str:
     )
 
 
-def _check_size(path: Path) -> None:
-    if (size := path.stat().st_size) > MAX_INPUT_BYTES:
-        raise UserError(f"{path} has {size:,} bytes; the limit is {MAX_INPUT_BYTES:,}.")
+def _places(header: Iterable[str], key: str) -> tuple[list[int], bool]:
+    """The columns of that name, or else those with that word in theirs; and which it was."""
+    names, wanted = list(map(plain, header)), plain(key)
+    exact = [place for place, name in enumerate(names) if name == wanted]
+    return exact or [place for place, name in enumerate(names) if wanted in name.split()], bool(
+        exact
+    )
+
+
+def _with_key(
+    found: Sequence[Table], key: str, option: str, origin: object = "The DataFrame"
+) -> Table:
+    """Of these readings, in the order of their headers, the likeliest one that has `key`."""
+
+    def rank(table: Table) -> tuple[bool, bool]:  # A title may hold the word too, but in one cell.
+        return sum(bool(plain(name)) for name in table.header) > 1, _places(table.header, key)[1]
+
+    advice = f" with {option}" * bool(option)
+    if not (keyed := [table for table in found if _places(table.header, key)[0]]):
+        first = found[0].delimiter.join(found[0].header).strip()[:200] if found else ""
+        start = f"It starts: {first}" if found else "It is empty."
+        raise UserError(
+            f"{origin} has no column {key}{f'; name another{advice}' * bool(option)}. {start}"
+        )
+    table = max(keyed, key=rank)
+    if len(places := _places(table.header, key)[0]) > 1:
+        several = " and ".join(table.header[place] for place in places)
+        raise UserError(f"{origin} has the columns {several}. Name just one{advice}.")
+    return replace(table, key=places[0])
+
+
+def _readings(line: str) -> list[tuple[str, list[str]]]:
+    """With each delimiter; that which gives the most cells comes first."""
+    cut = [line[: csv.field_size_limit()]]
+    readings = [(each, next(csv.reader(cut, delimiter=each), [])) for each in _DELIMITERS]
+    return sorted(readings, key=lambda reading: -len(reading[1]))
+
+
+def _after(grid: Callable[[], Grid], count: int) -> Grid:
+    return islice(grid(), count, None)
+
+
+def _text_body(path: Path, delimiter: str, header_line: int) -> Grid:
+    reader = csv.reader(islice(_lines(path), header_line, None), delimiter=delimiter, strict=True)
+    line = header_line + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}, line {line}: {error}; look for a stray quotation mark.") from None
 
 
 def _lines(path: Path) -> Iterator[str]:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with open_binary(path) as raw, io.TextIOWrapper(raw, "utf-8-sig", newline="") as file:
             yield from file
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None

@@ -9,13 +9,15 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from lrgnn.core.errors import UserError
 from lrgnn.core.task import Classification
+from lrgnn.core.words import counted
 from lrgnn.data.features.vocabulary import Text, tokenise
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.readers.downloads import find_file, own_path
-from lrgnn.data.readers.labelled_rows import LabelledRows
+from lrgnn.data.readers.labelled_rows import Examples, open_table, read_labelled
 from lrgnn.data.readers.tables import Table
 from lrgnn.data.readers.word_vectors import load_vectors
 from lrgnn.options.settings import DatasetConfig
@@ -31,11 +33,18 @@ def parse(text: str) -> list[str] | str:
     return tokenise(text) or "the text is empty"
 
 
-def read_own_texts(config: DatasetConfig) -> Graphs:
+def read_own_texts(config: DatasetConfig, frame: pd.DataFrame | None = None) -> Graphs:
     def join(name: str, texts: Sequence[list[str]], labels: Labels) -> Graphs:
         return _finish(config, name, *Text.join(texts, config.max_length), labels)
 
-    return LabelledRows(config).read(parse, join)
+    return read_labelled(Examples(open_table(config, frame), parse, join), config)
+
+
+def examples_to_predict(table: Table, max_length: int) -> Examples:
+    def join(name: str, texts: Sequence[list[str]], labels: Labels) -> Graphs:
+        return Graphs.from_text(name, *Text.join(texts, max_length), labels)
+
+    return Examples(table, parse, join)
 
 
 def read_sst(config: DatasetConfig) -> Graphs:
@@ -121,7 +130,9 @@ def _finish(
 ) -> Graphs:
     vectors = load_vectors(config.vectors, text.words) if config.vectors else None
     text = replace(text, vocabulary_size=config.vocabulary, vectors=vectors)
-    return Graphs.from_text(name, text, sizes, labels)
+    cut = int((sizes == config.max_length).sum())
+    note = f"{counted(cut, 'text')} reached dataset.max_length={config.max_length}; the rest is cut"
+    return replace(Graphs.from_text(name, text, sizes, labels), notes=(note,) * bool(cut))
 
 
 def _split(graphs: Graphs, sizes: Sequence[int]) -> Graphs:

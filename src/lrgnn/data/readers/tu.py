@@ -4,26 +4,29 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lrgnn.core.errors import UserError
-from lrgnn.core.files import MAX_INPUT_BYTES
-from lrgnn.data.features.encoding import Features
-from lrgnn.data.graphs import Graphs, Indices, Labels
+from lrgnn.core.words import counted, some
+from lrgnn.data.features.encoding import MAX_WIDTH, Features
+from lrgnn.data.graphs import MAX_NODES, Graphs, Indices, Labels
 from lrgnn.data.readers.downloads import check_counts, find_file
+from lrgnn.data.readers.streams import count_lines_in
 from lrgnn.data.targets import Target, make_labels
 from lrgnn.options.settings import DatasetConfig, TaskKind
 
 _EDGES = "_A.txt"
 _COUNTS = {1: "one", 2: "two"}
 
-# file name -> (its size, a function that reads it)
-_Members = Mapping[str, tuple[int, Callable[[], bytes]]]
+# file name -> (its size, a function that opens it)
+_Members = Mapping[str, tuple[int, Callable[[], Any]]]
 
 
 def load_tu(config: DatasetConfig) -> Graphs:
@@ -40,12 +43,15 @@ def read_tu(path: Path, kind: TaskKind | None = "auto", node_attributes: bool = 
     if not path.exists():
         raise UserError(f"There is no file or folder {path}.")
     if path.is_dir():
-        files = {file.name: (file.stat().st_size, file.read_bytes) for file in path.glob("*.txt")}
+        files = {
+            file.name: (file.stat().st_size, partial(file.open, "rb"))
+            for file in path.glob("*.txt")
+        }
         return _TuFiles(path, files).graphs(kind, node_attributes)
     try:
         with zipfile.ZipFile(path) as archive:
             members = {
-                PurePosixPath(info.filename).name: (info.file_size, partial(archive.read, info))
+                PurePosixPath(info.filename).name: (info.file_size, partial(archive.open, info))
                 for info in archive.infolist()
             }
             return _TuFiles(path, members).graphs(kind, node_attributes)
@@ -65,12 +71,17 @@ class _TuFiles:
             found = ", ".join(name + _EDGES for name in names) or "none"
             raise UserError(f"{source} should hold one edge list NAME{_EDGES}; found {found}.")
         self._source, self._members, self._name = source, members, names[0]
+        self._opened: set[str] = set()
+        self._decimal_commas = False
 
     def graphs(self, kind: TaskKind | None, node_attributes: bool) -> Graphs:
         indicator = self._table("graph_indicator", columns=1)[0]
         sizes, nodes = self._sizes(indicator), len(indicator)
-        labels = self._targets(len(sizes), kind) if kind else Labels.none(len(sizes))
         edges = self._edges(indicator.to_numpy(), sizes)
+        if kind:
+            labels, sizes = self._targets(sizes, kind)
+        else:
+            labels = Labels.none(int(np.count_nonzero(sizes)))
         values = self._optional("node_attributes", nodes) if node_attributes else None
         node_features = Features.of(nodes, self._optional("node_labels", nodes), values)
         parts = [
@@ -78,22 +89,44 @@ class _TuFiles:
         ]
         edge_features = Features.of(edges.shape[1], *parts)
         linked = edge_features if any(edge_features.columns) else None
-        return Graphs.from_edges(self._name, sizes, edges, labels, node_features, linked)
+        graphs = Graphs.from_edges(
+            self._name, sizes[sizes > 0], edges, labels, node_features, linked
+        )
+        empty, kept = (np.flatnonzero(sizes == 0) + 1).tolist(), np.flatnonzero(sizes)
+        note = f"left out: {counted(len(empty), 'graph')} with no nodes (number {some(empty)})"
+        unread = sorted(
+            n
+            for n in self._members.keys() - self._opened
+            if n.startswith(f"{self._name}_") and "readme" not in n.lower()
+        )
+        off = {self._file("node_attributes"): " (dataset.node_attributes=true would read it)"}
+        return replace(
+            graphs,
+            notes=(*graphs.notes, *[note] * bool(empty)),
+            ignored=tuple(f"the file {name}{off.get(name, '')}" for name in unread),
+            skipped_lines=tuple(empty),
+            own_columns=pd.DataFrame({"graph": kept + 1}, kept),
+        )
 
-    def _targets(self, graphs: int, kind: TaskKind) -> Labels:
-        """Classes are in the graphs' labels, and measurements in their attributes."""
+    def _targets(self, sizes: Indices, kind: TaskKind) -> tuple[Labels, Indices]:
+        """Classes are in the graphs' labels, and measurements in their attributes.
+
+        Also the sizes again, since only the targets show the last graphs if they have no nodes.
+        """
         measured = self._file("graph_attributes") in self._members and (
             kind == "regression" or self._file("graph_labels") not in self._members
         )
-        columns = self._rows("graph_attributes" if measured else "graph_labels", graphs, kind).T
+        rows = self._rows("graph_attributes" if measured else "graph_labels", len(sizes), kind)
+        sizes = np.pad(sizes, (0, len(rows) - len(sizes)))
+        columns = rows[sizes > 0].T.astype(float)
         names = ["label"] if len(columns) == 1 else [f"label{n}" for n in range(len(columns))]
         if kind == "auto":
             kind = "regression" if measured else "classification"
-        return make_labels(dict(zip(names, map(Target, columns.astype(float)), strict=True)), kind)
+        return make_labels(dict(zip(names, map(Target, columns), strict=True)), kind), sizes
 
     def _sizes(self, indicator: pd.Series) -> Indices:
         steps = np.diff(indicator, prepend=0)
-        in_order = (indicator > 0) & np.isin(steps, (0, 1))
+        in_order = (indicator > 0) & (indicator <= MAX_NODES) & (steps >= 0)
         self._require("graph_indicator", in_order, "graphs must be numbered 1, 2, 3... in order")
         return np.bincount(indicator)[1:]
 
@@ -104,7 +137,7 @@ class _TuFiles:
         owner, _, content = part.partition("_")
         whole = content == "labels" and kind != "regression"
         rows = self._table(part, whole=whole).to_numpy()
-        if len(rows) != expected:
+        if len(rows) < expected or (len(rows) > expected and owner != "graph"):
             raise self._error(part, f"there are {expected:,} {owner}s and {len(rows):,} {content}")
         return rows
 
@@ -133,16 +166,32 @@ class _TuFiles:
         """
         if self._file(part) not in self._members:
             raise self._error(part, "the file is missing")
-        size, read = self._members[self._file(part)]
-        if size > MAX_INPUT_BYTES:
-            raise self._error(part, f"{size:,} bytes is past the limit of {MAX_INPUT_BYTES:,}")
-        content = read()
-        first = re.search(rb"[\w.][^\r\n]*", content)
-        columns = columns or 1 + (first[0].rstrip(b", \t").count(b",") if first else 0)
+        size, opened = self._members[self._file(part)]
+        self._opened.add(self._file(part))
+        with opened() as file:
+            lines, _ = count_lines_in(file, f"{self._source}: {self._file(part)}", size)
+        if lines > MAX_NODES and part == "graph_indicator":
+            raise self._error(part, f"{lines:,} nodes is past the limit of {MAX_NODES:,}")
+        with opened() as file:
+            content = file.read()
+        first = (re.search(rb"[\w.+-][^\r\n]*", content) or [b""])[0].rstrip(b",; \t")
+        delimiter = next((each for each in ";\t," if each.encode() in first), " ")
+        if part == "A":  # Where semicolons part the numbers, a comma may be the decimal mark.
+            self._decimal_commas = delimiter == ";"
+        commas = not whole and b"." not in content and (delimiter in ";\t" or self._decimal_commas)
+        if commas and delimiter == ",":
+            delimiter = ";"
+        if delimiter == "\t" and re.search(rb",\s*\t", first):
+            delimiter, commas = ",", False
+        count = len(first.split(None if delimiter == " " else delimiter.encode()))
+        delimiter = delimiter if count > 1 or commas else ","
+        if (columns := columns or max(1, count)) > MAX_WIDTH:
+            raise self._error(part, f"{columns:,} columns is past the limit of {MAX_WIDTH:,}")
         try:
             # The spare column shows where a line has a value too many.
             table = pd.read_csv(
-                BytesIO(content),
+                BytesIO(content.replace(b",", b".") if commas else content),
+                sep=r"\s+" if delimiter == " " else delimiter,
                 names=range(columns + 1),
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -155,7 +204,7 @@ class _TuFiles:
         except pd.errors.ParserError as error:
             raise self._error(part, str(error).strip()) from None
         wanted = f"{_COUNTS.get(columns, columns)} {'whole' if whole else 'finite'} number"
-        wanted += "s with a comma between" if columns > 1 else ""
+        wanted += "s, parted alike on each line" if columns > 1 else ""
         if not table.index.equals(pd.RangeIndex(len(table))):  # pandas took a long line's start
             raise self._error(part, f"expected {wanted}", line=1)
         table = table.dropna(how="all")

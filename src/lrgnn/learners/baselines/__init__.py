@@ -13,6 +13,7 @@ from lrgnn.learners.baselines.nodes import NodeClassifier
 from lrgnn.learners.baselines.stacks import Stack
 from lrgnn.learners.networks import NetworkLearner
 from lrgnn.nn.aggregators import EdgeEmbedding
+from lrgnn.nn.functional import encoded_linear
 from lrgnn.nn.norm import BatchNorm
 from lrgnn.nn.side_inputs import Headed
 from lrgnn.options.settings import TrainConfig
@@ -32,8 +33,11 @@ class Baseline(NetworkLearner):
     def describe(self) -> dict[str, Any]:
         return super().describe() | ({} if self.passes_messages else {"depth": 0})
 
+    def passes_edge_features(self, graphs: Graphs) -> bool:
+        return not (self.node_layer and graphs.example == "node")
+
     def check(self, graphs: Graphs) -> list[str]:
-        if self.node_layer and graphs.example == "node" and self.settings.edge_features:
+        if self.settings.edge_features and not self.passes_edge_features(graphs):
             raise UserError(f"model={self.settings.name} cannot use edge features here.")
         return super().check(graphs)
 
@@ -58,9 +62,13 @@ class _Classifier(Headed):
         self.add_head(schema, hidden, training.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
-        encoded = self.encoder(self.embed(batch.x), self.embed_edges(batch))
+        encoded = self.encoder(
+            encoded_linear(self.embed, batch.x, batch.codes), self.embed_edges(batch)
+        )
         return self.logits(self.norm(encoded), batch)
 
     def node_states(self, batch: Batch) -> Tensor:
         assert isinstance(self.encoder, Stack)
-        return self.encoder.node_states(self.embed(batch.x), self.embed_edges(batch))
+        return self.encoder.node_states(
+            encoded_linear(self.embed, batch.x, batch.codes), self.embed_edges(batch)
+        )

@@ -15,6 +15,7 @@ from lrgnn.learners.lrgnn.space import ON, READOUT, Cell, LrgnnSpace, Node, need
 from lrgnn.nn.aggregators import EdgeEmbedding
 from lrgnn.nn.blocks import Block, PaperBlock, PostprocessingBlock, States, two_layers
 from lrgnn.nn.choice import Choice, Mixture, one_hot
+from lrgnn.nn.functional import encoded_linear
 from lrgnn.nn.merges import Input
 from lrgnn.nn.ops import make_aggregator, make_merge, make_readout
 from lrgnn.nn.readouts import Normalised
@@ -72,7 +73,8 @@ class Network(Headed):
     def forward(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
         """Logits [graphs, outputs]. A supernet needs a mixture; a derived network has its own."""
         mixture = mixture or self.mixture
-        x, batch = self.preprocess(batch.x), self.embed_edges(batch)
+        x = self.preprocess[1:](encoded_linear(self.preprocess[0], batch.x, batch.codes))
+        batch = self.embed_edges(batch)
         states = States(x, batch.edge_x)
         for cell in self.cells:
             states = cell(states, batch, mixture)

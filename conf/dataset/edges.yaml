@@ -1,0 +1,4 @@
+# A folder with edges.csv, graphs.csv and any nodes.csv, by dataset.path=.
+source: edges
+_target_: lrgnn.data.readers.edge_lists.load_edge_lists
+batch_size: 64

@@ -1,0 +1,72 @@
+"""Which examples are the same, so that no split puts one on two sides."""
+
+import numpy as np
+import pandas as pd
+import torch
+
+from lrgnn.data.features.colours import mix
+from lrgnn.data.features.encoding import Features
+from lrgnn.data.graphs import Graphs, Indices
+
+_MAX_ROUNDS = 200
+
+
+def find_repeats(graphs: Graphs) -> Indices | None:
+    """For each example, the number of its kind; None if all differ.
+
+    Graphs count as the same if the Weisfeiler-Lehman test, with all their features, cannot tell
+    them apart: nor then can message passing. Texts are the same if their tokens are.
+    """
+    if graphs.example == "node":
+        return None
+    if graphs.text:
+        places = np.arange(graphs.nodes) - graphs.node_starts[:-1].repeat(graphs.sizes)
+        hashes = _sums(_mixed(_mixed(graphs.text.tokens) + places), graphs.node_starts)
+    else:
+        hashes = _refined(graphs)
+    kinds = pd.factorize(hashes)[0]
+    return kinds if kinds.max() + 1 < len(kinds) else None
+
+
+def _refined(graphs: Graphs) -> np.ndarray:
+    """Only graphs that still look like another take part in the next round."""
+    colours, hashes = _hashed(graphs.node_features), np.zeros(len(graphs), np.int64)
+    columns, sizes, degrees = graphs.columns, graphs.sizes, np.diff(graphs.row_starts)
+    bonds = _hashed(graphs.entry_features or Features.of(len(columns)))
+    if graphs.entry_weights is not None:
+        bonds = _mixed(bonds + graphs.entry_weights.view(np.int64))
+    bonds[graphs.rows == columns] = 1
+    alike, kinds = np.arange(len(graphs)), 0
+    for _ in range(_MAX_ROUNDS):
+        colours = _mixed(colours + _sums(_mixed(colours[columns] + bonds), _starts(degrees)))
+        hashes[alike] = _sums(colours, _starts(sizes))
+        kept = pd.Series(hashes[alike]).duplicated(keep=False).to_numpy()
+        nodes = kept.repeat(sizes)
+        if not kept.any() or (kept.all() and kinds == len(pd.unique(colours))):
+            break
+        entries = nodes.repeat(degrees)
+        columns, bonds = (nodes.cumsum() - 1)[columns[entries]], bonds[entries]
+        alike, sizes, degrees, colours = alike[kept], sizes[kept], degrees[nodes], colours[nodes]
+        kinds = len(pd.unique(colours))
+    return hashes
+
+
+def _hashed(features: Features) -> np.ndarray:
+    hashes = np.zeros(len(features.labels), np.int64)
+    for column in features.labels.T:
+        hashes = _mixed(hashes + column)
+    for column in features.values.T:
+        hashes = _mixed(hashes + (column.astype(np.float64) + 0.0).view(np.int64))
+    return hashes
+
+
+def _mixed(numbers: np.ndarray) -> np.ndarray:
+    return mix(torch.from_numpy(numbers.astype(np.int64, copy=False))).numpy()
+
+
+def _starts(lengths: Indices) -> Indices:
+    return np.concatenate([[0], lengths.cumsum()])
+
+
+def _sums(numbers: np.ndarray, starts: Indices) -> np.ndarray:
+    return np.add.reduceat(numbers, starts[:-1])

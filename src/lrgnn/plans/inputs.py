@@ -1,0 +1,161 @@
+"""Whatever a user hands to a model, as chunks of the user's own cells and their answers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lrgnn.core.errors import UserError
+from lrgnn.data.graphs import Graphs, Labels, Layout
+from lrgnn.data.readers import edge_lists, graphml, molecules, texts
+from lrgnn.data.readers.columns import read_features
+from lrgnn.data.readers.labelled_rows import Examples
+from lrgnn.data.readers.planetoid import planetoid_files, read_planetoid
+from lrgnn.data.readers.pyg import example_features, from_pyg, join_fields
+from lrgnn.data.readers.pyg_fields import Fields, UnreadableError, read_fields
+from lrgnn.data.readers.tables import ENDINGS, Table, ending
+from lrgnn.data.readers.tu import read_tu
+from lrgnn.plans.predictor import Predictor
+
+_CHUNK_ROWS = 1_000
+
+
+class Answered(NamedTuple):
+    header: list[str]  # of the user's cells
+    chunks: Iterator[tuple[Sequence[Sequence[object]], pd.DataFrame]]
+    notes: Sequence[str] = ()
+
+
+def source_at(path: Path) -> str:
+    """The `dataset=` that reads it."""
+    if graphml.graphml_files(path):
+        return "graphml"
+    if path.is_dir():
+        return "edges" if edge_lists.find_table(path, "edges") else "tu"
+    return "tu" if path.suffix.lower() == ".zip" else "smiles"
+
+
+def answer_path(predictor: Predictor, path: Path, column: str | None = None) -> Answered:
+    if predictor.saved.inputs != "graphs":
+        return answer_table(predictor, path, column)
+    if path.name.startswith("ind."):
+        name = path.name.split(".")[1]
+        files = [path.with_name(file) for file in planetoid_files(name)]
+        return _answer_numbered(predictor, read_planetoid(name, files))
+    if (source := source_at(path)) == "graphml":
+        return answer_graph_tables(predictor, graphml.open_graphml(path))
+    if source == "edges":
+        return answer_graph_tables(predictor, edge_lists.open_edge_lists(path))
+    if ending(path) in ENDINGS:
+        raise UserError(
+            "This model was trained on graphs. Give a folder of edge lists or GraphML files, "
+            "or a folder or zip in the TU format."
+        )
+    schema = predictor.saved.schema
+    attributes = bool((schema.transforms or schema).nodes.means)
+    return _answer_numbered(predictor, read_tu(path, None, node_attributes=attributes))
+
+
+def answer_table(
+    predictor: Predictor, source: Path | pd.DataFrame, column: str | None = None
+) -> Answered:
+    saved, table = predictor.saved, None
+    if saved.inputs == "graphs":
+        raise UserError("This model was trained on graphs, and cannot read SMILES or a table.")
+    if saved.column and not column:
+        with suppress(UserError):  # New files need not keep the training file's name for it.
+            table = Table.open(source, saved.column, "dataset.column=")
+    table = table or Table.open(source, column or saved.inputs, "dataset.column=")
+    if vocabulary := saved.schema.vocabulary:
+        return _answer_rows(predictor, texts.examples_to_predict(table, vocabulary.max_length))
+    return _answer_rows(predictor, Examples(table, molecules.parse, molecules.join_molecules))
+
+
+def answer_graph_tables(predictor: Predictor, tables: edge_lists.GraphTables) -> Answered:
+    schema = predictor.saved.schema
+    layout, nodes = schema.layout or Layout(), (schema.transforms or schema).nodes
+    if schema.example == "node" or (not layout.nodes and not nodes.degrees and nodes.width):
+        raise UserError(
+            "This model was not trained on named columns. Give graphs in the form that it was."
+        )
+    return _answer_rows(predictor, edge_lists.examples_to_predict(tables, layout))
+
+
+def answer_pyg(predictor: Predictor, items: Sequence[Any]) -> pd.DataFrame:
+    saved = predictor.saved
+    if saved.schema.example == "node":
+        return predictor.predict(from_pyg("the input", items, None))
+    read = [_fields_or_reason(item, saved.inputs == "smiles") for item in items]
+    good = [each for each in read if not isinstance(each, str)]
+    graphs = None
+    if good:
+        _refuse_unnamed_categories(predictor)
+        held = [item for item, each in zip(items, read, strict=True) if not isinstance(each, str)]
+        graphs = replace(join_fields("the input", good), originals=held)
+        if kinds := (saved.schema.layout or Layout()).examples:
+            graphs = replace(graphs, example_features=example_features(held, kinds))
+    return predictor.in_place(graphs, [each if isinstance(each, str) else "" for each in read])
+
+
+def _fields_or_reason(item: Any, molecular: bool) -> Fields | str:
+    try:
+        return molecules.fields_of(item) if molecular else read_fields(item)
+    except UnreadableError as error:
+        return str(error)
+
+
+def _refuse_unnamed_categories(predictor: Predictor) -> None:
+    layout = predictor.saved.schema.layout or Layout()
+    if named := [
+        name for name, kind in [*layout.nodes.items(), *layout.edges.items()] if kind == "category"
+    ]:
+        raise UserError(
+            f"This model reads {', '.join(named)} by name. "
+            "Give edge lists, GraphML or networkx graphs."
+        )
+
+
+def _answer_rows(predictor: Predictor, examples: Examples) -> Answered:
+    table, kinds = examples.table, (predictor.saved.schema.layout or Layout()).examples
+    for name in kinds:
+        table.column(name)
+
+    def chunks() -> Iterator[tuple[Sequence[Sequence[object]], pd.DataFrame]]:
+        every = table.rows()
+        while rows := list(islice(every, _CHUNK_ROWS)):
+            read = [row.problem or examples.parse(row.cells[table.key]) for row in rows]
+            good = [number for number, each in enumerate(read) if not isinstance(each, str)]
+            graphs = (
+                examples.join("", [read[n] for n in good], Labels.none(len(good))) if good else None
+            )
+            if graphs and kinds:
+                features = read_features(table, [rows[n] for n in good], kinds, training=False)
+                graphs = replace(graphs, example_features=features)
+            problems = [each if isinstance(each, str) else "" for each in read]
+            yield [row.cells for row in rows], predictor.in_place(graphs, problems)
+
+    return Answered(
+        list(table.header),
+        chunks(),
+        [*examples.notes, *(f"{each} is ignored" for each in table.ignored)],
+    )
+
+
+def _answer_numbered(predictor: Predictor, graphs: Graphs) -> Answered:
+    """Graphs and nodes count from 1, as in the TU format."""
+    _refuse_unnamed_categories(predictor)
+    if (predictor.saved.schema.layout or Layout()).examples:
+        raise UserError("This model needs dataset.features, which the TU format does not have.")
+    count = len(graphs.sizes) + len(graphs.skipped_lines)
+    numbers = np.setdiff1d(np.arange(count) + 1, graphs.skipped_lines)
+    if predictor.saved.schema.example == "node":
+        cells = list(zip(numbers.repeat(graphs.sizes), range(1, graphs.nodes + 1), strict=True))
+        return Answered(["graph", "node"], iter([(cells, predictor.predict(graphs))]), graphs.notes)
+    problems = np.where(np.isin(np.arange(count) + 1, numbers), "", "it has no nodes").tolist()
+    chunk = [(number + 1,) for number in range(count)], predictor.in_place(graphs, problems)
+    return Answered(["graph"], iter([chunk]), graphs.notes)

@@ -1,0 +1,74 @@
+"""Damaged files in a run's folder: each is named and removed, so that its piece is done again."""
+
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import safetensors
+
+from lrgnn.core.files import MODEL, RESULT
+
+_STAGES = "search", "tune", "evaluate", "seconds"
+_OURS = re.compile(
+    r"(seed|candidate|trial|fold|threads|outer|run|tune|kernel).*\.(json|pt|safetensors)"
+)
+
+
+def mend(folder: Path) -> list[str]:
+    """Files are written whole or not at all, so this is about crashes, copies and full disks."""
+    notes = []
+    for path in list(_files(folder)):
+        if not path.exists() or not is_damaged(path):
+            continue
+        notes.append(f"{path} was damaged, and that piece is done again")
+        path.unlink()
+        # What marks its job as finished goes too.
+        marker = (
+            folder / RESULT
+            if path.parent.name == MODEL
+            else path.with_name(path.name.split(".")[0] + ".json")
+        )
+        marker.unlink(missing_ok=True)
+    for journal in (folder / "state").rglob("journal.log"):
+        lines = journal.read_bytes().splitlines(keepends=True)
+        whole = next((n for n, line in enumerate(lines) if not _is_json(line)), len(lines))
+        if whole < len(lines) or not lines:
+            notes.append(f"{journal} was cut short, and its last trials are proposed again")
+            journal.write_bytes(b"".join(lines[:whole]))
+    return notes
+
+
+def is_damaged(path: Path) -> bool:
+    if path.suffix == ".json":
+        return not _is_json(path.read_bytes())
+    if path.suffix == ".pt":
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return archive.testzip() is not None
+        except zipfile.BadZipFile:
+            return True
+    try:
+        with safetensors.safe_open(path, "numpy"):
+            return False
+    except safetensors.SafetensorError:
+        return True
+
+
+def _is_json(content: bytes) -> bool:
+    try:
+        return isinstance(json.loads(content), dict)
+    except ValueError:
+        return False
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """Not the files of the user's callbacks, which lie in a folder for each fit."""
+    state = folder / "state"
+    yield from (folder / RESULT, folder / "splits.json", state / "search.json")
+    yield from (folder / MODEL / name for name in ("model.json", "weights.safetensors"))
+    for stage in _STAGES:
+        for path in *state.glob(f"{stage}/*"), *state.glob(f"{stage}/outer*/*"):
+            if _OURS.fullmatch(path.name):
+                yield path
