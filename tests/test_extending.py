@@ -75,7 +75,7 @@ def test_own_ops_pass_through_workers_and_predict_in_a_fresh_process_only_if_tru
     own = "aggregator.gcn=false", "+aggregator.smooth._target_=mine.Smooth"
     own += ("+dataset.transforms.degree._target_=torch_geometric.transforms.LocalDegreeProfile",)
     data = "dataset=tu", "dataset.path=toy"
-    done = command(*TINY, *SHORT, *own, *data, "search.seeds=2", "cores=2", "out=out")
+    done = command(*TINY, *SHORT, *own, *data, "search.seeds=2", "cores=2", "ops=5", "out=out")
     assert (done.returncode, done.stderr, "= smooth(" in done.stdout) == (0, "", True)
 
     (mine / "imported").unlink()
@@ -83,7 +83,7 @@ def test_own_ops_pass_through_workers_and_predict_in_a_fresh_process_only_if_tru
         partial(predict_here, mine / "out", mine / "toy"),
         partial(lrgnn.load, "out"),
         partial(run_here, mine / "new", "command=finetune", "architecture=out"),
-        partial(run_here, mine / "out", *data),
+        partial(run_here, mine / "out", *data, "ops=5"),
     ]
     for attempt in opening:
         with pytest.raises(lrgnn.UserError, match=r"names mine\.Smooth.* trust=true"):

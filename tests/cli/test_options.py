@@ -30,7 +30,7 @@ def test_every_config_composes_and_takes_effect(file):
         assert changed == (option != "table4")
         return
     needs = {"tu": ["dataset.name=TU"], "pyg": ["dataset.loader=a.B"]}
-    needs |= {table: ["dataset.path=my.csv"] for table in ("smiles", "text")}
+    needs |= {table: ["dataset.path=my.csv"] for table in ("smiles", "text", "edges", "graphml")}
     chosen = getattr(configure(f"{group}={option}", *needs.get(option, [])), group)
     if option == "all":
         assert set(chosen) == {other.stem for other in file.parent.iterdir()} - {"all"}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -70,7 +72,9 @@ def test_numbers_keep_their_differences_at_any_scale(offset, unit):
 
 @pytest.mark.parametrize("model", ["lrgnn", "gin", "autoattend"])
 def test_many_labels_are_looked_up_and_give_what_one_hot_columns_do(tmp_path, monkeypatch, model):
-    graphs = read_tu(write_files(tmp_path, FILES)).fitted_on(np.array([0]))
+    graphs = read_tu(write_files(tmp_path, FILES))
+    graphs = replace(graphs, entry_features=None) if model == "autoattend" else graphs
+    graphs = graphs.fitted_on(np.array([0]))
     drawn = ("command=finetune", "architecture=random", "seed=1") * (model != "gin")
     network = learner_of(f"model={model}", *drawn).build(graphs.schema)
     dense = network(whole_batch(graphs))

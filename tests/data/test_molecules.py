@@ -205,7 +205,7 @@ def test_every_kind_of_file_gives_the_same_molecules(tmp_path, name):
     assert graphs.fingerprint() == clean.fingerprint()
     assert ("the sheet Notes" in graphs.ignored) == name.endswith("xlsx")
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:40])
-    with pytest.raises(UserError, match=name):
+    with pytest.raises(UserError, match="nothing to learn" if name == "a.smi" else name):
         load_dataset(BASE.model_copy(update={"path": tmp_path / name, "targets": ["hit"]}))
 
 

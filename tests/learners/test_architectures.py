@@ -39,7 +39,9 @@ def test_the_size_of_each_variant(shape, connections, merges):
 
 @given(st.lists(st.floats(0, 0.7), min_size=15, max_size=15))
 def test_derivation_connects_the_network_at_the_least_cost(on_weights):
-    space = make_space("repeat", 8, 2, ["sum"], ["gsum"], ["gcn"])
+    space = make_space(
+        "repeat", 8, 2, {"merge": ["sum"], "readout": ["gsum"], "aggregator": ["gcn"]}
+    )
     names = [d.name for d in space.decisions if d.kind == "connection"]
     on = dict(zip(names, on_weights, strict=True))
     weights = {d.name: {d.options[0]: 1.0} for d in space.decisions}

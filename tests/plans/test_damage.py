@@ -29,7 +29,7 @@ def whole(tmp_path_factory):
 def test_a_damaged_file_is_named_and_the_run_ends_alike(whole, tmp_path, capsys, names):
     out = shutil.copytree(whole, tmp_path / "run")
     for number, name in enumerate([*names.split(), "result.json"]):
-        (out / name).write_bytes((out / name).read_bytes()[: 40 * ((number + 1) % 2)])
+        (out / name).write_bytes((out / name).read_bytes()[: 20 * ((number + 1) % 2)])
     run_here(out, *SHORT)
     said = capsys.readouterr().out
     assert all(f"{out / name} was" in said for name in names.split() if "copy" not in name)

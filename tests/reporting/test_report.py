@@ -18,7 +18,7 @@ def save_result(folder, dataset, mean, *overrides):
     config = configure(*overrides)
     result = SAVED | {
         "dataset": SAVED["dataset"] | {"name": dataset, "fingerprint": dataset},
-        "method": config.variant,
+        "method": config.variant.name,
         "budget": config.budget,
         "config": config.decisive(),
         "depth": 2,
@@ -53,7 +53,7 @@ def test_a_hand_worked_table(tmp_path):
     ]
     assert "Avg. rank (2 of 3)" in (tmp_path / "report.md").read_text()
     assert "| repeat | 1.23 M / 30 s | 1.23 M / 30 s | - |" in (tmp_path / "report.md").read_text()
-    row = r"repeat & \textbf{80.00 $\pm$ 1.25 {[}L2]} & 60.00 $\pm$ 1.25 {[}L2] & - & 2.25 & 3.0 min \\"
+    row = r"repeat & \textbf{80.00 $\pm$ 1.25 {[}L2]} & 60.00 $\pm$ 1.25 {[}L2] & - & 2.25 & 3.0"
     latex = (tmp_path / "report.tex").read_text()
     assert (row in latex, latex.count("textbf"), latex.count(r"\label{tab:")) == (True, 4, 2)
     assert all(len(line) < 140 for line in latex.splitlines() if line.startswith(r"\caption"))

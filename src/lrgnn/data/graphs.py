@@ -284,7 +284,7 @@ class Graphs:
             *parts,
             *(self.official_split or ()),
             self.groups,
-            self.entry_weights,
+            None if self.entry_weights is None else self.entry_weights[self.rows != self.columns],
             self.usable,
         ):
             digest.update(b"" if part is None else part.tobytes())

@@ -46,7 +46,7 @@ class FoldModule(pl.LightningModule):
     @property
     def can_fuse(self) -> bool:
         """A fused optimiser unscales by itself, so Lightning could not clip before its step."""
-        return getattr(self.trainer.precision_plugin, "scaler", None) is None
+        return not hasattr(self.trainer.precision_plugin, "scaler")
 
     def plan_epoch(self) -> Sequence[Indices]:
         raise NotImplementedError

@@ -19,11 +19,9 @@ _OURS = re.compile(
 def mend(folder: Path) -> list[str]:
     """Files are written whole or not at all, so this is about crashes, copies and full disks."""
     notes = []
-    for path in list(_files(folder)):
-        if not path.exists() or not is_damaged(path):
-            continue
+    for path in [each for each in _files(folder) if each.exists() and is_damaged(each)]:
         notes.append(f"{path} was damaged, and that piece is done again")
-        path.unlink()
+        path.unlink(missing_ok=True)
         # What marks its job as finished goes too.
         marker = (
             folder / RESULT

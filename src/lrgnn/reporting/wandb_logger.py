@@ -95,7 +95,8 @@ def wandb_mode() -> str | None:
     from wandb import Settings
     from wandb.sdk.lib.wbauth import read_netrc_auth
 
-    settings = Settings()
+    folder = Path(os.environ.get("WANDB_CONFIG_DIR") or "~/.config/wandb")
+    settings = Settings(settings_system=os.path.expanduser(folder / "settings"))  # noqa: PTH111
     settings.update_from_system_settings()  # where `wandb login --host` keeps the server
     settings.update_from_env_vars(dict(os.environ))
     if settings.mode != "online" or settings.api_key or settings.identity_token_file:

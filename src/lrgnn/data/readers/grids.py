@@ -1,5 +1,6 @@
 """Tables that are not delimited text, as rows of cells. The first row is the header."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -49,6 +50,8 @@ def smi_grid(lines: Iterable[str]) -> Grid:
 def sdf_grid(path: Path) -> Grid:
     """Each record's structure as a SMILES, its title and its properties."""
     chem, quiet = rdkit()
+    with open_binary(path) as file:  # RDKit would garble the error of a broken archive.
+        file.seek(0, os.SEEK_END)
 
     def records(sanitize: bool) -> Iterator[Any]:
         with open_binary(path) as file:

@@ -164,7 +164,7 @@ def _labelled(graphs: Graphs, items: Sequence[Any], kind: TaskKind, masks: bool)
         known &= first != -1  # PyG's mark for a node with no label
     if split:
         inside = np.isin(np.arange(len(known)), np.concatenate(split))
-        split = tuple(part[known[part]] for part in split)  # type: ignore[assignment]
+        split = tuple(part[known[part]] for part in split)
         known &= inside
     usable = np.flatnonzero(known | (not masks))
     if len(usable) < len(known):

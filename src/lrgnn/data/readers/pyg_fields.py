@@ -42,10 +42,8 @@ def each_graph(source: Any) -> Iterator[Any]:
     """The graphs of a `Data`, a `Batch`, or a list, dataset or `DataLoader` of either."""
     if isinstance(source, Batch) and hasattr(source, "_slice_dict"):
         yield from source.to_data_list()
-    elif (
-        isinstance(source, Data | HeteroData | TemporalData | nx.Graph | str | dict)
-        or not isinstance(source, Iterable)
-        and not hasattr(source, "__getitem__")
+    elif isinstance(source, Data | HeteroData | TemporalData | nx.Graph | str | dict) or not (
+        isinstance(source, Iterable) or hasattr(source, "__getitem__")
     ):
         yield source
     else:

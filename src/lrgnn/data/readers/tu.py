@@ -184,7 +184,7 @@ class _TuFiles:
         if delimiter == "\t" and re.search(rb",\s*\t", first):
             delimiter, commas = ",", False
         count = len(first.split(None if delimiter == " " else delimiter.encode()))
-        delimiter = delimiter if count > 1 or commas else ","
+        delimiter = delimiter if count > 1 or commas else ";" if b";" in content else ","
         if (columns := columns or max(1, count)) > MAX_WIDTH:
             raise self._error(part, f"{columns:,} columns is past the limit of {MAX_WIDTH:,}")
         try:
