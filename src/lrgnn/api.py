@@ -169,7 +169,7 @@ def _configured(
         )
     if (
         sources == ["memory"]
-        and "model" not in given
+        and "domain" not in given
         and (seen := read(config.dataset)).example == "node"
     ):
         # As for the citation graphs. A batch holds whole graphs, so one graph is one batch.
