@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test lint bench slurm-check
+.PHONY: setup run test lint bench gpu-check slurm-check
 
 setup: .venv/installed
 
@@ -24,6 +24,13 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# It installs nothing, so that it needs no network: make gpu-check GPU_PYTHON=python3
+GPU_PYTHON ?= $(BIN)/python
+gpu-check:
+	$(GPU_PYTHON) -c "import torch; print(torch.cuda.get_device_name())"
+	$(GPU_PYTHON) -m pytest --numprocesses 4 tests/test_cuda.py
+	LRGNN_BENCH_GENERATED=1 $(GPU_PYTHON) -m benchmarks --device cuda search finetune
 
 slurm-check: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" tests/slurm/check.sh

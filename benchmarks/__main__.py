@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import pandas as pd
 import psutil
 import torch
 
@@ -21,11 +23,15 @@ from benchmarks import measure
 PROGRAM = sys.executable, str(Path(__file__).parents[1] / "run.py")
 AUTHORS = ("experiment=authors",)
 MIDWAY = "search.temperature=[0.25,0.25]"
+SHORTENED = (
+    *("dataset=nci109", "search=gumbel", "search.seeds=2", "search.epochs=3"),
+    *("search.candidate_epochs=5", "tune.trials=0", "train.epochs=8"),
+)
 Rows = Iterator[tuple[str, ...]]
 
 
 def search(device: str) -> Rows:
-    yield "Search epoch, Full B8C1 on NCI109", "Seconds", "Against the baseline", "Peak GB"
+    yield "Search epoch, Full B8C1", "Seconds", "Against the baseline", "Peak GB"
     plain = _apart(measure.plain_search, device)
 
     def row(name: str, figures: measure.Figures) -> tuple[str, ...]:
@@ -46,23 +52,45 @@ def search(device: str) -> Rows:
 def finetune(device: str) -> Rows:
     yield "Fine-tuning epoch, published NCI109 architecture", "Seconds", "Against the baseline"
     plain = _apart(measure.plain_finetune, device)["seconds"]
+    folds = _apart(measure.finetune_folds, device)
     for name, seconds in {
         "Baseline": plain,
         "The same model": _apart(measure.finetune_steps, device, AUTHORS[0])["seconds"],
         "Default model, one fold at a time": _apart(measure.finetune_steps, device)["seconds"],
-        "Default: folds in parallel": _apart(measure.finetune_folds, device)["seconds"],
+        f"Ten folds side by side, in {folds['ratio']:.1f} times the time of one": folds["seconds"],
     }.items():
         yield name, f"{seconds:.2f}", f"{plain / seconds:.1f}x"
 
 
 def memory(device: str) -> Rows:
-    yield "Searching Full B16C1 on DD", "Peak GB of host memory, all processes"
+    yield "Searching Full on DD", "Peak GB of host memory, all processes"
     # The first epoch is the warmest, and so computes most.
-    search = "dataset=dd", "ops=16", "command=search", "search.epochs=1", f"device={device}"
-    for seeds, batch in (1, 128), (2, 128), (2, 32):
-        options = f"search.seeds={seeds}", f"search.batch_size={batch}"
-        peak = _peak_of_command(*search, *options, "search.candidate_epochs=1")
-        yield f"`{' '.join(options)}`", f"{peak / 1e9:.2f}"
+    search = "dataset=dd", "command=search", "search=gumbel", "search.epochs=1", f"device={device}"
+    for ops, seeds in (16, 2), (32, 1):
+        options = f"ops={ops}", f"search.seeds={seeds}"
+        _, peak = _cost(PROGRAM, *search, *options, "search.candidate_epochs=1")
+        yield f"`{' '.join(options)}`", f"{peak:.2f}"
+
+
+def against(checkout: Path, molecules: Path | None) -> Rows:
+    """Whole commands, here and in another checkout, on the same work."""
+    yield "Command", "There", "Here", "Ratio"
+    programs = (sys.executable, str(checkout / "run.py")), PROGRAM
+
+    def row(name: str, *options: str) -> tuple[str, ...]:
+        costs = [_cost(program, *options) for program in programs]
+        cells = (f"{seconds:.1f} s, {peak:.2f} GB" for seconds, peak in costs)
+        return name, *cells, f"{costs[0][0] / costs[1][0]:.2f}x"
+
+    yield row(f"`{' '.join(SHORTENED)}`", *SHORTENED)
+    if molecules:
+        with tempfile.TemporaryDirectory() as folder:
+            table, model = Path(folder, "some.csv"), f"{folder}/model"
+            pd.read_csv(molecules).iloc[::20, [0, -1]].to_csv(table, index=False)
+            fit = "command=finetune", "architecture=nci109", "tune.trials=0", "train.epochs=1"
+            _cost(programs[0], *fit, "dataset=smiles", f"dataset.path='{table}'", out=model)
+            files = f"checkpoint='{model}'", f"input='{molecules}'", f"output='{folder}/said.csv'"
+            yield row(f"`command=predict` on `{molecules.name}`", "command=predict", *files)
 
 
 def graphs(device: str) -> Rows:
@@ -123,19 +151,21 @@ def _apart(function: Callable[..., measure.Figures], *args: Any, **kwargs: Any) 
         return pool.submit(function, *args, **kwargs).result()
 
 
-def _peak_of_command(*options: str) -> int:
-    peak = 0
-    with tempfile.TemporaryDirectory() as out:
-        words = [*PROGRAM, *options, "logger=none", f"out='{out}'"]
-        process = psutil.Popen(words, stdout=subprocess.DEVNULL)
+def _cost(program: tuple[str, str], *options: str, out: str | None = None) -> tuple[float, float]:
+    """Seconds, and the peak GB of all its processes."""
+    peak, started = 0, time.perf_counter()
+    source = {"PYTHONPATH": str(Path(program[1]).with_name("src"))}
+    with tempfile.TemporaryDirectory() as scratch:
+        words = [*program, *options, "logger=none", f"out='{out or scratch}'"]
+        process = psutil.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | source)
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = process, *process.children(recursive=True)
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.1)
+            time.sleep(0.25)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, words)
-    return peak
+    return time.perf_counter() - started, peak / 1e9
 
 
 def main() -> None:
@@ -143,7 +173,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--against", type=Path, help="another checkout, for whole commands")
+    parser.add_argument("--molecules", type=Path, help="a table for --against to predict")
     arguments = parser.parse_args()
+    if arguments.against:
+        parts = {"against": lambda _: against(arguments.against, arguments.molecules)}
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
     print(f"torch {torch.__version__}, {measure.CORES} cores, device {arguments.device}")

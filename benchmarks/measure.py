@@ -1,6 +1,7 @@
 """Single measurements. Each gets a fresh process, so none inherits an allocator or a peak."""
 
 import math
+import os
 import resource
 import sys
 import tempfile
@@ -41,11 +42,15 @@ from lrgnn.search.differentiable import AlternatingModule
 
 CORES = cpu_count(only_physical_cores=True)
 BATCH = 128
+# With no download at hand, generated graphs of NCI109's number and size.
+GENERATED = "dataset=paths", "dataset.hops=7", "dataset.graphs=4127", f"dataset.batch_size={BATCH}"
+DATASET = GENERATED if os.environ.get("LRGNN_BENCH_GENERATED") else ("dataset=nci109",)
 _TIMED_STEPS = 3
+_AUTO = {"precision": "auto"}
 _FINETUNE = (
     "command=finetune",
     "architecture=nci109",
-    "dataset=nci109",
+    *DATASET,
     "train.hidden=128",
     "train.optimizer=adagrad",
     "train.lr=0.01312",
@@ -54,7 +59,7 @@ Figures = dict[str, float]
 
 
 def plain_search(device: str) -> Figures:
-    config = configure("dataset=nci109")
+    config = configure(*DATASET)
     graphs = load_dataset(config.dataset)
     fold, dataset = paper_splits(graphs)[-1].fold, to_pyg(graphs)
     options = {d.name: d.options for d in _learner(config).space.decisions}
@@ -115,7 +120,7 @@ def search_epochs(device: str, *overrides: str, copies: int = 1) -> Figures:
     """Whole epochs as a run has them, with Lightning and the validation pass."""
     with _computing(device):
         module, rows = _supernet(device, overrides, copies), []
-        train(module, module.settings.epochs, TrainerOptions(), Path(), rows.append)
+        train(module, module.settings.epochs, TrainerOptions(_AUTO), Path(), rows.append)
     seconds = [row["seconds"] for row in rows]
     parameters = sum(parameter.numel() for parameter in module.network_parameters)
     figures = {"seconds": fmean(seconds), "first": seconds[0], "last": seconds[-1]}
@@ -133,7 +138,7 @@ def finetune_steps(device: str, *overrides: str) -> Figures:
 
 def finetune_folds(device: str) -> Figures:
     """Wall time for each epoch when the ten folds run side by side, as they do in a run."""
-    config = configure(*_FINETUNE, "train.epochs=2")
+    config = configure(*_FINETUNE, f"train.epochs={2 if device == 'cpu' else 10}")
     graphs = load_dataset(config.dataset)
     learner, workers = _learner(config), Executor(CORES, Compute(device))
     with tempfile.TemporaryDirectory() as folder:
@@ -143,11 +148,15 @@ def finetune_folds(device: str) -> Figures:
         ]
         # A run starts its workers once, in an earlier stage.
         workers.run([replace(fit, path=fit.path.with_suffix(".warm")) for fit in fits[:CORES]])
+        workers.run([replace(fits[0], path=Path(folder, "warm"))])
+        started = time.perf_counter()
+        workers.run([replace(fits[0], path=Path(folder, "alone"))])
+        alone = time.perf_counter() - started
         started = time.perf_counter()
         workers.run(fits)
         seconds = time.perf_counter() - started
     get_reusable_executor(reuse=True).shutdown()  # or this process waits for them to time out
-    return {"seconds": seconds / (len(fits) * config.train.epochs)}
+    return {"seconds": seconds / (len(fits) * config.train.epochs), "ratio": seconds / alone}
 
 
 def arithmetic(device: str, *overrides: str) -> Figures:
@@ -158,7 +167,9 @@ def arithmetic(device: str, *overrides: str) -> Figures:
 
         def epoch() -> None:
             module, rows = _supernet(device, (middle, *overrides)), []
-            options = TrainerOptions({"limit_train_batches": steps, "limit_val_batches": 0})
+            options = TrainerOptions(
+                {**_AUTO, "limit_train_batches": steps, "limit_val_batches": 0}
+            )
             train(module, 1, options, Path(), rows.append)
             seconds.append(rows[0]["seconds"])
 
@@ -175,7 +186,7 @@ def arithmetic(device: str, *overrides: str) -> Figures:
 
 
 def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> AlternatingModule:
-    config = configure("dataset=nci109", *overrides)
+    config = configure(*DATASET, *overrides)
     graphs = load_dataset(config.dataset)
     graphs = _repeated(graphs, copies) if copies > 1 else graphs
     return AlternatingModule(_learner(config), config.search, _lesson(graphs, device))
@@ -205,7 +216,7 @@ def _epoch_from_steps(module: FoldModule, group: int) -> float:
 
     steps = {"limit_train_batches": group * (_TIMED_STEPS + 1), "limit_val_batches": 0}
     clock = LambdaCallback(on_train_batch_end=note_the_time)
-    train(module, 1, TrainerOptions(steps), Path(), extra_callbacks=[clock])
+    train(module, 1, TrainerOptions(_AUTO | steps), Path(), extra_callbacks=[clock])
     return float(np.median(np.diff(ends[group - 1 :: group]))) * len(module.plan_epoch()) / group
 
 

@@ -29,7 +29,7 @@ output: null         # command=predict: the CSV file to write
 worker: 0            # command=tune: this worker's number
 fold: null           # command=evaluate: the fold to train
 seed: 0
-device: auto         # auto, cpu or cuda
+device: auto         # auto, cpu, cuda or mps
 cores: null          # null: all there are, or this job's share of them
 deterministic: false # repeatable on CUDA too
 trust: false         # open a model or an architecture that names someone's own classes
@@ -105,7 +105,7 @@ train:
 
 # Arguments of Lightning's Trainer; null leaves its default. Add any other with +trainer.KEY=.
 trainer:
-  precision: null
+  precision: auto  # bf16-mixed where the CPU is quicker with it, or else 32-true
   gradient_clip_val: null
   gradient_clip_algorithm: null
   accumulate_grad_batches: null

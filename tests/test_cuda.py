@@ -1,11 +1,18 @@
 import copy
+import subprocess
+import time
+from subprocess import PIPE
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from support import TINY, command, findings, join, learner_of, random_graph_list
+from support import PROGRAM, TINY, command, findings, join, learner_of, random_graph_list, run_here
 
+from lrgnn import UserError
+from lrgnn.core.runtime import seats
 from lrgnn.data.batching import GraphStore
+from lrgnn.engine.store import Fit
 from lrgnn.search.alpha import Alpha
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -42,12 +49,51 @@ def test_cuda_gives_the_values_and_gradients_of_the_cpu(threshold):
 
 
 @needs_cuda
-@pytest.mark.parametrize("recipe", [[], ["experiment=best"]])
-def test_a_whole_run_on_cuda_is_repeatable(tmp_path, recipe):
-    for name in "ab":
-        done = command(
-            *TINY, *recipe, "device=cuda", "deterministic=true", f"out='{tmp_path / name}'"
-        )
-        assert (done.returncode, done.stderr) == (0, "")
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        ["search.seeds=2", "readout=gmax"],
+        ["experiment=best"],
+        ["model=autoattend", "model.layers=2", "model.bag_of_words=true", "search=evolution"],
+    ],
+)
+def test_a_killed_run_on_cuda_ends_like_one_left_alone(tmp_path, recipe):
+    options = *TINY, *recipe, "device=cuda", "deterministic=true", "protocol=holdout", "cores=2"
+    whole, killed = (
+        subprocess.Popen([*PROGRAM, *options, f"out='{tmp_path / name}'"], stderr=PIPE, text=True)
+        for name in "ab"
+    )
+    while killed.poll() is None and not list(tmp_path.glob("b/state/search/seed*.json")):
+        time.sleep(0.05)
+    killed.kill()
+    assert killed.wait() != 0
+    done = command(*options, f"out='{tmp_path / 'b'}'")
+    assert (done.returncode, done.stderr, whole.communicate()[1]) == (0, "", "")
     assert findings(tmp_path / "a")[0]["device"] == "cuda"
     assert findings(tmp_path / "a") == findings(tmp_path / "b")
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "cores", "places"),
+    [([80], 16, [0] * 10), ([8, 12], 16, [0, 1, 0, 1, 1]), ([80, 80], 3, [0, 1, 0]), ([2], 8, [0])],
+)
+def test_jobs_are_spread_over_the_gpus_by_their_memory(monkeypatch, gigabytes, cores, places):
+    cards = [SimpleNamespace(total_memory=each * 2**30) for each in gigabytes]
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(cards))
+    monkeypatch.setattr(torch.cuda, "get_device_properties", cards.__getitem__)
+    assert seats("cuda", cores) == [f"cuda:{number}" for number in places]
+
+
+def test_running_out_of_memory_names_the_keys_to_lower(tmp_path, monkeypatch):
+    def exhaust(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
+
+    monkeypatch.setattr(Fit, "run", exhaust)
+    with pytest.raises(UserError, match=r"out of memory.*cores=1.*dataset\.batch_size"):
+        run_here(tmp_path, "model=gin")
+
+
+@pytest.mark.skipif(torch.backends.mps.is_available(), reason="there is an MPS device")
+def test_a_missing_device_is_named(tmp_path):
+    with pytest.raises(UserError, match="finds no MPS device"):
+        run_here(tmp_path, "device=mps")

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,7 +8,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_undirected
 
-from lrgnn.data.batching import GraphStore, split_into_batches
+from lrgnn.data.batching import GraphStore, split_into_batches, with_round_sizes
 
 
 @given(st.integers(0, 999), st.lists(st.integers(0, 5), min_size=1, max_size=8))
@@ -40,3 +41,13 @@ def test_batches_hold_each_graph_once_and_are_of_near_equal_size(count, size):
     lengths = [len(batch) for batch in batches]
     assert np.concatenate(batches).tolist() == list(range(count))
     assert max(lengths) <= min(size, min(lengths) + 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_round_batches_hold_the_same_graphs_in_few_shapes(seed):
+    random = np.random.default_rng(seed)
+    sizes, drawn = random.integers(10, 60, 3000), np.array_split(random.permutation(3000), 25)
+    batches = with_round_sizes(drawn, sizes)
+    assert sorted(np.concatenate(batches)) == list(range(3000))
+    assert {sizes[batch].sum() % 64 for batch in batches[:-1]} == {0}
+    assert all((new != old).sum() <= 2 for new, old in zip(batches, drawn, strict=True))

@@ -1,15 +1,19 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from support import learner_of, lesson_of, whole_batch
 
 from lrgnn.core.runtime import Compute
 from lrgnn.core.tensors import load_tensors
+from lrgnn.data.readers.paths import generate_paths
 from lrgnn.data.readers.rings import generate_rings
-from lrgnn.data.splits import paper_splits
+from lrgnn.data.splits import Fold, paper_splits
+from lrgnn.engine import modules
 from lrgnn.engine.store import Fit
 from lrgnn.learners.architectures import from_listing
+from lrgnn.learners.finetune import FinetuneModule
 
 GRAPHS = generate_rings()
 SPLIT = paper_splits(GRAPHS)[0]
@@ -106,3 +110,22 @@ def test_the_optimiser_and_its_schedule_are_those_asked_for(tmp_path, options, r
     (name,) = (name for name in curve[0] if name.startswith("lr-"))
     assert name.lower() == "lr-" + fit.learner.training.optimizer.split(".")[-1].lower()
     assert [epoch[name] / 0.005 for epoch in curve] == pytest.approx(rates)
+
+
+@pytest.mark.parametrize(
+    ("able", "hidden", "precision"),
+    [(True, 64, "bf16-mixed"), (False, 64, "32-true"), (True, 8, "32-true")],
+)
+def test_bfloat16_is_for_large_states_on_a_cpu_that_has_it(monkeypatch, able, hidden, precision):
+    monkeypatch.setattr(modules, "has_quick_bfloat16", lambda: able)
+    seen = []
+    monkeypatch.setattr(
+        FinetuneModule, "on_train_start", lambda self: seen.append(self.trainer.precision)
+    )
+    given = "command=finetune", "architecture=nci109", "train.batch_size=64", "train.epochs=1"
+    learner = learner_of(*given, f"train.hidden={hidden}")
+    lesson = lesson_of(generate_paths(None, 8, 80), Fold(np.arange(64), np.arange(64, 80)))
+    trained = learner.fit(lesson)
+    exact = learner.logits(trained.network, lesson.store, lesson.fold.validation)
+    assert seen == [precision]
+    torch.testing.assert_close(trained.logits, exact)

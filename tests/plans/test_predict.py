@@ -21,7 +21,7 @@ from torch_geometric.utils import from_smiles
 
 import lrgnn
 from lrgnn.core.errors import UserError
-from lrgnn.plans import inputs
+from lrgnn.data.readers import labelled_rows
 
 AWKWARD = [
     ["id", "SMILES"],
@@ -74,7 +74,7 @@ def test_regression_prefers_low_errors_and_predicts_what_it_scored(sizes):
 
 @pytest.mark.parametrize("chunk", [1, 1000])
 def test_every_row_keeps_its_place_and_its_text(sizes, tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(inputs, "_CHUNK_ROWS", chunk)
+    monkeypatch.setattr(labelled_rows, "_CHUNK_ROWS", chunk)
     with (tmp_path / "new.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=";").writerows(AWKWARD)
     rows = predict_here(sizes / "out/model", tmp_path / "new.csv", dtype=str, na_filter=False)

@@ -63,12 +63,17 @@ def tied_workers(**options: Any) -> Any:
 
     # loky renews a worker that has grown, which is harmless: ours keep their memory on purpose.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    return LokyBackend(initializer=_follow_parent, initargs=(os.getpid(),), **options)
+    return LokyBackend(initializer=_start_worker, initargs=(os.getpid(),), **options)
 
 
-def _follow_parent(parent: int) -> None:
-    exit_quickly()
+def _start_worker(parent: int) -> None:
     keep_freed_memory()
+    follow_parent(parent)
+    load_libraries()
+
+
+def follow_parent(parent: int) -> None:
+    exit_quickly()
     # A terminal sends Ctrl-C, and Slurm its warnings, to every process. The parent answers for all.
     for name in "SIGINT", "SIGTERM", "SIGUSR2":
         if hasattr(signal, name):
@@ -80,4 +85,3 @@ def _follow_parent(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-    load_libraries()

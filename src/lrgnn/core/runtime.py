@@ -11,6 +11,7 @@ import torch
 
 from lrgnn.core.errors import UserError
 
+_MAX_SEATS, _SEAT_BYTES = 10, 4 * 2**30  # on one GPU
 _TORCH = threading.RLock()  # Its settings and its random numbers are those of the whole process.
 
 
@@ -20,11 +21,29 @@ def derive_seed(*parts: object) -> int:
 
 
 def choose_device(name: str) -> str:
+    """MPS must be asked for: it has no double precision, and small graphs gain little on it."""
     if name == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UserError("device=cuda, but torch finds no CUDA device. Use device=cpu.")
+    found = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    if name in found and not found[name]():
+        raise UserError(f"device={name}, but torch finds no {name.upper()} device. Use device=cpu.")
     return name
+
+
+def seats(device: str, cores: int) -> list[str]:
+    """A device for each job that may run at once. Each job also takes a core."""
+    if device != "cuda":
+        return [device] * (cores if device == "cpu" else 1)
+    memories = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
+    room = [min(_MAX_SEATS, max(1, each.total_memory // _SEAT_BYTES)) for each in memories]
+    rounds = range(max(room))
+    return [f"cuda:{n}" for turn in rounds for n, held in enumerate(room) if turn < held][:cores]
+
+
+def has_quick_bfloat16() -> bool:
+    """Without these instructions a CPU emulates it, more slowly than it does float32."""
+    able = torch.cpu.get_capabilities()
+    return bool(able.get("avx512_bf16") or able.get("amx_bf16")) and torch.backends.mkldnn.enabled
 
 
 @contextmanager

@@ -114,7 +114,9 @@ class Regression:
         return replace(self, means=tuple(means.tolist()), scales=tuple(scales.tolist()))
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        standard = (targets - targets.new_tensor(self.means)) / targets.new_tensor(self.scales)
+        moments = torch.tensor([self.means, self.scales], dtype=targets.dtype)
+        means, scales = moments.to(targets.device, non_blocking=True)  # or each step would wait
+        standard = (targets - means) / scales
         loss = functional.l1_loss if self.metric == "mae" else functional.mse_loss
         return _known_mean(loss, logits, standard)
 

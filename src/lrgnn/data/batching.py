@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import wraps
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.graphs import Graphs, Indices
 
 MAX_ONE_HOT = 512  # columns. Past it, networks look each label's weights up.
+_ROUND_SIZES, _TRADED = 50, 64  # A round size is a multiple of about a 50th of itself.
 _SORTED_BATCHES = 50  # Texts are sorted by length within so many batches.
 
 
@@ -97,7 +99,8 @@ class GraphStore:
     def __init__(self, graphs: Graphs, device: str) -> None:
         self.device, self.graphs = device, graphs
         self._entry_starts = graphs.row_starts[graphs.node_starts].astype(np.int64)
-        self._targets = self._to_device(graphs.targets)
+        narrow = device == "mps" and graphs.targets.dtype == np.float64  # It has no doubles.
+        self._targets = self._to_device(graphs.targets.astype("f4") if narrow else graphs.targets)
         self._degrees = self._to_device(np.diff(graphs.row_starts))
         self._columns = self._to_device(graphs.columns)
         self._gcn_weights = self._to_device(graphs.gcn_weights)
@@ -215,3 +218,19 @@ def _one_hot(codes: Tensor, values: Tensor, width: int) -> Tensor:
 def split_into_batches(indices: Indices, batch_size: int) -> list[Indices]:
     """Batches of near-equal size, so that no stray last graph sets batch norm's statistics."""
     return np.array_split(indices, math.ceil(len(indices) / batch_size))
+
+
+def with_round_sizes(batches: list[Indices], sizes: Indices) -> list[Indices]:
+    """Each batch trades one graph with the next, so that its nodes come to a round number.
+
+    oneDNN compiles a bfloat16 product anew for each shape, which takes ten times as long as
+    the product. Random batches would hardly ever repeat a shape.
+    """
+    batches = [batch.copy() for batch in batches]
+    step = 2 ** max(0, round(math.log2(sizes[batches[0]].sum() / _ROUND_SIZES)))
+    for batch, following in pairwise(batches):
+        gains = sizes[following[:_TRADED]] - sizes[batch[:_TRADED], None]
+        if len(trades := np.argwhere((sizes[batch].sum() + gains) % step == 0)):
+            own, other = trades[0]
+            batch[own], following[other] = following[other], batch[own]
+    return batches

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from lrgnn.core.errors import UserError
-from lrgnn.core.specs import TARGET, blamed_on, instantiate, resolve
+from lrgnn.core.specs import TARGET, blamed_on, instantiate
 from lrgnn.core.words import counted
 from lrgnn.data.diameters import label_by_diameter
 from lrgnn.data.features.example_columns import ExampleColumns
@@ -31,7 +31,7 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
             items = list(each_graph(instantiate(config.spec)))
         graphs = read_objects(items, config)
     elif graphs is None:
-        graphs = resolve(config.spec[TARGET])(config)
+        graphs = instantiate(config.spec, config)
     if config.by_diameter:
         graphs = label_by_diameter(graphs, config.by_diameter)
     _check_named_columns(graphs, config)

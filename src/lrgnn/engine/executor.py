@@ -1,8 +1,9 @@
-"""Run the jobs that are not finished yet, on the cores there are."""
+"""Run the jobs that are not finished yet, on the cores and GPUs there are."""
 
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
 
@@ -10,7 +11,7 @@ from joblib import Parallel, delayed
 
 from lrgnn.core.errors import UserError
 from lrgnn.core.processes import tied_workers
-from lrgnn.core.runtime import Compute
+from lrgnn.core.runtime import Compute, seats
 from lrgnn.options.settings import FOLDS
 
 Result = TypeVar("Result", covariant=True)
@@ -47,16 +48,19 @@ class Executor:
         """Results depend on `threads`, and not on how many jobs run at once or in what order."""
         self.jobs = self.jobs | {job.path: job for job in jobs}  # another thread reads it
         waiting = [job for job in jobs if job.finished() is None]
-        compute = replace(self.compute, threads=threads)
+        places = seats(self.compute.device, max(1, self.cores // threads))
         processes = 1
-        if len(waiting) > 1 and compute.device == "cpu" and waiting[0].in_workers:
+        if len(waiting) > 1 and waiting[0].in_workers:
             # One size from stage to stage lets joblib keep its workers, which start slowly.
-            processes = min(max(1, self.cores // threads), max(FOLDS, len(waiting)))
+            processes = min(len(places), max(FOLDS, len(waiting)))
+        computes = (replace(self.compute, threads=threads, device=each) for each in cycle(places))
         try:
             pool = Parallel(
                 processes, backend=tied_workers(nesting_level=0), batch_size=1, max_nbytes=None
             )
-            pool(delayed(_run)(job, compute) for job in waiting)
+            pool(
+                delayed(_run)(job, compute) for job, compute in zip(waiting, computes, strict=False)
+            )
         except BrokenExecutor:
             raise UserError(
                 "A worker was killed, most likely for lack of memory. "
@@ -66,5 +70,13 @@ class Executor:
 
 
 def _run(job: Job[Any], compute: Compute) -> None:
-    with compute.applied():
-        job.run(compute)
+    try:
+        with compute.applied():
+            job.run(compute)
+    except RuntimeError as error:
+        if "out of memory" not in str(error):  # CUDA, its libraries and MPS all say so.
+            raise
+        raise UserError(
+            f"{compute.device} ran out of memory. Carry on with fewer jobs at once, as in cores=1; "
+            "or in a new out=, lower dataset.batch_size, search.hidden, tune.hidden or ops."
+        ) from None

@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pytorch_lightning as pl
 import torch
 from torch import Tensor, nn
 
 from lrgnn.core.errors import UserError
-from lrgnn.data.batching import Batch, GraphStore
+from lrgnn.core.runtime import has_quick_bfloat16
+from lrgnn.data.batching import Batch, GraphStore, with_round_sizes
 from lrgnn.data.graphs import Indices
 from lrgnn.engine.learner import Lesson, Row
+
+BFLOAT16_FROM = 80_000  # numbers in one state of a batch
 
 
 @dataclass
@@ -33,6 +37,7 @@ class FoldModule(pl.LightningModule):
     """It logs train/loss, val/loss and val/score once for each epoch."""
 
     network: nn.Module
+    settings: Any  # with a batch_size
 
     def __init__(self, lesson: Lesson) -> None:
         super().__init__()
@@ -46,7 +51,26 @@ class FoldModule(pl.LightningModule):
     @property
     def can_fuse(self) -> bool:
         """A fused optimiser unscales by itself, so Lightning could not clip before its step."""
-        return not hasattr(self.trainer.precision_plugin, "scaler")
+        return not (self.clips and hasattr(self.trainer.precision_plugin, "scaler"))
+
+    @property
+    def clips(self) -> bool:
+        return bool(self.trainer.gradient_clip_val)
+
+    def gains_from_bfloat16(self) -> bool:
+        """Small states stay in the cache either way, and then the casts only cost."""
+        width = getattr(self.network, "bfloat16_width", 0)
+        nodes = self.store.graphs.sizes.mean() * min(len(self.fold.train), self.settings.batch_size)
+        return (
+            self.store.device == "cpu" and nodes * width >= BFLOAT16_FROM and has_quick_bfloat16()
+        )
+
+    def shuffled(self, indices: Indices, random: np.random.Generator) -> list[Indices]:
+        batches = self.store.shuffled(indices, self.settings.batch_size, random)
+        graphs, precision = self.store.graphs, self._trainer and self._trainer.precision
+        if precision == "bf16-mixed" and self.store.device == "cpu" and graphs.example == "graph":
+            return with_round_sizes(batches, graphs.sizes)
+        return batches
 
     def plan_epoch(self) -> Sequence[Indices]:
         raise NotImplementedError
@@ -100,6 +124,7 @@ class FoldModule(pl.LightningModule):
     def judge(self, logits: Tensor) -> tuple[float, float]:
         """The loss and the score of the whole validation set."""
         targets = torch.cat([self.store.targets(part) for part in self.plan_validation()])
+        logits, targets = logits.cpu(), targets.cpu()  # MPS has no double precision.
         loss = float(self.task.loss(logits, targets))
         return loss, self.task.score(logits, targets) if math.isfinite(loss) else math.nan
 

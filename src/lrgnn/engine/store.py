@@ -94,14 +94,15 @@ class Fit:
     def run(self, compute: Compute) -> None:
         started, learner, progress = time.perf_counter(), self.learner, self.files[1]
         torch.manual_seed(self.seed)
-        store = GraphStore(self.featurized(), compute.device)
+        device = compute.device if learner.epochs else "cpu"  # Only networks gain from a GPU.
+        store = GraphStore(self.featurized(), device)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with progress.open("w") as file:
             report = lambda row: print(json.dumps(row), file=file, flush=True)  # noqa: E731
             trained = learner.fit(
                 Lesson(store, self.fold, self.seed, self.path.with_suffix(""), report)
             )
-        network, logits, measured = trained.network.to(compute.device), {}, {}
+        network, logits, measured = trained.network.to(device), {}, {}
         if trained.logits is not None:
             logits["validation"] = trained.logits
             if self.test is not None:

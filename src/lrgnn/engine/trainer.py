@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import pytorch_lightning as pl
+import torch
 from pytorch_lightning.callbacks import Callback, Checkpoint, ProgressBar
 from pytorch_lightning.loggers.logger import DummyLogger
 from pytorch_lightning.plugins.environments import LightningEnvironment
@@ -69,7 +70,10 @@ def train(
     first_epoch: int = 0,
 ) -> None:
     """`after_epoch` gets all that was logged in each epoch, unless the training has diverged."""
-    device, guest = module.store.device, _Guest()
+    device, guest = torch.device(module.store.device), _Guest()
+    given = arguments(options.arguments)
+    if given.get("precision") == "auto":
+        given["precision"] = "bf16-mixed" if module.gains_from_bfloat16() else "32-true"
     with _quietly():
         callbacks = [*map(instantiate, options.callbacks.values()), *extra_callbacks]
         trainer = pl.Trainer(
@@ -77,10 +81,10 @@ def train(
                 "enable_progress_bar": any(isinstance(each, ProgressBar) for each in callbacks),
                 "enable_model_summary": False,
                 "num_sanity_val_steps": 0,
-                **module.trainer_arguments(arguments(options.arguments)),
+                **module.trainer_arguments(given),
             },
-            accelerator=device,
-            devices=1,
+            accelerator=device.type,
+            devices=1 if device.index is None else [device.index],
             max_epochs=epochs,
             default_root_dir=folder,
             logger=(logger := _Latest()),

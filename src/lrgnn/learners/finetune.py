@@ -1,6 +1,7 @@
 """Training one network on one fold."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class FinetuneModule(FoldModule):
 
     def plan_epoch(self) -> list[Indices]:
         random = np.random.default_rng([self.seed, self.current_epoch])
-        return self.store.shuffled(self.fold.train, self.settings.batch_size, random)
+        return self.shuffled(self.fold.train, random)
 
     def plan_validation(self) -> list[Indices]:
         return split_into_batches(self.fold.validation, self.settings.batch_size)
@@ -95,12 +96,24 @@ class FinetuneModule(FoldModule):
         if self.settings.norm_statistics == "running":
             set_momentum(self.network, 0.0)
         elif self._has_norms and not self.trainer.sanity_checking:
-            plan, precision = self.plan_epoch(), self.trainer.precision_plugin
-            sample = plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))]
+            precision = self.trainer.precision_plugin
             with precision.forward_context():
-                calibrate(
-                    self.network, (precision.convert_input(self.store.batch(i)) for i in sample)
-                )
+                calibrate(self.network, map(precision.convert_input, self._sample()))
+
+    def _sample(self) -> Iterator[Batch]:
+        plan = self.plan_epoch()
+        return map(self.store.batch, plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))])
+
+    @torch.no_grad()
+    def restore_best(self) -> None:
+        """The model predicts in float32, so its statistics and its score must come from that."""
+        self.network.load_state_dict(self.best_weights)
+        set_momentum(self.network.eval(), 0.0)
+        if self.trainer.precision != "32-true":
+            if self._has_norms and self.settings.norm_statistics == "measured":
+                calibrate(self.network, self._sample())
+            batches = map(self.store.batch, self.plan_validation())
+            self.best_logits = torch.cat([self(batch) for batch in batches])
 
     def validated(self, logits: Tensor) -> tuple[float, float]:
         loss, score = super().validated(logits)

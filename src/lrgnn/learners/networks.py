@@ -63,7 +63,7 @@ class NetworkLearner(Learner):
 
         train(module, self.epochs, self.trainer, lesson.folder, after_epoch)
         if module.best_weights:
-            module.network.load_state_dict(module.best_weights)
+            module.restore_best()
         elif not module.diverged:
             raise UserError("The training ended before its first validation. See trainer.*.")
         set_momentum(module.network.eval(), 0.0)

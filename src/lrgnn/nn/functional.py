@@ -3,8 +3,9 @@
 Each is tested against its plain equivalent in values and gradients.
 """
 
+import math
 from collections.abc import Sequence
-from functools import reduce
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -17,14 +18,17 @@ from lrgnn.data.batching import Batch
 Weight = Tensor | None
 
 
+def in_full_precision(x: Tensor) -> AbstractContextManager[Any]:
+    return nullcontext() if x.is_meta else torch.autocast(x.device.type, enabled=False)
+
+
 def weighted_sum(terms: Sequence[Tensor], weights: Sequence[Weight]) -> Tensor:
     """Sum `terms` [rows, width], each times a scalar or a column [rows, 1]."""
     if len(terms) == 1 and weights[0] is None:
         return terms[0]
-    if torch.is_autocast_enabled(terms[0].device.type.replace("meta", "cpu")):  # Types differ.
-        return reduce(
-            torch.add, (t if w is None else t * w for t, w in zip(terms, weights, strict=True))
-        )
+    narrowest = min((term.dtype for term in terms), key=lambda dtype: dtype.itemsize)
+    terms = [term.to(narrowest) for term in terms]  # Under autocast they may differ.
+    weights = [w if w is None or not w.dim() else w.to(narrowest) for w in weights]
     return _WeightedSum.apply(*terms, *weights)
 
 
@@ -54,11 +58,12 @@ def encoded_linear(linear: Any, x: Tensor, codes: Tensor | None) -> Tensor:
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     """Dropout that takes four elements' fate from one random number: torch draws one each."""
-    if not training or rate == 0 or x.is_cuda:
+    if not training or rate == 0 or not x.is_cpu:
         return functional.dropout(x, rate, training)
     bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-    draws = bits.view(torch.int16)[: x.numel()].view(x.shape).to(x.dtype)
-    return x * draws.ge_(rate * 2**16 - 2**15).div_(1 - rate)
+    draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
+    kept = draws.ge_(math.ceil(rate * 2**16) - 2**15).to(x.dtype)
+    return x * kept.div_(1 - rate)
 
 
 class _WeightedSum(torch.autograd.Function):

@@ -20,7 +20,12 @@ def pool_mean(x: Tensor, batch: Batch) -> Tensor:
 
 
 def pool_max(x: Tensor, batch: Batch) -> Tensor:
-    return aggr.MaxAggregation()(x, batch.graph_of_node, dim_size=len(batch))
+    """PyG's does the same, and on CUDA warns each time that torch-scatter is not installed."""
+    owners, pooled = (
+        batch.graph_of_node.unsqueeze(1).expand_as(x),
+        x.new_zeros(len(batch), x.shape[1]),
+    )
+    return pooled.scatter_reduce_(0, owners, x, "amax", include_self=False)
 
 
 def pool_top(x: Tensor, batch: Batch, count: int) -> Tensor:
@@ -64,8 +69,10 @@ class Sort(Readout):
         self.linear = nn.Linear(hidden * (_SORT_NODES - _SORT_KERNEL + 1), hidden)
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
-        top = pool_top(x, batch, _SORT_NODES).transpose(1, 2)
-        return self.linear(functional.elu(self.convolution(top)).flatten(1))
+        # As a product, since a convolution this small spends its time on reordering.
+        windows = pool_top(x, batch, _SORT_NODES).unfold(1, _SORT_KERNEL, 1).flatten(2)
+        kernel = self.convolution.weight.flatten(1), self.convolution.bias
+        return self.linear(functional.elu(functional.linear(windows, *kernel)).mT.flatten(1))
 
 
 class Attention(Readout):

@@ -89,7 +89,7 @@ class Config(Settings):
     worker: Index
     fold: Index | None
     seed: int = Field(strict=True)
-    device: Literal["auto", "cpu", "cuda"]
+    device: Literal["auto", "cpu", "cuda", "mps"]
     cores: Count | None
     deterministic: bool
     trust: bool

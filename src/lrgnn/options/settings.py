@@ -200,7 +200,7 @@ class DatasetConfig(Component):
     def _can_be_found(self) -> Self:
         if self.source == "tu" and not (self.name or self.path):
             raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
-        if self.source == "rings" and (self.name or self.path):
+        if self.source in ("rings", "paths") and (self.name or self.path):
             raise ValueError("dataset.name= and dataset.path= need dataset=tu, smiles or pyg")
         if self.is_table and not self.path:
             raise ValueError(f"dataset={self.source} needs dataset.path=")
@@ -221,7 +221,7 @@ class DatasetConfig(Component):
             raise ValueError("texts have no scaffolds and no diameters")
         if self.inputs == "text" and self.transforms:
             raise ValueError("dataset.transforms is for graphs, not for text")
-        fixed = self.source in ("rings", "planetoid", "sst2", "sst5", "corpus")
+        fixed = self.source in ("rings", "paths", "planetoid", "sst2", "sst5", "corpus")
         if fixed and self.task not in ("auto", "classification"):
             raise ValueError("this dataset's task is classification")
         if self.source == "planetoid" and (self.path or self.by_diameter):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,8 +20,6 @@ from lrgnn.data.readers.pyg_fields import Fields, UnreadableError, read_fields
 from lrgnn.data.readers.tables import ENDINGS, Table, ending
 from lrgnn.data.readers.tu import read_tu
 from lrgnn.plans.predictor import Predictor
-
-_CHUNK_ROWS = 1_000
 
 
 class Answered(NamedTuple):
@@ -73,7 +70,9 @@ def answer_table(
     table = table or Table.open(source, column or saved.inputs, "dataset.column=")
     if vocabulary := saved.schema.vocabulary:
         return _answer_rows(predictor, texts.examples_to_predict(table, vocabulary.max_length))
-    return _answer_rows(predictor, Examples(table, molecules.parse, molecules.join_molecules))
+    return _answer_rows(
+        predictor, Examples(table, molecules.parse, molecules.join_molecules, in_workers=True)
+    )
 
 
 def answer_graph_tables(predictor: Predictor, tables: edge_lists.GraphTables) -> Answered:
@@ -126,9 +125,8 @@ def _answer_rows(predictor: Predictor, examples: Examples) -> Answered:
         table.column(name)
 
     def chunks() -> Iterator[tuple[Sequence[Sequence[object]], pd.DataFrame]]:
-        every = table.rows()
-        while rows := list(islice(every, _CHUNK_ROWS)):
-            read = [row.problem or examples.parse(row.cells[table.key]) for row in rows]
+        for chunk in examples.parsed(table.rows(), predictor.cores):
+            rows, read = zip(*chunk, strict=True)
             good = [number for number, each in enumerate(read) if not isinstance(each, str)]
             graphs = (
                 examples.join("", [read[n] for n in good], Labels.none(len(good))) if good else None

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from lrgnn.core.errors import UserError
+from lrgnn.core.runtime import Compute
 from lrgnn.core.words import counted
 from lrgnn.options.config import Config
 from lrgnn.plans.inputs import answer_path
@@ -24,9 +25,10 @@ def predict(config: Config) -> None:
     )
     if own_table or (output.exists() and source.exists() and output.samefile(source)):
         raise UserError("output= is the input. Choose another file.")
-    predictor = Predictor(checkpoint, config.device, config.trusted)
+    predictor = Predictor(checkpoint, config.device, config.trusted, config.cores)
     header, chunks, notes = answer_path(predictor, source, config.dataset.column)
-    counts = write_predictions(output, joined_header(header, predictor.columns), chunks)
+    with Compute().applied():  # One thread, since workers that read the input have the others.
+        counts = write_predictions(output, joined_header(header, predictor.columns), chunks)
     lines = [f"Note: {note}." for note in notes] + [
         f"Wrote {counted(counts['rows'], 'row')} to {output}."
     ]

@@ -15,14 +15,16 @@ from lrgnn.data.graphs import Graphs
 from lrgnn.learners.saved import load_model
 from lrgnn.reporting.predictions import PROBLEM, UNSEEN, answers_of
 
-_BATCH_NODES = 20_000  # and one graph more, however large
+_BATCH_NODES = 4_000  # and one graph more, however large. Larger states leave the CPU's cache.
 
 
 class Predictor:
-    def __init__(self, folder: Path, device: str, trust: Trust) -> None:
-        self._device = choose_device(device)
+    def __init__(self, folder: Path, device: str, trust: Trust, cores: int | None = None) -> None:
+        self._device, self.cores = choose_device(device), cores
         with in_float32(), torch.random.fork_rng(devices=[]):
             self.saved, network = load_model(folder, trust)
+        if self._device == "mps" and any(b.dtype == torch.float64 for b in network.buffers()):
+            self._device = "cpu"
         self.network, self._schema = network.to(self._device), self.saved.schema
 
     @property

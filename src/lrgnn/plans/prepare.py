@@ -131,9 +131,8 @@ def _check_ops(setup: Setup) -> list[str]:
 
 def _own_parts(config: Config) -> list[str]:
     """The options that bring the user's own code or arguments into a fit."""
-    parts = [f"trainer.{key}" for key in config.trainer] + [
-        f"callbacks.{n}" for n in config.callbacks
-    ]
+    parts = [f"trainer.{key}" for key, value in config.trainer.items() if value != "auto"]
+    parts += [f"callbacks.{name}" for name in config.callbacks]
     for name in "module", "scheduler", "scheduler_arguments", "optimizer_arguments":
         if getattr(config.train, name) != TrainConfig.model_fields[name].default:
             parts.append(f"train.{name}")

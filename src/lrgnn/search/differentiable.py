@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lrgnn.core.space import Architecture, Weights
-from lrgnn.data.batching import Batch, split_into_batches
+from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
 from lrgnn.engine.learner import Lesson
 from lrgnn.engine.trainer import make_module
@@ -48,9 +48,8 @@ class AlternatingModule(SupernetModule):
 
     def plan_epoch(self) -> list[Indices]:
         random = np.random.default_rng([self.seed, self.current_epoch, 0])
-        size = self.settings.batch_size
-        train = split_into_batches(random.permutation(self.fold.train), size)
-        validation = split_into_batches(random.permutation(self.fold.validation), size)
+        train = self.shuffled(self.fold.train, random)
+        validation = self.shuffled(self.fold.validation, random)
         self._weight_steps = len(train)
         if self.settings.alternate == "pass":
             return train + validation

@@ -52,12 +52,16 @@ class SupernetModule(FoldModule):
         self._clipping = {k: v for k, v in arguments.items() if k.startswith("gradient_clip_")}
         return {k: v for k, v in arguments.items() if k not in self._clipping}
 
+    @property
+    def clips(self) -> bool:
+        return bool(self._clipping.get("gradient_clip_val"))
+
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         decay = self.settings.weight_decay
         return [torch.optim.Adam(self.network_parameters, weight_decay=decay, fused=self.can_fuse)]
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        if self._clipping.get("gradient_clip_val"):
+        if self.clips:
             self.clip_gradients(optimizer, **self._clipping)
 
     def step(self, number: int) -> None:

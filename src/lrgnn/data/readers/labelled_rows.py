@@ -1,7 +1,8 @@
 """A table with a row for each example as a dataset: its targets, its features and its split."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lrgnn.core.errors import UserError
+from lrgnn.core.parallel import map_chunks
 from lrgnn.core.words import counted, some
 from lrgnn.data.graphs import Graphs, Indices, Labels, Layout
 from lrgnn.data.readers.columns import Column, kinds_of, read_features
@@ -18,6 +20,7 @@ from lrgnn.options.settings import DatasetConfig
 
 _PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2}
 _PARTS |= dict.fromkeys(["valid", "validation", "val", "dev"], 1)
+_CHUNK_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,20 @@ class Examples:
     join: Callable[[str, Sequence[Any], Labels], Graphs]
     lack: str = ""  # what a row with such a reason has, for a message
     notes: tuple[str, ...] = ()
+    in_workers: bool = False  # for a slow `parse` that needs no torch
+
+    def parsed(
+        self, rows: Iterable[Row], cores: int | None = None
+    ) -> Iterator[list[tuple[Row, Any]]]:
+        """A chunk at a time: each row with its example, or the reason why there is none."""
+        every = iter(rows)
+        kept, sent = tee(iter(lambda: list(islice(every, _CHUNK_ROWS)), []), 2)
+        cells = (
+            ["" if row.problem else row.cells[self.table.key] for row in each] for each in sent
+        )
+        read = map_chunks(self.parse, cells, cores if self.in_workers else 1)
+        for examples, chunk in zip(read, kept, strict=False):
+            yield [(row, row.problem or each) for row, each in zip(chunk, examples, strict=True)]
 
 
 def open_table(config: DatasetConfig, frame: pd.DataFrame | None = None) -> Table:
@@ -58,9 +75,9 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
     kinds = kinds_of([Column(table, rows, place) for place in features], config.categorical)
     described = read_features(table, rows, kinds, training=True)
 
-    parsed = {
-        n: examples.parse(rows[n].cells[table.key]) for n in np.flatnonzero(labelled).tolist()
-    }
+    numbers = np.flatnonzero(labelled).tolist()
+    pairs = chain.from_iterable(examples.parsed(rows[number] for number in numbers))
+    parsed = {number: each for number, (_, each) in zip(numbers, pairs, strict=True)}
     kept = np.array([number for number, each in parsed.items() if not isinstance(each, str)], int)
     unread = [rows[number].line for number, each in parsed.items() if isinstance(each, str)]
     unlabelled = [rows[number].line for number in np.flatnonzero(~labelled)]

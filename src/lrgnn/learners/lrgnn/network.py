@@ -15,7 +15,7 @@ from lrgnn.learners.lrgnn.space import ON, READOUT, Cell, LrgnnSpace, Node, need
 from lrgnn.nn.aggregators import EdgeEmbedding
 from lrgnn.nn.blocks import Block, PaperBlock, PostprocessingBlock, States, two_layers
 from lrgnn.nn.choice import Choice, Mixture, one_hot
-from lrgnn.nn.functional import encoded_linear
+from lrgnn.nn.functional import encoded_linear, in_full_precision
 from lrgnn.nn.merges import Input
 from lrgnn.nn.ops import make_aggregator, make_merge, make_readout
 from lrgnn.nn.readouts import Normalised
@@ -64,6 +64,8 @@ class Network(Headed):
         super().__init__()
         schema, hidden = blueprint.schema, blueprint.hidden
         self.mixture = one_hot(blueprint.architecture or {})
+        # The user's own ops may not expect bfloat16.
+        self.bfloat16_width = 0 if blueprint.space.has_own_ops else hidden
         self.preprocess = two_layers(schema.node_width, hidden)
         self.embed_edges = EdgeEmbedding(schema.edges, hidden)
         self.cells = nn.ModuleList(_CellModule(cell, blueprint) for cell in blueprint.space.cells)
@@ -78,7 +80,10 @@ class Network(Headed):
         states = States(x, batch.edge_x)
         for cell in self.cells:
             states = cell(states, batch, mixture)
-        return self.logits(self.readout(mixture, states.nodes, batch), batch)
+        # A sum over a graph's nodes would lose its small terms in half precision.
+        with in_full_precision(x):
+            nodes = states.nodes.to(self.head.weight.dtype)
+            return self.logits(self.readout(mixture, nodes, batch), batch)
 
     def along(self, architecture: Architecture) -> Callable[[Batch], Tensor]:
         """One path through a supernet."""

@@ -1,0 +1,6 @@
+# Generated: no network of less depth than hops can tell its classes apart.
+source: paths
+_target_: lrgnn.data.readers.paths.generate_paths
+hops: 8
+graphs: 2000
+batch_size: 64

@@ -1,0 +1,38 @@
+"""One function over a long stream of chunks, on every core."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+
+from lrgnn.core.processes import follow_parent
+
+_WORTH_WORKERS = 4  # chunks
+_MAX_WORKERS = 8
+
+
+def map_chunks(
+    function: Callable[[Any], Any], chunks: Iterable[Sequence[Any]], cores: int | None = None
+) -> Iterator[list[Any]]:
+    """In order, and only a few chunks ahead. `function` must come from a module without torch."""
+    chunks = iter(chunks)
+    first = list(islice(chunks, _WORTH_WORKERS))
+    workers = min(_MAX_WORKERS, cores or cpu_count(only_physical_cores=True))
+    if len(first) < _WORTH_WORKERS or workers == 1:
+        yield from (_each(function, chunk) for chunk in chain(first, chunks))
+        return
+    with ProcessPoolExecutor(workers, initializer=follow_parent, initargs=(os.getpid(),)) as pool:
+        pending: deque[Any] = deque()
+        for chunk in chain(first, chunks):
+            pending.append(pool.submit(_each, function, chunk))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
+
+
+def _each(function: Callable[[Any], Any], chunk: Sequence[Any]) -> list[Any]:
+    return list(map(function, chunk))
