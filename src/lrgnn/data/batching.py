@@ -17,7 +17,7 @@ from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.graphs import Graphs, Indices
 
 MAX_ONE_HOT = 512  # columns. Past it, networks look each label's weights up.
-_ROUND_SIZES, _TRADED = 50, 64  # A round size is a multiple of about a 50th of itself.
+_ROUND_SIZES, _TRADED = 40, 64  # A round size is a multiple of at most a 40th of itself.
 _SORTED_BATCHES = 50  # Texts are sorted by length within so many batches.
 
 
@@ -227,7 +227,8 @@ def with_round_sizes(batches: list[Indices], sizes: Indices) -> list[Indices]:
     the product. Random batches would hardly ever repeat a shape.
     """
     batches = [batch.copy() for batch in batches]
-    step = 2 ** max(0, round(math.log2(sizes[batches[0]].sum() / _ROUND_SIZES)))
+    usual = sizes[np.concatenate(batches)].sum() / len(batches)
+    step = 2 ** max(0, math.floor(math.log2(usual / _ROUND_SIZES)))
     for batch, following in pairwise(batches):
         gains = sizes[following[:_TRADED]] - sizes[batch[:_TRADED], None]
         if len(trades := np.argwhere((sizes[batch].sum() + gains) % step == 0)):
