@@ -41,12 +41,15 @@ def search(device: str) -> Rows:
     yield row(f"Baseline, {plain['parameters'] / 1e6:.2f} M parameters", plain)
     yield row("The same model", _apart(measure.search_steps, device, *AUTHORS))
     yield row(
-        "Default model, every option computed",
+        "`search=gumbel`, every option computed",
         _apart(measure.search_steps, device, "search.threshold=0"),
     )
     default = _apart(measure.search_epochs, device)
     ends = f"from {default['first']:.1f} s when warm to {default['last']:.1f} s when cold"
-    yield row(f"Default: light options skipped ({ends})", default)
+    yield row(f"`search=gumbel` ({ends})", default)
+    yield row(
+        "`search=policy`, the default", _apart(measure.search_epochs, device, "search=policy")
+    )
 
 
 def finetune(device: str) -> Rows:
@@ -78,7 +81,9 @@ def against(checkout: Path, molecules: Path | None) -> Rows:
     programs = (sys.executable, str(checkout / "run.py")), PROGRAM
 
     def row(name: str, *options: str) -> tuple[str, ...]:
-        costs = [_cost(program, *options) for program in programs]
+        # Hand-made networks are extra work, which a release without that key does not do.
+        extra = [("search.incumbents=false",) * _has_incumbents(each) for each in programs]
+        costs = [_cost(each, *options, *more) for each, more in zip(programs, extra, strict=True)]
         cells = (f"{seconds:.1f} s, {peak:.2f} GB" for seconds, peak in costs)
         return name, *cells, f"{costs[0][0] / costs[1][0]:.2f}x"
 
@@ -91,6 +96,10 @@ def against(checkout: Path, molecules: Path | None) -> Rows:
             _cost(programs[0], *fit, "dataset=smiles", f"dataset.path='{table}'", out=model)
             files = f"checkpoint='{model}'", f"input='{molecules}'", f"output='{folder}/said.csv'"
             yield row(f"`command=predict` on `{molecules.name}`", "command=predict", *files)
+
+
+def _has_incumbents(program: tuple[str, str]) -> bool:
+    return "incumbents" in (Path(program[1]).parent / "conf/config.yaml").read_text()
 
 
 def graphs(device: str) -> Rows:

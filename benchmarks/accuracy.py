@@ -15,7 +15,13 @@ from benchmarks.__main__ import PROGRAM
 
 SEEDS = 6
 COMMON = (
-    *("dataset=mutag", "search.seeds=1", "search.hidden=32", "search.candidate_epochs=1"),
+    *(
+        "dataset=mutag",
+        "search=gumbel",
+        "search.seeds=1",
+        "search.hidden=32",
+        "search.candidate_epochs=1",
+    ),
     *("tune.trials=0", "train.hidden=32", "train.epochs=20", "logger=none"),
 )
 # A searched architecture may have no LSTM merge. The published NCI109 one uses two.

@@ -34,17 +34,18 @@ from lrgnn.engine.executor import Executor
 from lrgnn.engine.learner import Lesson, make_learner
 from lrgnn.engine.modules import FoldModule
 from lrgnn.engine.store import Fit
-from lrgnn.engine.trainer import TrainerOptions, train
+from lrgnn.engine.trainer import TrainerOptions, make_module, train
 from lrgnn.learners.architectures import load_architecture
 from lrgnn.learners.finetune import FinetuneModule
 from lrgnn.options.config import Config
-from lrgnn.search.differentiable import AlternatingModule
+from lrgnn.search.supernet import SupernetModule
 
 CORES = cpu_count(only_physical_cores=True)
 BATCH = 128
 # With no download at hand, generated graphs of NCI109's number and size.
 GENERATED = "dataset=paths", "dataset.hops=7", "dataset.graphs=4127", f"dataset.batch_size={BATCH}"
 DATASET = GENERATED if os.environ.get("LRGNN_BENCH_GENERATED") else ("dataset=nci109",)
+DATASET += "block=paper", "search=gumbel", "search.epochs=10"
 _TIMED_STEPS = 3
 _AUTO = {"precision": "auto"}
 _FINETUNE = (
@@ -185,11 +186,12 @@ def arithmetic(device: str, *overrides: str) -> Figures:
         }
 
 
-def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> AlternatingModule:
+def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> SupernetModule:
     config = configure(*DATASET, *overrides)
     graphs = load_dataset(config.dataset)
     graphs = _repeated(graphs, copies) if copies > 1 else graphs
-    return AlternatingModule(_learner(config), config.search, _lesson(graphs, device))
+    parts = _learner(config), config.search, _lesson(graphs, device)
+    return make_module(config.search.spec["module"], SupernetModule, *parts)
 
 
 def _learner(config: Config) -> Any:

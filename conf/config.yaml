@@ -1,15 +1,19 @@
 defaults:
   - _self_
   - tune: table4
-  - search: gumbel
-  - model: lrgnn
-  - domain: graphs
-  - dataset: rings
+  - search: policy
   - variant: full
   - merge: all
   - readout: all
   - aggregator: gcn
+  - block: paper
+  - model: lrgnn
+  - domain: graphs
+  - optional recipe: ${model}_${block}
+  - dataset: rings
   - budget: standard
+  - optional effort/search: ${search}_${budget}
+  - optional effort/block: ${model}_${block}_${budget}
   - optional effort: ${domain}_${budget}
   - protocol: null
   - logger: wandb
@@ -23,11 +27,13 @@ command: run
 ops: 8
 cells: null          # null: 1 for full; four ops a cell for repeat and diverse
 architecture: null   # command=finetune: a file, a published name or a genotype string
-input: null          # command=report: the folder to gather; command=predict: the examples
-checkpoint: null     # command=predict: a run's folder, or its model/
-output: null         # command=predict: the CSV file to write
+input: null          # command=report: the folder to gather; predict, explain: the examples
+checkpoint: null     # command=predict, explain, refit, finetune: a run's folder, or its model/
+output: null         # command=predict: the CSV file to write; explain: the HTML file
 worker: 0            # command=tune: this worker's number
 fold: null           # command=evaluate: the fold to train
+time_limit: null     # model=auto: the seconds of wall time
+coverage: 0.9        # model=auto, trees: of the intervals for measurements
 seed: 0
 device: auto         # auto, cpu, cuda or mps
 cores: null          # null: all there are, or this job's share of them
@@ -69,6 +75,8 @@ search:
   hidden: ${dataset.search_hidden}
   batch_size: ${dataset.batch_size}
   dropout: 0.0
+  incumbents: true   # hold hand-made networks against the found one
+  folds: 3           # at most so many validation sets, where one has under 250 examples
   alternate: batch   # or pass, as in the paper's Algorithm 2
   threshold: 0.05    # options with a lower sampled weight are not computed
   temperature: [0.5, 0.005]
@@ -77,11 +85,11 @@ search:
   alpha_lr: [0.008, 0.0005]
   alpha_weight_decay: 0.001
   warm_up: 0.0       # the share of the epochs before alpha moves
-  steps: null        # evolution: in an epoch of the supernet; null: one pass over the data
-  paths: 1           # evolution: architectures trained on each batch
+  steps: null        # policy, evolution: in an epoch of the supernet; null: one pass over the data
+  paths: 1           # policy, evolution: architectures trained on each batch
   mutation: 0.05
   finalists: 1       # evolution: how many of each seed's best are trained anew
-  audit: 0           # evolution: how many random ones are too, for the rank correlation
+  audit: 0           # policy, evolution: how many random ones are too, for the rank correlation
 
 # Trains the search's candidates and the first tuning trial, and with tune.trials=0 the folds.
 # Tuning keeps a value that you type. The budget adds epochs.
@@ -99,6 +107,8 @@ train:
   optimizer_arguments: {}
   scheduler: cosine          # cosine, plateau, none, or a class's dotted name
   scheduler_arguments: {}
+  warm_up: 0.0               # the share of the epochs over which the rate rises
+  virtual_node: false        # with block=modern
   pooling: gsum              # of a baseline
   norm_statistics: measured  # before each validation; or running, the usual average
   batch_size: ${dataset.batch_size}
@@ -120,9 +130,13 @@ model:
   layers: null        # of AutoAttend or a baseline
   lstm_width: 8       # for each direction; wide is the authors' (inputs x hidden) / 2
   readout_norm: true  # batch norm after the readout; the authors have none
-  edge_features: null # null: only the named columns of edge lists, GraphML and networkx
+  edge_features: null # null: all with block=modern, or else only named columns
   bag_of_words: false # of nodes: scale each one's features to length 1
   colours: 0          # of LRGNN: iterations of WL colours, embedded beside the readout
+  block: paper        # set by block=
+  walks: 0            # of LRGNN: the steps of its random-walk encodings
+  head_layers: 1      # of LRGNN: the hidden layers after the readout
+  feed_forward: false # with block=modern: a wider layer after each aggregation
   pool: macro         # AutoAttend's ops: macro, micro or text
   sharing: full       # the context that parts AutoAttend's weights: full, source, target or none
   window: 64          # for texts longer than this

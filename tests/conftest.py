@@ -5,6 +5,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 import torch
+from matplotlib.figure import Figure
+from PIL import Image
 
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
 torch.set_num_threads(1)
@@ -29,6 +31,10 @@ def pytest_collection():
 def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     torch.manual_seed(0)
+    # Rendering takes most of a tiny run. Commands and module fixtures still render theirs.
+    monkeypatch.setattr(
+        Figure, "savefig", lambda _, file, **__: Image.new("1", (1, 1)).save(file, "png")
+    )
 
 
 @pytest.fixture

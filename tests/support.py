@@ -29,6 +29,7 @@ PROGRAM = [sys.executable, str(ROOT / "run.py")]
 DEFAULTS = configure()
 AGGREGATORS, MERGES, READOUTS = (builtins(group) for group in ("aggregator", "merge", "readout"))
 TINY = ["budget=smoke", "ops=2", "dataset.batch_size=64", "logger=none", "device=cpu"]
+TINY += ["search.incumbents=false"]
 
 
 def run_here(out, *overrides, cores=1):

@@ -22,6 +22,7 @@ PAGE = (ROOT / "docs/extending.md").read_text()
 CODE = "\n\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.S))
 SHORT = "protocol=holdout", "tune.trials=1"
 SMALL = {"budget": "smoke", "ops": 2, "cores": 1, "device": "cpu", "tune": {"trials": 1}}
+SMALL |= {"search.incumbents": False}
 
 
 @pytest.fixture
@@ -72,7 +73,7 @@ def test_the_documented_program_runs(mine):
 def test_own_ops_pass_through_workers_and_predict_in_a_fresh_process_only_if_trusted(mine):
     (mine / "mine.py").write_text(CODE + "\nopen('imported', 'w').close()\n")
     write_files(mine / "toy", tu_files())
-    own = "aggregator.gcn=false", "+aggregator.smooth._target_=mine.Smooth"
+    own = "block=paper", "aggregator.gcn=false", "+aggregator.smooth._target_=mine.Smooth"
     own += ("+dataset.transforms.degree._target_=torch_geometric.transforms.LocalDegreeProfile",)
     data = "dataset=tu", "dataset.path=toy"
     done = command(*TINY, *SHORT, *own, *data, "search.seeds=2", "cores=2", "ops=5", "out=out")
@@ -208,24 +209,36 @@ def test_a_built_network_learns_in_a_plain_loop_and_is_right_in_evaluation():
     assert (network.eval()(batch).flatten() - batch.y).abs().max() < 2  # in the target's units
 
 
+@pytest.mark.parametrize("search", ["gumbel", "policy"])
 @pytest.mark.parametrize("precision", ["bf16-mixed", "bf16-true", "64-true"])
-def test_a_precision_reaches_every_op_of_the_supernet_and_of_the_fits(tmp_path, precision):
+def test_a_precision_reaches_every_op_of_the_supernet_and_of_the_fits(tmp_path, precision, search):
     seen = set()
 
     class Watch(pl.Callback):
         def on_validation_batch_end(self, trainer, module, logits, *_):
-            seen.add((type(module).__name__, logits.dtype))
+            seen.add((type(module).__name__, self.computed.dtype))
+
+        def setup(self, trainer, module, stage):
+            hook = lambda *call: setattr(self, "computed", call[-1].edge_x)  # noqa: E731
+            module.network.embed_edges.register_forward_hook(hook)
 
     graphs = [transforms.Distance()(graph) for graph in paths_and_rings()]
     options = {
         "aggregator": "all",
-        "search": {"threshold": 0},
+        "search": search,
+        "search.threshold": 0,
+        "merge": "all",
+        "readout": "all",
+        "block": "paper" if search == "gumbel" else "modern",
         "model": {"edge_features": True, "colours": 2},
     }
     trainer = {"precision": precision, "gradient_clip_val": 1}
     model = lrgnn.fit(graphs, out=tmp_path, trainer=trainer, callbacks=[Watch], **options | SMALL)
     dtype = torch.float64 if "64" in precision else torch.bfloat16
-    assert seen == {("AlternatingModule", dtype), ("FinetuneModule", dtype)}
+    assert seen == {
+        ("AlternatingModule" if search == "gumbel" else "PolicyModule", dtype),
+        ("FinetuneModule", dtype),
+    }
     assert model.predict(graphs).y_probability_1.notna().all()
 
 

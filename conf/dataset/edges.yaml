@@ -1,4 +1,8 @@
+# @package _global_
 # A folder with edges.csv, graphs.csv and any nodes.csv, by dataset.path=.
-source: edges
-_target_: lrgnn.data.readers.edge_lists.load_edge_lists
-batch_size: 64
+defaults:
+  - override /block: modern
+dataset:
+  source: edges
+  _target_: lrgnn.data.readers.edge_lists.load_edge_lists
+  batch_size: 64

@@ -1,6 +1,10 @@
-source: ogb
-_target_: lrgnn.data.readers.ogb.load_ogb
-inputs: smiles
-name: ogbg-molhiv
-url: https://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download/hiv.zip
-metric: roc_auc
+# @package _global_
+defaults:
+  - override /block: modern
+dataset:
+  source: ogb
+  _target_: lrgnn.data.readers.ogb.load_ogb
+  inputs: smiles
+  name: ogbg-molhiv
+  url: https://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download/hiv.zip
+  metric: roc_auc

@@ -1,6 +1,10 @@
+# @package _global_
 # Generated: no network of less depth than hops can tell its classes apart.
-source: paths
-_target_: lrgnn.data.readers.paths.generate_paths
-hops: 8
-graphs: 2000
-batch_size: 64
+defaults:
+  - override /block: modern
+dataset:
+  source: paths
+  _target_: lrgnn.data.readers.paths.generate_paths
+  hops: 8
+  graphs: 2000
+  batch_size: 64

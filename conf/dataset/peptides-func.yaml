@@ -1,9 +1,13 @@
-source: pyg
-_target_: lrgnn.data.readers.pyg_datasets.load_pyg
-inputs: smiles
-name: peptides-func
-loader: torch_geometric.datasets.LRGBDataset
-arguments: {name: Peptides-func}
-task: multilabel
-metric: average_precision
-batch_size: 64
+# @package _global_
+defaults:
+  - override /block: modern
+dataset:
+  source: pyg
+  _target_: lrgnn.data.readers.pyg_datasets.load_pyg
+  inputs: smiles
+  name: peptides-func
+  loader: torch_geometric.datasets.LRGBDataset
+  arguments: {name: Peptides-func}
+  task: multilabel
+  metric: average_precision
+  batch_size: 64

@@ -1,3 +1,7 @@
+# @package _global_
 # Any PyG dataset, by dataset.loader= and dataset.arguments=.
-source: pyg
-_target_: lrgnn.data.readers.pyg_datasets.load_pyg
+defaults:
+  - override /block: modern
+dataset:
+  source: pyg
+  _target_: lrgnn.data.readers.pyg_datasets.load_pyg

@@ -1,5 +1,9 @@
+# @package _global_
 # A table, an SDF or a .smi of molecules, by dataset.path= and dataset.targets=.
-source: smiles
-_target_: lrgnn.data.readers.molecules.read_molecules
-inputs: smiles
-batch_size: 64
+defaults:
+  - override /block: modern
+dataset:
+  source: smiles
+  _target_: lrgnn.data.readers.molecules.read_molecules
+  inputs: smiles
+  batch_size: 64

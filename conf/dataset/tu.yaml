@@ -1,4 +1,8 @@
+# @package _global_
 # Any TUDataset by dataset.name=, or a folder or zip in that format by dataset.path=.
-source: tu
-_target_: lrgnn.data.readers.tu.load_tu
-node_attributes: true
+defaults:
+  - override /block: modern
+dataset:
+  source: tu
+  _target_: lrgnn.data.readers.tu.load_tu
+  node_attributes: true

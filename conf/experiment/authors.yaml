@@ -1,5 +1,8 @@
 # @package _global_
 # The authors' exact model: their LSTM width and batch norm, and every candidate computed.
+defaults:
+  - override /search: gumbel
+  - override /block: paper
 model: {lstm_width: wide, readout_norm: false}
 train: {norm_statistics: running}
 search: {threshold: 0.0}

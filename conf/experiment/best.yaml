@@ -1,7 +1,8 @@
 # @package _global_
-# The most accurate recipe for whole graphs. The search and the tuning fit it to each dataset.
+# Colours and an ensemble, for whole graphs. The search and the tuning fit it to each dataset.
 defaults:
   - override /search: measured
+  - override /block: paper
   - override /aggregator: [gcn, gin]
   - override /effort: best_${budget}
 

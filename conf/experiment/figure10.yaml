@@ -1,5 +1,8 @@
 # @package _global_
 # The search algorithms.
+defaults:
+  - override /search: gumbel
+  - override /block: paper
 ops: 12
 hydra:
   mode: MULTIRUN

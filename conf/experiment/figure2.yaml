@@ -1,5 +1,7 @@
 # @package _global_
 # Six connection schemes, on samples of NCI1 that are labelled by their diameter.
+defaults:
+  - override /block: paper
 command: finetune
 tune: {trials: 0}
 train: {hidden: 128, batch_size: 64, lr: 0.01}

@@ -1,5 +1,8 @@
 # @package _global_
 # The searched architectures, drawn.
+defaults:
+  - override /search: gumbel
+  - override /block: paper
 command: search
 hydra:
   mode: MULTIRUN

@@ -1,5 +1,8 @@
 # @package _global_
 # A fixed merge, or a fixed readout, against searching for both.
+defaults:
+  - override /search: gumbel
+  - override /block: paper
 ops: 12
 hydra:
   mode: MULTIRUN

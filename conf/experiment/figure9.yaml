@@ -1,5 +1,8 @@
 # @package _global_
 # Each aggregator, and a search among them.
+defaults:
+  - override /search: gumbel
+  - override /block: paper
 ops: 12
 hydra:
   mode: MULTIRUN

@@ -1,5 +1,8 @@
 # @package _global_
 # The searched architectures of the four variants on every dataset, drawn.
+defaults:
+  - override /search: gumbel
+  - override /block: paper
 command: search
 hydra:
   mode: MULTIRUN

@@ -1,5 +1,8 @@
 # @package _global_
 # LRGNN against the paper's baselines, and against GIN, an MLP and a kernel.
+defaults:
+  - override /search: gumbel
+  - override /block: paper
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,5 +1,8 @@
 # @package _global_
 # Cells: accuracy, the supernet's parameters, and the cost of the search.
+defaults:
+  - override /search: gumbel
+  - override /block: paper
 hydra:
   mode: MULTIRUN
   sweeper:

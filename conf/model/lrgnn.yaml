@@ -1,3 +1,3 @@
 name: lrgnn
 _target_: lrgnn.learners.lrgnn.learner.Lrgnn
-supports: [graph, search, mixing, ensemble, edge_features, colours, features, weights]
+supports: [graph, search, mixing, blocks, ensemble, edge_features, colours, features, weights]

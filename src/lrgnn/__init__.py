@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from lrgnn.api import Model, build, fit, load
     from lrgnn.learners.finetune import FinetuneModule
     from lrgnn.search.differentiable import AlternatingModule
+    from lrgnn.search.policy_gradient import PolicyModule
     from lrgnn.search.single_path import SinglePathModule
     from lrgnn.search.strategy import Strategy
 
@@ -16,6 +17,7 @@ __all__ = [
     "AlternatingModule",
     "FinetuneModule",
     "Model",
+    "PolicyModule",
     "SinglePathModule",
     "Strategy",
     "UserError",
@@ -26,6 +28,7 @@ __all__ = [
 _HOMES = {
     "AlternatingModule": "search.differentiable",
     "FinetuneModule": "learners.finetune",
+    "PolicyModule": "search.policy_gradient",
     "SinglePathModule": "search.single_path",
     "Strategy": "search.strategy",
 }

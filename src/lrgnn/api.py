@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -74,12 +75,16 @@ class Model:
                 return json.loads(path.read_bytes())
         raise UserError(f"{self.folder} is a model without its run's {RESULT}.")
 
-    def predict(self, graphs: _Data) -> pd.DataFrame:
+    def predict(self, graphs: _Data, coverage: float = 0.9) -> pd.DataFrame:
         """A row for each example, in order, with the columns of command=predict.
 
         It takes whatever `fit` does, and SMILES or texts. Targets are not read.
+        `coverage` is that of the intervals, where the model gives any.
         """
-        predictor = self._predictor
+        if not 0 < coverage < 1:
+            raise UserError(f"coverage={coverage}, and must be between 0 and 1.")
+        predictor = copy.copy(self._predictor)
+        predictor.coverage = coverage
         if isinstance(graphs, os.PathLike) or (isinstance(graphs, str) and _names_a_file(graphs)):
             return _gathered(answer_path(predictor, Path(graphs).expanduser()), predictor)
         if not isinstance(graphs, pd.DataFrame):
@@ -105,6 +110,7 @@ def fit(graphs: _Data, *, split: _Split | None = None, **options: Any) -> Model:
     `split` numbers the examples that train, validate and test. `options` are the command line's,
     with a dict for dotted ones: `budget="brief", train={"epochs": 20}`.
     """
+    started = time.time()
     config, read = _configured(graphs, options)
     others = config.protocol.splits or config.dataset.split != "random"
     if split is not None and (config.protocol.name != "holdout" or others):
@@ -112,7 +118,12 @@ def fit(graphs: _Data, *, split: _Split | None = None, **options: Any) -> Model:
     shown = "".join(f", {key}={value!r}" for key, value in options.items() if key != "out")
     cores = config.cores or cpu_count(only_physical_cores=True)
     with in_float32():
-        request = Request(config, f"lrgnn.fit(graphs{', split=split' * bool(split)}{shown})", cores)
+        request = Request(
+            config,
+            f"lrgnn.fit(graphs{', split=split' * bool(split)}{shown})",
+            cores,
+            started=started,
+        )
         run(request, read if split is None else lambda dataset: _with_split(read(dataset), split))
     return Model(config.out, config.device, trust=True)  # The run has checked all that it names.
 
@@ -125,8 +136,9 @@ def build(architecture: _Folder | Mapping[str, Any], graphs: _Data, **options: A
     described = dict(architecture) if isinstance(architecture, Mapping) else None
     if described is None:
         options = {"architecture": architecture} | options
-    elif "model" not in options:
-        options |= {"model": described.get("model", "lrgnn")}
+    else:
+        options = {"block": described.get("block", "paper")} | options
+        options = {"model": described.get("model", "lrgnn")} | options
     config, read = _configured(graphs, options)
     learner = make_learner(config.model, config.train).configured(config)
     if described is not None:
@@ -144,7 +156,7 @@ def _configured(
 ) -> tuple[Config, Callable[[DatasetConfig], Graphs]]:
     """The settings that suit these graphs, and their reader."""
     fixed: dict[str, Any] = {"logger": "none"}
-    if options.get("architecture"):
+    if options.get("architecture") or options.get("checkpoint"):
         fixed["command"] = "finetune"
     given = flatten(options)
     if isinstance(graphs, str | os.PathLike | pd.DataFrame):
@@ -162,7 +174,8 @@ def _configured(
         def read(dataset: DatasetConfig) -> Graphs:
             return read_objects(items, dataset)
 
-    config = configure_from(fixed | given)
+    block = "modern" if sources == ["memory"] and "experiment" not in given else None
+    config = configure_from(fixed | given, block)
     if config.command not in ("run", "finetune") or config.dataset.source not in sources:
         raise UserError(
             "fit trains on the graphs that it is given, and takes no command or dataset."
@@ -170,6 +183,7 @@ def _configured(
     if (
         sources == ["memory"]
         and "domain" not in given
+        and ("model" not in given or len(items) == 1)
         and (seen := read(config.dataset)).example == "node"
     ):
         # As for the citation graphs. A batch holds whole graphs, so one graph is one batch.

@@ -19,21 +19,22 @@ from lrgnn.options.config import flatten
     [
         file
         for file in sorted(CONF.glob("*/*.yaml"))
-        if file.parent.name not in ("domain", "effort") and "MULTIRUN" not in file.read_text()
+        if file.parent.name not in ("domain", "effort", "recipe")
+        and "MULTIRUN" not in file.read_text()
     ],
     ids=lambda f: f"{f.parent.name}={f.stem}",
 )
 def test_every_config_composes_and_takes_effect(file):
     group, option = file.parent.name, file.stem
-    if group in ("experiment", "tune"):
+    if group in ("experiment", "tune", "block"):
         changed = configure(f"{group}={option}").decisive() != configure().decisive()
-        assert changed == (option != "table4")
+        assert changed == (option not in ("table4", "paper"))
         return
     needs = {"tu": ["dataset.name=TU"], "pyg": ["dataset.loader=a.B"]}
     needs |= {table: ["dataset.path=my.csv"] for table in ("smiles", "text", "edges", "graphml")}
     chosen = getattr(configure(f"{group}={option}", *needs.get(option, [])), group)
-    if option == "all":
-        assert set(chosen) == {other.stem for other in file.parent.iterdir()} - {"all"}
+    if option in ("all", "quick"):
+        assert set(chosen) == set(OmegaConf.load(file).defaults)
     elif option != getattr(chosen, "source", None):
         name = getattr(chosen, "name", str(chosen)).lower().replace("-", "_")
         assert {"yelp_binary": "yelp_review_polarity"}.get(option, option.replace("-", "_")) in name
@@ -42,10 +43,11 @@ def test_every_config_composes_and_takes_effect(file):
 @pytest.mark.parametrize("file", sorted(CONF.glob("effort/*.yaml")), ids=lambda file: file.stem)
 def test_a_budget_follows_the_kind_of_data_or_the_recipe(file):
     domain, budget = file.stem.split("_")
-    cause = {"text": "dataset=sst2", "nodes": "dataset=cora", "best": "experiment=best"}[domain]
+    cause = {"text": "dataset=sst2", "nodes": "dataset=cora", "best": "experiment=best"}
+    cause = (cause | {"peptides": "experiment=peptides"})[domain]
     config = configure(cause, f"budget={budget}")
     expected = ("lrgnn", "measured") if domain == "best" else ("autoattend", "evolution")
-    assert (config.model.name, config.search.name) == expected
+    assert domain == "peptides" or (config.model.name, config.search.name) == expected
     effort = flatten(OmegaConf.to_container(OmegaConf.load(file)))
     stated = {key: value for key, value in effort.items() if "${" not in str(value)}
     assert flatten(config.decisive()) | stated == flatten(config.decisive())
@@ -69,10 +71,12 @@ def test_the_default_protocol_follows_the_dataset(options, protocol):
 @pytest.mark.parametrize(
     ("keys", "groups"),
     [
-        ("search.name=random", "search=random"),
+        ("search.name=gumbel", "search=gumbel"),
+        ("dataset=paths model.block=paper", "dataset=paths block=paper"),
         ("model.name=gin model.layers=5 tune=table5", "model=gin"),
         ("merge.lstm=false ~merge.att merge.mean=null", "merge=[concat,sum,max]"),
         ("+aggregator.gin=true", "aggregator=[gcn,gin]"),
+        ("dataset=paths merge.lstm=false", "dataset=paths"),
         ("dataset=mutag dataset.source=tu", "dataset=mutag"),
     ],
 )
@@ -135,6 +139,14 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("model.colours=17", "less than or equal to 16"),
         ("train.ensemble=0", "train.ensemble=0"),
         ("model=wloa train.ensemble=2", "train.ensemble needs model=autoattend, lrgnn"),
+        ("dataset=cora search=policy", "search=policy needs model=lrgnn"),
+        ("train.virtual_node=true", "need block=modern"),
+        ("time_limit=60", "time_limit= needs model=auto, trees"),
+        ("model=auto time_limit=5", "too short"),
+        ("model=auto protocol=paper", "Use protocol=nested or holdout"),
+        ("coverage=90", "coverage=90: should be less than 1"),
+        ("command=refit", "needs checkpoint="),
+        ("command=explain checkpoint=a input=b", "output=FILE.html"),
         ("model.layers=4", "LRGNN's size is ops="),
         ("train.optimizer=adamax", "adam, adamw, adagrad, sgd, or a class's dotted name"),
         ("train.scheduler=step", "cosine, plateau, none, or a class's dotted name"),

@@ -23,7 +23,7 @@ JOBS = {
     "figure10": (3, 4),
     "figures11_15": (5, 4),
     "sharing": (1, 4 * 3),
-    "versus_random": (1, 3 * 5 + 10 + 5),
+    "versus_random": (1, 4 * 5 + 10 + 5),
 }
 
 

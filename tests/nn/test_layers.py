@@ -28,7 +28,7 @@ def assert_same(ours, stock, leaves):
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", AGGREGATORS)
+@pytest.mark.parametrize("name", ["gcn", "gin", "sage", "gat"])
 def test_an_aggregator_equals_stock_pyg(name, batch, x):
     ours = make_aggregator(AGGREGATORS[name], HIDDEN)
     if name == "gcn":

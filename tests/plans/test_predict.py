@@ -9,7 +9,6 @@ import pytest
 from support import (
     ROOT,
     TINY,
-    command,
     molecule_table,
     predict_here,
     read,
@@ -20,8 +19,14 @@ from support import (
 from torch_geometric.utils import from_smiles
 
 import lrgnn
+from lrgnn.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.readers import labelled_rows
+from lrgnn.plans.explain import explain
+from lrgnn.plans.predict import predict
+from lrgnn.plans.refit import refit
+from lrgnn.plans.request import Request
+from lrgnn.plans.run import run
 
 AWKWARD = [
     ["id", "SMILES"],
@@ -49,13 +54,20 @@ def sizes(tmp_path_factory):
     return folder
 
 
-def test_the_guide_runs_as_written(tmp_path):
+def test_the_guide_runs_as_written(tmp_path, monkeypatch):
+    pytest.importorskip("lightgbm")
     write_files(tmp_path, {"screen.csv": molecule_table(), "new.csv": "id,smiles\na,OCC1CC1\n"})
     guide = (ROOT / "docs/guide.md").read_text()
-    train, apply = (shlex.split(line) for line in re.findall(r"^python run.py (.*)", guide, re.M))
-    for words in [*train, *TINY], apply:
-        done = command(*words, cwd=tmp_path)
-        assert (done.returncode, done.stderr) == (0, "")
+    train, *others = map(shlex.split, re.findall(r"^python run.py (.*)", guide, re.M))
+    monkeypatch.chdir(tmp_path)
+    for words in [*train, *TINY, "model.networks=0"], *others:
+        config = configure(*words)
+        in_folder = {"run": run, "refit": refit}
+        if config.command in in_folder:
+            in_folder[config.command](Request(config, "", 1))
+        else:
+            {"predict": predict, "explain": explain}[config.command](config)
+    assert "<img" in (tmp_path / "why.html").read_text()
     header = (tmp_path / "predicted.csv").read_text("utf-8-sig").splitlines()[0]
     assert f"\n{header}\n" in guide
 

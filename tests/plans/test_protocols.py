@@ -84,7 +84,7 @@ def test_baselines_share_the_tuning_and_the_table(tmp_path):
     assert results["wloa"]["test"]["mean"] == 1  # Only paths have ends.
     report(tmp_path, tmp_path)
     table = pd.read_csv(tmp_path / "report.csv")
-    assert table.method.tolist() == ["DGCNN(L8)", "Full B2C1", "ResGCN(L8)", "WL-OA"]
+    assert table.method.tolist() == ["DGCNN(L8)", "Full B2C1 (modern)", "ResGCN(L8)", "WL-OA"]
     assert table.table.tolist() == [1] * 4
 
 

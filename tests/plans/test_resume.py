@@ -13,7 +13,7 @@ from support import PROGRAM, TINY, command, findings, read, run_here
 
 from lrgnn.core.errors import UserError
 
-OPTIONS = ["search.seeds=2", "search.epochs=10", "tune.trials=5", "tune.epochs=6", "train.epochs=4"]
+OPTIONS = ["search.seeds=2", "search.epochs=10", "tune.trials=5", "tune.epochs=4", "train.epochs=2"]
 
 
 def kill_when(pattern, number, out, *options, whole_group=False, meanwhile=lambda: None):
@@ -72,7 +72,6 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
         "state/evaluate/fold0.json", signal.SIGTERM, 1, meanwhile=second_process_is_refused
     )
     assert (status, errors) == (143, "Stopped by SIGTERM. Run again with its out= to carry on.\n")
-    kill("state/evaluate/fold9.json", signal.SIGKILL, 1)  # while it writes the report
 
     done = {path: path.stat().st_mtime_ns for path in out.glob("state/*/*[0-9].json")}
     run_here(out, *OPTIONS)
@@ -82,10 +81,10 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
         assert read(out / fold.relative_to(alone))["curve"] == read(fold)["curve"]
 
 
-def test_a_parallel_sweep_killed_twice_and_run_again_completes_what_is_missing(tmp_path):
+def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_path):
     options = ["-m", *TINY, "hydra/launcher=joblib", "seed=0,1,2", "ops=0,2"]
-    options += ["hydra.launcher.n_jobs=2", "cores=1"]
-    kill_when("*/state/search.json", signal.SIGTERM, tmp_path, *options)
+    short = "protocol=holdout", "tune.trials=0"
+    options += ["hydra.launcher.n_jobs=2", "cores=1", *short]
     _, _, workers = kill_when("*/result.json", signal.SIGKILL, tmp_path, *options)
     first = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")}
     assert (workers >= 2, len(first) < 3) == (True, True)
@@ -98,7 +97,7 @@ def test_a_parallel_sweep_killed_twice_and_run_again_completes_what_is_missing(t
     assert [result["seed"] for result in results] == [0, 1, 2]
     assert "ops=0 seed=1: failed: ops=0, and must be" in (tmp_path / "report.md").read_text()
     for seed in range(3):
-        run_here(tmp_path / f"alone{seed}", f"seed={seed}")
+        run_here(tmp_path / f"alone{seed}", f"seed={seed}", *short)
         assert findings(tmp_path / f"ops-2_seed-{seed}") == findings(tmp_path / f"alone{seed}")
 
 

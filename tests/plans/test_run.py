@@ -133,7 +133,9 @@ def test_a_folder_with_someone_elses_files_is_left_alone(tmp_path):
 )
 def test_only_different_parts_share_a_folder(tmp_path, first, second):
     def claim(role):
-        return RunFolder(Path(tmp_path)).claimed(role, {"settings": {}, "data": "", "typed": {}})
+        return RunFolder(Path(tmp_path)).claimed(
+            role, {"settings": {}, "data": "", "typed": {}, "source": {}}
+        )
 
     with claim(first), pytest.raises(UserError, match="Another process"), claim(second):
         pass

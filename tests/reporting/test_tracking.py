@@ -5,7 +5,7 @@ import sys
 
 import pandas as pd
 import pytest
-from support import TINY, command, read
+from support import TINY, command, read, run_here
 
 from lrgnn.reporting.wandb_logger import wandb_mode
 
@@ -35,7 +35,7 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
             kind = "connection" if "from" in line.decision else line.decision.split("_")[-1]
             logged = epochs[line.epoch - 1][f"alpha_seed0_{kind}/{line.decision}_{line.option}"]
             assert logged == pytest.approx(line.weight)
-        assert epochs[-1]["search_seed0/temperature"] == pytest.approx(0.005)
+        assert "stayed open" in read_back("summary", run)["summary"]["search"]
 
         for fit in "tune/trial0-fold0-epochs1", "evaluate/fold0":
             (epoch,) = read(job / f"state/{fit}.json")["curve"]
@@ -53,10 +53,7 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
 
 def test_a_run_that_is_carried_on_keeps_its_wandb_id(tmp_path):
     for step in "search", "run":
-        done = command(
-            *TINY, *SHORT, "merge=[sum,max]", "cores=1", f"command={step}", f"out='{tmp_path}'"
-        )
-        assert (done.returncode, done.stderr) == (0, "")
+        run_here(tmp_path, *SHORT, "merge=[sum,max]", f"command={step}")
     parts = [read_back("summary", run)["run_id"] for run in tmp_path.glob("wandb/offline-run-*")]
     assert parts == [read(tmp_path / "state/run.json")["id"]] * 2
 

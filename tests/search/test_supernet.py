@@ -76,7 +76,7 @@ def test_alpha_stays_still_while_w_warms_up():
 
 
 def test_the_temperature_falls_linearly_and_the_rates_by_cosine():
-    module = supernet("search.epochs=3")
+    module = supernet("search.epochs=3", "search=gumbel")
     rows, _, rates = zip(
         *trained(module, 3, lambda: module.trainer.optimizers[0].param_groups[0]["lr"]), strict=True
     )

@@ -7,11 +7,14 @@ template: |
 
     lrgnn                                      the built-in dataset; needs no network
     lrgnn dataset=nci109 variant=full ops=8    search, tune and evaluate
-    lrgnn dataset=nci109 experiment=best       the most accurate recipe
+    lrgnn dataset=nci109 experiment=best       with WL colours and an ensemble
     lrgnn dataset=cora                         AutoAttend, on nodes; dataset=sst2 on text
     lrgnn command=search dataset=proteins      search only
     lrgnn command=finetune architecture=FILE   tune and evaluate a given architecture
     lrgnn dataset=smiles dataset.path=my.csv dataset.targets=active out=outputs/my
+    lrgnn model=auto time_limit=300 dataset=smiles dataset.path=my.csv dataset.targets=active
+    lrgnn command=refit checkpoint=outputs/my out=outputs/final
+    lrgnn command=explain checkpoint=outputs/my input=new.csv output=why.html
     lrgnn command=predict checkpoint=outputs/my input=new.csv output=predicted.csv
     lrgnn -m dataset=nci1,dd out=outputs/mine  sweep; the same command again resumes it
     lrgnn command=report input=outputs/mine    gather runs into one table

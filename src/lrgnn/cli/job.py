@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import time
 import traceback
 from pathlib import Path
 
@@ -51,6 +52,11 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
 
         predict(config)
         return
+    if config.command == "explain":
+        from lrgnn.plans.explain import explain as explain_predictions
+
+        explain_predictions(config)
+        return
     if config.input:
         from lrgnn.plans.report import report
 
@@ -61,8 +67,10 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
 
         describe(config, name)
         return
+    started = time.time()
     given_architecture(config)  # A mistake in it does not wait for the libraries.
     load_libraries()
+    from lrgnn.plans.refit import refit
     from lrgnn.plans.run import run
 
     cores, side_by_side = _share_of_cores(sweep)
@@ -73,8 +81,9 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
         name,
         sweep.group if sweep else None,
         shares_terminal=side_by_side > 1,
+        started=started,
     )
-    run(request)
+    (refit if config.command == "refit" else run)(request)
 
 
 def _share_of_cores(sweep: Sweep | None) -> tuple[int, int]:

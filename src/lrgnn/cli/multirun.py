@@ -22,7 +22,7 @@ Job = tuple[str, ...]
 def run_sweep(sweeper: Sweeper, grids: Sequence[Sequence[str]], typed: Sequence[str]) -> None:
     config = sweeper.config
     assert config is not None and sweeper.hydra_context is not None
-    if config.command in ("report", "predict"):
+    if config.command in ("report", "predict", "explain", "refit"):
         raise UserError(f"command={config.command} is not a sweep; leave out -m.")
     keys, jobs = expand(OverridesParser.create(sweeper.hydra_context.config_loader), grids, typed)
     if "out" in keys:

@@ -15,27 +15,37 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
 from lrgnn.core.specs import TARGET
+from lrgnn.learners.architectures import block_of
 from lrgnn.options.builtins import CONF, OP_GROUPS, builtins
 from lrgnn.options.config import Config, parse_config
 from lrgnn.options.settings import DatasetConfig, LoggerConfig, ModelConfig, SearchConfig
 
-_HYDRA = threading.Lock()  # It keeps its state in a global.
+_HYDRA = threading.RLock()  # It keeps its state in a global.
 # How each tuned key's range is written when it is to hold one value.
 _RANGES = {"lr": 2, "weight_decay": 2, "hidden": 1, "dropout": 1, "optimizer": 1}
-_RANGES |= {"pooling": 1, "colour_dropout": 1}
+_RANGES |= {"pooling": 1, "colour_dropout": 1, "virtual_node": 1}
 
 
-def configure(*overrides: str, specs: Mapping[str, Any] | None = None) -> Config:
+def configure(
+    *overrides: str,
+    specs: Mapping[str, Any] | None = None,
+    implied: Mapping[str, str] | None = None,
+    out: str | None = None,
+) -> Config:
     """The settings that these options give, in a program that may use Hydra itself.
 
     `specs` are further values by their dotted keys, which hold objects that Hydra cannot.
+    `implied` options of groups take the place of the defaults, and do not count as typed.
     """
+    chosen = {word.partition("=")[0] for word in overrides}
+    words = [f"{group}={name}" for group, name in (implied or {}).items() if group not in chosen]
     with _HYDRA:
         shared = GlobalHydra.instance()
         callers, shared.hydra = shared.hydra, None
         try:
             with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-                return to_config(hydra.compose("config", list(overrides)), overrides, specs=specs)
+                composed = hydra.compose("config", [*words, *overrides])
+                return to_config(composed, overrides, out, specs, implied)
         finally:
             GlobalHydra.instance().hydra = callers
 
@@ -60,9 +70,12 @@ def to_config(
     overrides: Sequence[str],
     out: str | None = None,
     specs: Mapping[str, Any] | None = None,
+    implied: Mapping[str, str] | None = None,
 ) -> Config:
     values = cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
     options = dict(re.findall(r"^[+~]*([^=]+)=?'?(.*?)'?$", word, re.S)[0] for word in overrides)
+    if (wanted := {**(implied or {}), **_implied_by(options, values)}) != (implied or {}):
+        return configure(*overrides, specs=specs, implied=wanted, out=out)
     for key, spec in (specs or {}).items():
         *parents, last = key.split(".")
         group = values
@@ -76,6 +89,18 @@ def to_config(
     if values["command"] == "report" and values["out"] is None:
         values["out"] = values["input"]
     return parse_config(values | {"out": out or run_folder(values["out"]), "typed": options})
+
+
+def _implied_by(options: Mapping[str, str], values: Mapping[str, Any]) -> dict[str, str]:
+    """The groups that a key stands for, whose other defaults must come with it."""
+    implied = {}
+    if options.get("search.name") in builtins("search"):
+        implied["search"] = options["search.name"]
+    if options.get("model.name", "lrgnn") != "lrgnn":
+        implied["block"] = "paper"
+    elif block := options.get("model.block") or block_of(str(values["architecture"] or "")):
+        implied["block"] = block if block == "modern" else "paper"
+    return implied
 
 
 def _defined_as_typed(kind: Any, values: dict[str, Any], options: Mapping[str, str]) -> Any:

@@ -21,7 +21,7 @@ _OPEN = "trainer.", "dataset.arguments.", "train.optimizer_arguments.", "train.s
 _WIDTHS = "in_channels", "out_channels", "channels"
 
 
-def configure_from(options: Mapping[str, Any]) -> Config:
+def configure_from(options: Mapping[str, Any], block: str | None = None) -> Config:
     words: list[str] = []
     found: dict[str, Any] = {}
     given: dict[str, dict[str, Any]] = {}  # the place of an object -> its keys
@@ -56,7 +56,7 @@ def configure_from(options: Mapping[str, Any]) -> Config:
     for place, keys in given.items():
         found |= flatten({place: _spec(place, keys)})
     try:
-        return configure(*words, specs=found)
+        return configure(*words, specs=found, implied={"block": block} if block else None)
     except Exception as error:
         if message := explain(error):
             raise UserError(message) from None

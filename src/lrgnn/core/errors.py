@@ -1,4 +1,4 @@
-"""The two ways in which a command ends early without being at fault."""
+"""The ways in which work ends early without being at fault."""
 
 
 class UserError(Exception):
@@ -11,6 +11,10 @@ class Interrupted(BaseException):
     Lightning turns KeyboardInterrupt into a plain exit, and Hydra carries a sweep on after any
     Exception, so this is neither.
     """
+
+
+class OutOfTimeError(Exception):
+    """A job would not end by its deadline. A plan with a time limit goes on without it."""
 
 
 def first_line(error: BaseException) -> str:

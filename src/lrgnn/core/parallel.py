@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
+from multiprocessing import current_process
 from typing import Any
 
 from joblib import cpu_count
@@ -12,7 +13,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from lrgnn.core.processes import follow_parent
 
 _WORTH_WORKERS = 4  # chunks
-_MAX_WORKERS = 8
+_MAX_WORKERS, _CHUNK = 8, 100
 
 
 def map_chunks(
@@ -22,7 +23,8 @@ def map_chunks(
     chunks = iter(chunks)
     first = list(islice(chunks, _WORTH_WORKERS))
     workers = min(_MAX_WORKERS, cores or cpu_count(only_physical_cores=True))
-    if len(first) < _WORTH_WORKERS or workers == 1:
+    # A worker of the caller's own pool may not start processes.
+    if len(first) < _WORTH_WORKERS or workers == 1 or current_process().daemon:
         yield from (_each(function, chunk) for chunk in chain(first, chunks))
         return
     with ProcessPoolExecutor(workers, initializer=follow_parent, initargs=(os.getpid(),)) as pool:
@@ -32,6 +34,13 @@ def map_chunks(
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         yield from (each.result() for each in pending)
+
+
+def map_items(
+    function: Callable[[Any], Any], items: Sequence[Any], cores: int | None
+) -> Iterator[Any]:
+    chunks = (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
+    return chain.from_iterable(map_chunks(function, chunks, cores))
 
 
 def _each(function: Callable[[Any], Any], chunk: Sequence[Any]) -> list[Any]:

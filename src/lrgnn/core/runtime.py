@@ -1,15 +1,17 @@
 """Settings of the process in which networks are trained: device, threads, seeds."""
 
 import hashlib
+import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 
 from lrgnn.core.errors import UserError
+from lrgnn.core.pace import Pace
 
 _MAX_SEATS, _SEAT_BYTES = 10, 4 * 2**30  # on one GPU
 _TORCH = threading.RLock()  # Its settings and its random numbers are those of the whole process.
@@ -24,7 +26,10 @@ def choose_device(name: str) -> str:
     """MPS must be asked for: it has no double precision, and small graphs gain little on it."""
     if name == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
-    found = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    found: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+    }
     if name in found and not found[name]():
         raise UserError(f"device={name}, but torch finds no {name.upper()} device. Use device=cpu.")
     return name
@@ -43,7 +48,7 @@ def seats(device: str, cores: int) -> list[str]:
 def has_quick_bfloat16() -> bool:
     """Without these instructions a CPU emulates it, more slowly than it does float32."""
     able = torch.cpu.get_capabilities()
-    return bool(able.get("avx512_bf16") or able.get("amx_bf16")) and torch.backends.mkldnn.enabled
+    return bool((able.get("avx512_bf16") or able.get("amx_bf16")) and torch.backends.mkldnn.enabled)
 
 
 @contextmanager
@@ -64,6 +69,12 @@ class Compute:
     device: str = "cpu"
     threads: int = 1
     deterministic: bool = False
+    deadline: float = math.inf  # by time.time(), which all processes share
+    allowance: float = math.inf  # the seconds that one job may take
+
+    def pace(self) -> Pace:
+        """Of a job that starts now."""
+        return Pace(self.deadline, self.allowance)
 
     @contextmanager
     def applied(self) -> Iterator[None]:

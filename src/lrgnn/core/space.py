@@ -58,6 +58,10 @@ class SearchSpace:
     def in_words(self, architecture: Architecture) -> list[str]:
         raise NotImplementedError
 
+    def at_stake(self, architecture: Architecture) -> list[Decision]:
+        """The decisions that have several options, and play a part in it."""
+        return [d for d in self.decisions if len(d.options) > 1 and d.applies(architecture)]
+
     def derive(self, weights: Weights) -> Architecture:
         """The heaviest option of each decision. A subclass mends what this leaves unusable."""
         choices: dict[str, str] = {}

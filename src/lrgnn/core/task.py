@@ -39,6 +39,14 @@ class Classification:
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets)
 
+    def expected(self, logits: Tensor) -> Tensor:
+        """[examples, outputs], in the terms of `encoded`."""
+        return logits.softmax(dim=1)
+
+    def encoded(self, targets: Tensor) -> Tensor:
+        """[examples, outputs] numbers, with NaN for a gap."""
+        return (targets.unsqueeze(1) == torch.arange(self.outputs, device=targets.device)).float()
+
     def score(self, logits: Tensor, targets: Tensor) -> float:
         if self.metric == "accuracy":
             return int((logits.argmax(dim=1) == targets).sum()) / len(targets)
@@ -78,6 +86,12 @@ class MultiLabel:
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return _known_mean(functional.binary_cross_entropy_with_logits, logits, targets)
 
+    def expected(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid()
+
+    def encoded(self, targets: Tensor) -> Tensor:
+        return targets
+
     def score(self, logits: Tensor, targets: Tensor) -> float:
         return _score_labels(self.metric, logits, targets)
 
@@ -114,11 +128,16 @@ class Regression:
         return replace(self, means=tuple(means.tolist()), scales=tuple(scales.tolist()))
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        loss = functional.l1_loss if self.metric == "mae" else functional.mse_loss
+        return _known_mean(loss, logits, self.encoded(targets))
+
+    def expected(self, logits: Tensor) -> Tensor:
+        return logits
+
+    def encoded(self, targets: Tensor) -> Tensor:
         moments = torch.tensor([self.means, self.scales], dtype=targets.dtype)
         means, scales = moments.to(targets.device, non_blocking=True)  # or each step would wait
-        standard = (targets - means) / scales
-        loss = functional.l1_loss if self.metric == "mae" else functional.mse_loss
-        return _known_mean(loss, logits, standard)
+        return (targets - means) / scales
 
     def score(self, logits: Tensor, targets: Tensor) -> float:
         errors = (self.in_units(logits) - targets).abs()
@@ -135,6 +154,11 @@ class Regression:
 
 
 Task = Annotated[Classification | MultiLabel | Regression, Field(discriminator="kind")]
+
+
+def squared_error(expected: Tensor, encoded: Tensor) -> Tensor:
+    """Of classes it is Brier's score, which a few overconfident answers cannot dominate."""
+    return _known_mean(functional.mse_loss, expected.expand_as(encoded), encoded)
 
 
 def _known_mean(loss: Callable[..., Tensor], logits: Tensor, targets: Tensor) -> Tensor:

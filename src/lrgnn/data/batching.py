@@ -69,6 +69,17 @@ class Batch:
         return self.edge_index[:, torch.ne(*self.edge_index)]
 
     @_remembered
+    def loops(self) -> Tensor:
+        """Each node's entry for itself."""
+        (columns, rows), nodes = self.edge_index, torch.arange(len(self.x), device=self.x.device)
+        return torch.searchsorted(rows * len(nodes) + columns, nodes * (len(nodes) + 1))
+
+    @_remembered
+    def mirrored(self) -> Tensor:
+        """For each entry, the one in the other direction."""
+        return self.columns.argsort(stable=True)
+
+    @_remembered
     def dense_x(self) -> Tensor:
         return _one_hot(self.codes, self.x, self.spared_columns)
 
@@ -155,6 +166,11 @@ class GraphStore:
             spared_columns=self._nodes.spared,
             blocks=blocks,
         )
+
+    def graph_blocks(self, indices: Indices) -> dict[str, Tensor]:
+        """A batch's blocks for whole graphs, without the cost of the batch."""
+        rows = self._to_device(indices)
+        return {each.name: block[rows] for each, block in self._blocks if each.gives == "graph"}
 
     def targets(self, indices: Indices) -> Tensor:
         return self._targets[self._to_device(indices)]

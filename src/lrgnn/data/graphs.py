@@ -112,6 +112,8 @@ class Graphs:
     groups: Indices | None = None  # [examples]; no split may part a group
     skipped_lines: tuple[int, ...] = ()  # of a table: rows that did not become examples
     text: Text | None = None
+    smiles: Sequence[str] | None = None  # as they were written
+    node_names: Sequence[str] | None = None  # the user's ids
     fitted: Schema | None = None
     transforms: Transforms | None = None  # that these graphs have been through
     originals: Sequence[Any] = ()  # PyG's `Data`, until the transforms have seen its other fields

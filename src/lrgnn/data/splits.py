@@ -15,6 +15,7 @@ from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.options.settings import FOLDS
 
 _AUTHORS_SEED = 12345
+_ENOUGH = 250  # validation examples to choose by
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +105,42 @@ def paper_splits(graphs: Graphs) -> list[Split]:
     return splits
 
 
+def with_further_folds(graphs: Graphs, fold: Fold, most: int) -> list[Fold]:
+    """A small validation set is joined by others of its size, cut from the training set."""
+    wanted, both = (
+        min(most, -(-_ENOUGH // len(fold.validation))),
+        np.union1d(fold.train, fold.validation),
+    )
+    if wanted == 1 or graphs.example == "node":
+        return [fold]
+    parts = cut(graphs, fold.train, max(wanted, len(fold.train) // len(fold.validation)))
+    further = [Fold(np.setdiff1d(both, part), part) for part in parts]
+    return [fold, *(each for each in further if can_be_scored(graphs, each))][:wanted]
+
+
+def cut(graphs: Graphs, examples: Indices, count: int) -> list[Indices]:
+    """Up to `count` parts that keep groups and repeats whole, and otherwise each class's share."""
+    groups = graphs.groups if graphs.groups is not None else graphs.repeats
+    kinds = examples if groups is None else groups[examples]
+    _, firsts, kinds, sizes = np.unique(kinds, True, True, True)
+    order = np.random.default_rng(_AUTHORS_SEED).permutation(len(sizes))
+    if isinstance(graphs.task, Classification):
+        order = order[graphs.targets[examples[firsts[order]]].argsort(kind="stable")]
+    filled, part_of_kind = np.zeros(count), np.empty(len(sizes), int)
+    for kind in order[(-sizes[order]).argsort(kind="stable")]:  # the large ones first
+        part_of_kind[kind] = emptiest = filled.argmin()
+        filled[emptiest] += sizes[kind]
+    return [examples[part_of_kind[kinds] == part] for part in np.flatnonzero(filled)]
+
+
+def can_be_scored(graphs: Graphs, fold: Fold) -> bool:
+    return all(len(part) and _varies(graphs, part) for part in (fold.train, fold.validation))
+
+
+def _varies(graphs: Graphs, part: Indices) -> bool:
+    return bool(np.ma.filled(np.ma.masked_invalid(graphs.targets[part]).ptp(axis=0), 0).any())
+
+
 def shared_with_training(repeats: Indices, splits: Sequence[Split]) -> tuple[int, int]:
     """How many test examples repeat one that trains or validates beside them, and of how many."""
     distinct = {split.test.tobytes(): split for split in splits}.values()
@@ -155,8 +192,7 @@ def check_targets(graphs: Graphs, splits: Mapping[int, Split]) -> None:
             advice = "Choose another dataset.split=, or add data."
             if not len(part):
                 raise UserError(f"{place} is empty. {advice}")
-            targets = np.ma.masked_invalid(graphs.targets[part])
             needs_spread = name == "training" or not isinstance(graphs.task, Regression)
-            if needs_spread and not np.ma.filled(targets.ptp(axis=0), 0).any():
+            if needs_spread and not _varies(graphs, part):
                 kind = "value" if isinstance(graphs.task, Regression) else "class"
                 raise UserError(f"{place} has only one {kind}. {advice}")

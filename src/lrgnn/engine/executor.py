@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from joblib import Parallel, delayed
 
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import OutOfTimeError, UserError
 from lrgnn.core.processes import tied_workers
 from lrgnn.core.runtime import Compute, seats
 from lrgnn.options.settings import FOLDS
@@ -66,12 +67,14 @@ class Executor:
                 "A worker was killed, most likely for lack of memory. "
                 "Carry on with fewer at once, as in cores=1."
             ) from None
-        return [cast(Result, job.finished()) for job in jobs]
+        if None in (results := [job.finished() for job in jobs]):
+            raise OutOfTimeError
+        return cast(list[Result], results)
 
 
 def _run(job: Job[Any], compute: Compute) -> None:
     try:
-        with compute.applied():
+        with compute.applied(), suppress(OutOfTimeError):  # Raising would cost the workers.
             job.run(compute)
     except RuntimeError as error:
         if "out of memory" not in str(error):  # CUDA, its libraries and MPS all say so.

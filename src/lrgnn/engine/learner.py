@@ -9,6 +9,7 @@ import torch
 from optuna.distributions import BaseDistribution
 from torch import Tensor, nn
 
+from lrgnn.core.pace import Pace
 from lrgnn.core.specs import TARGET, resolve
 from lrgnn.core.task import Task
 from lrgnn.core.trust import Trust
@@ -31,6 +32,7 @@ class Lesson:
     seed: int
     folder: Path  # for the files of the user's callbacks
     report: Callable[[Row], None] = lambda row: None
+    pace: Pace = field(default_factory=Pace)
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ class Learner:
     def check(self, graphs: Graphs) -> list[str]:
         """Refuse data that it cannot learn, and return notes on what it will not use."""
         return []
+
+    @property
+    def wants_edge_features(self) -> bool:
+        """Even those that the user has neither named nor asked for."""
+        return False
 
     def passes_edge_features(self, graphs: Graphs) -> bool:
         """On these graphs, if it supports them at all."""

@@ -44,7 +44,7 @@ class FoldModule(pl.LightningModule):
         self.store, self.fold, self.seed = lesson.store, lesson.fold, lesson.seed
         self.task = lesson.store.graphs.schema.task
         self.metrics: Row = {}  # of this epoch, in double precision, which self.log does not keep
-        self.diverged = False
+        self.diverged, self._pace = False, lesson.pace
         self._losses: list[Tensor] = []
         self._logits: list[Tensor] = []
 
@@ -95,6 +95,8 @@ class FoldModule(pl.LightningModule):
         return batch  # The store is on the device.
 
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
+        done = self.current_epoch + (batch_idx + 1) / self.trainer.num_training_batches
+        self._pace(done / (self.trainer.max_epochs or 1))
         if outputs:
             self._losses.append(outputs["loss"].detach())
         if batch_idx + 1 == self.trainer.num_training_batches and self._losses:

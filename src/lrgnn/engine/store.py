@@ -94,13 +94,14 @@ class Fit:
     def run(self, compute: Compute) -> None:
         started, learner, progress = time.perf_counter(), self.learner, self.files[1]
         torch.manual_seed(self.seed)
+        (pace := compute.pace())(0)
         device = compute.device if learner.epochs else "cpu"  # Only networks gain from a GPU.
         store = GraphStore(self.featurized(), device)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with progress.open("w") as file:
             report = lambda row: print(json.dumps(row), file=file, flush=True)  # noqa: E731
             trained = learner.fit(
-                Lesson(store, self.fold, self.seed, self.path.with_suffix(""), report)
+                Lesson(store, self.fold, self.seed, self.path.with_suffix(""), report, pace)
             )
         network, logits, measured = trained.network.to(device), {}, {}
         if trained.logits is not None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from lrgnn.core.space import Architecture
 from lrgnn.core.specs import Spec, targets_in
 from lrgnn.core.trust import Trust
 from lrgnn.learners.autoattend.space import ADD, ATTEND, POOLS, AutoAttendSpace
-from lrgnn.learners.lrgnn.space import OFF, ON, READOUT, LrgnnSpace, make_space
+from lrgnn.learners.lrgnn.space import OFF, ON, READOUT, SCHEMES, LrgnnSpace, make_space
 from lrgnn.options.builtins import builtins
 from lrgnn.options.config import Config, check_shape
 from lrgnn.options.settings import MAX_LAYERS, VariantConfig
@@ -47,13 +47,6 @@ _SST = (
     "conv1 14 conv3 maxpool; maxpool 18 conv1 conv3; gru 9 identity; conv1 16 conv1;"
     "identity 12 identity; gru 3 maxpool conv3; conv3 0 gru"
 )
-# Hand-made schemes, named with their depth as in chain5: (node, whether it is last) -> sources.
-_SCHEMES: dict[str, Callable[[int, bool], Iterable[int]]] = {
-    "chain": lambda node, last: [node - 1],
-    "residual": lambda node, last: [node - 2, node - 1],
-    "jumping": lambda node, last: range(1, node) if last else [node - 1],
-    "dense": lambda node, last: range(node),
-}
 _GENOTYPE_CONNECTIONS = {"identity": ON, "zero": OFF}
 _GENOTYPE_READOUTS = {
     "global_mean": "gmean",
@@ -80,20 +73,34 @@ def load_architecture(source: str, trust: Trust = _NO_TRUST) -> InSpace:
         return from_listing(PUBLISHED[name])
     if name in ("sst", "sst5"):
         return from_layers("text", _SST)
-    if scheme := re.fullmatch(rf"({'|'.join(_SCHEMES)})(\d{{1,4}})", name):
-        return _from_scheme(scheme[1], _space("full", int(scheme[2]), 1, source).ops)
+    if scheme := re.fullmatch(rf"({'|'.join(SCHEMES)})(\d{{1,4}})", name):
+        space = _space("full", int(scheme[2]), 1, source)
+        return space, space.hand_made(scheme[1])
     if "||" in source:
         return _from_genotype(source)
+    if not (path := _saved_at(source)):
+        raise UserError(
+            f"There is no architecture {source}. Give a saved architecture.json, a genotype, "
+            f"random, one of {', '.join(PUBLISHED)}, sst, "
+            f"or one of {', '.join(SCHEMES)} with a depth."
+        )
+    return from_description(read_json(path), str(path), trust)
+
+
+def block_of(source: str | None) -> str | None:
+    """The block that an architecture was found with. A scheme or a draw goes with any."""
+    if source and (source.lower().replace("-", "_") in PUBLISHED or "||" in source):
+        return "paper"
+    if source and (path := _saved_at(source)):
+        return "modern" if read_json(path).get("block") == "modern" else "paper"
+    return None
+
+
+def _saved_at(source: str) -> Path | None:
     path = Path(source).expanduser()
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name that is too long
         path /= "architecture.json"
-    if not os.path.isfile(path):  # noqa: PTH113
-        raise UserError(
-            f"There is no architecture {path}. Give a saved architecture.json, a genotype string, "
-            f"random, one of {', '.join(PUBLISHED)}, sst, "
-            f"or one of {', '.join(_SCHEMES)} with a depth."
-        )
-    return from_description(read_json(path), str(path), trust)
+    return path if os.path.isfile(path) else None  # noqa: PTH113
 
 
 def from_listing(listing: str) -> tuple[LrgnnSpace, Architecture]:
@@ -121,11 +128,6 @@ def from_layers(pool: str, listing: str) -> tuple[AutoAttendSpace, Architecture]
             choices[f"layer{index}_{decision}"] = option
     space = AutoAttendSpace(pool, len(lines))
     return space, space.checked(choices, "The listing")
-
-
-def _from_scheme(scheme: str, ops: int) -> tuple[LrgnnSpace, Architecture]:
-    sources = [_SCHEMES[scheme](node, node > ops) for node in range(1, ops + 2)]
-    return from_listing(";".join(f"sum {' '.join(map(str, each))}" for each in sources))
 
 
 def from_description(saved: Mapping[str, Any], origin: str, trust: Trust = _NO_TRUST) -> InSpace:

@@ -81,6 +81,19 @@ class FinetuneModule(FoldModule):
             return lr_scheduler.ReduceLROnPlateau(optimizer, **options)
         return resolve(name)(optimizer, **options)
 
+    def optimizer_step(
+        self, epoch: int, batch_idx: int, optimizer: Any, *args: Any, **kwargs: Any
+    ) -> None:
+        """While it warms up, the step takes a growing share of the scheduler's rate."""
+        done = epoch + (batch_idx + 1) / self.trainer.num_training_batches
+        share = done / max(done, self.settings.warm_up * self.settings.epochs)
+        rates = [(group, group["lr"]) for group in optimizer.param_groups if share < 1]
+        for group, rate in rates:
+            group["lr"] = rate * share
+        super().optimizer_step(epoch, batch_idx, optimizer, *args, **kwargs)
+        for group, rate in rates:
+            group["lr"] = rate
+
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         if self.settings.norm_statistics == "running":
             set_momentum(self.network, 0.1)

@@ -17,6 +17,7 @@ from lrgnn.data.batching import Batch
 from lrgnn.data.features.colours import Colours, counted_colours, flag_columns, look_up
 from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.engine.learner import Learner, Lesson, Trained
+from lrgnn.nn.sized import SizedByData
 
 MAX_GRAPHS = 12_000
 MAX_ENTRIES = 4 * MAX_GRAPHS**2  # A matrix of all pairs is kept for each number of iterations.
@@ -57,19 +58,25 @@ class AssignmentKernel(Learner):
             graphs.computed["kernels"] = None, None  # One set of matrices at a time.
             graphs.computed["kernels"] = colours, dict(shared_counts(colours, sizes))
         targets, tried = torch.from_numpy(graphs.targets[fold.validation]), []
-        for iteration, counts in graphs.computed["kernels"][1].items():
+        kernels, classes = graphs.computed["kernels"][1], graphs.task.outputs
+        # A refit trains on its validation set too, but only once that has chosen.
+        train = fold.train[~np.isin(fold.train, fold.validation)]
+        for iteration, counts in kernels.items():
             among, across = (
-                normalised(counts, sizes, iteration, rows, fold.train)
-                for rows in (fold.train, fold.validation)
+                normalised(counts, sizes, iteration, rows, train)
+                for rows in (train, fold.validation)
             )
             for penalty in _PENALTIES:
-                duals, biases = _train(
-                    among, graphs.targets[fold.train], graphs.task.outputs, penalty
-                )
+                duals, biases = _train(among, graphs.targets[train], classes, penalty)
                 logits = torch.from_numpy(across) @ duals + biases
-                tried.append((graphs.task.score(logits, targets), logits, iteration, duals, biases))
+                score = graphs.task.score(logits, targets)
+                tried.append((score, logits, iteration, penalty, duals, biases))
+                lesson.pace(len(tried) / (len(kernels) * len(_PENALTIES)))
             del among
-        _, logits, iteration, duals, biases = max(tried, key=lambda machine: machine[0])
+        _, logits, iteration, penalty, duals, biases = max(tried, key=lambda machine: machine[0])
+        if len(train) < len(fold.train):
+            among = normalised(kernels[iteration], sizes, iteration, fold.train, fold.train)
+            duals, biases = _train(among, graphs.targets[fold.train], classes, penalty)
         every_dual = duals.new_zeros(len(graphs), len(biases))
         every_dual[fold.train] = duals
         machine = KernelMachine().take(
@@ -123,7 +130,7 @@ def _train(
     return torch.from_numpy(duals), torch.from_numpy(biases)
 
 
-class KernelMachine(nn.Module):
+class KernelMachine(SizedByData):
     """A trained SVM in the shape of a network. Its logits are margins, and not calibrated."""
 
     iterations: Tensor
@@ -131,11 +138,6 @@ class KernelMachine(nn.Module):
     weights: Tensor  # [features, classes]
     biases: Tensor
     flags: Tensor  # the columns of x that count as labels, from its end
-
-    def __init__(self) -> None:
-        super().__init__()
-        for name in "iterations", "features", "weights", "biases", "flags":
-            self.register_buffer(name, torch.empty(0, dtype=torch.int64))
 
     def take(self, colours: Tensor, sizes: Tensor, duals: Tensor, biases: Tensor) -> Self:
         """`duals` is [graphs, classes]: what the SVM multiplies each graph's kernel by."""
@@ -159,8 +161,6 @@ class KernelMachine(nn.Module):
             total.index_add_(0, batch.graph_of_node, weights[places])
         return total / batch.sizes.sqrt().unsqueeze(1) + self.biases
 
-    def _load_from_state_dict(self, state_dict: dict[str, Tensor], *_: Any, **__: Any) -> None:
-        for name, held in ({"flags": self.flags} | state_dict).items():  # sized by the data
-            setattr(self, name, held)
-        if not self.biases.numel():
-            raise KeyError("biases")
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *_: Any) -> None:
+        no_flags = {f"{prefix}flags": torch.empty(0, dtype=torch.int64)}  # as in format 1
+        super()._load_from_state_dict(no_flags | state_dict, prefix)

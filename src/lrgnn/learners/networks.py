@@ -18,6 +18,7 @@ from lrgnn.engine.learner import Learner, Lesson, Row, Trained
 from lrgnn.engine.trainer import TrainerOptions, make_module, train
 from lrgnn.learners.architectures import from_description, given_architecture
 from lrgnn.learners.finetune import FinetuneModule
+from lrgnn.learners.pretrained import Pretrained
 from lrgnn.learners.smoothness import mean_distance
 from lrgnn.nn.norm import set_momentum
 from lrgnn.options.config import Config
@@ -32,6 +33,7 @@ _USUAL = {"label_smoothing": 0, "consistency": 0} | {
 @dataclass(frozen=True, kw_only=True)
 class NetworkLearner(Learner):
     trainer: TrainerOptions = field(default_factory=TrainerOptions)
+    start: Pretrained | None = None
 
     @property
     def epochs(self) -> int:
@@ -54,6 +56,10 @@ class NetworkLearner(Learner):
             ]
         return []
 
+    def validating_every(self, epochs: int) -> Self:
+        arguments = {**self.trainer.arguments, "check_val_every_n_epoch": epochs}
+        return replace(self, trainer=replace(self.trainer, arguments=arguments))
+
     def fit(self, lesson: Lesson) -> Trained:
         module, curve = self._module(lesson), list[Row]()
 
@@ -75,6 +81,8 @@ class NetworkLearner(Learner):
 
     def _module(self, lesson: Lesson) -> FinetuneModule:
         network = self.build(lesson.store.graphs.schema)
+        if self.start:
+            self.start.load_into(network, lesson.store.graphs.schema)
         return make_module(self.training.module, FinetuneModule, network, self.training, lesson)
 
     def distributions(self, tune: TuneConfig) -> dict[str, BaseDistribution]:
@@ -146,6 +154,10 @@ class SearchedLearner(NetworkLearner):
     def check_ops(self, batch: Batch, schema: Schema, sizes: Sequence[int]) -> list[str]:
         """Try the user's own ops at each hidden size. Returns notes on what they will not use."""
         return []
+
+    def incumbents(self) -> dict[str, Learner]:
+        """The hand-made networks that a found one must beat, by name."""
+        return {}
 
     def proposing(self, architecture: Architecture) -> Self:
         return replace(self, architecture=architecture)

@@ -33,6 +33,8 @@ class PygNetwork(nn.Module):
     def forward(self, graphs: Data) -> Tensor:
         items = list(each_graph(graphs))
         joined = from_pyg("the batch", items, None)
+        if all(isinstance(getattr(item, "smiles", None), str) for item in items):
+            joined = replace(joined, smiles=[item.smiles for item in items])
         if kinds := (self.schema.layout or Layout()).examples:
             joined = replace(joined, example_features=example_features(items, kinds))
         ready, _ = conformed(joined, self.schema)

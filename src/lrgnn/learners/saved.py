@@ -1,13 +1,14 @@
 """A trained model on disk: safetensors weights, and JSON for all else. Nothing is pickled."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import safetensors
 from pydantic import TypeAdapter, ValidationError
-from torch import nn
+from torch import Tensor, nn
 
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.files import MODEL, read_json, write_json
@@ -15,8 +16,9 @@ from lrgnn.core.specs import targets_in
 from lrgnn.core.tensors import load_tensors, save_tensors
 from lrgnn.core.trust import Trust
 from lrgnn.data.graphs import Schema
-from lrgnn.engine.learner import make_learner
+from lrgnn.engine.learner import Learner, make_learner
 from lrgnn.nn.ensemble import Ensemble
+from lrgnn.options.config import Config
 from lrgnn.options.settings import InputKind, ModelConfig, TrainConfig
 
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
@@ -34,14 +36,26 @@ class Description:
     training: TrainConfig
     schema: Schema
 
+    @classmethod
+    def of(cls, config: Config, learner: Learner, schema: Schema) -> Self:
+        reading = config.dataset.inputs, config.dataset.column
+        return cls(*reading, config.model, learner.describe(), learner.training, schema)
 
-def save_model(folder: Path, description: Description, members: Sequence[Path]) -> None:
-    """`members` are the files of the weights: one, or those of an ensemble."""
-    tensors = {
+
+def joined_weights(members: Sequence[Path]) -> dict[str, Tensor]:
+    """Of one network's file, or of an ensemble's."""
+    return {
         f"{number}." * (len(members) > 1) + name: tensor
         for number, path in enumerate(members)
         for name, tensor in load_tensors(path).items()
     }
+
+
+def weights_digest(folder: Path) -> str:
+    return hashlib.sha256((model_folder(folder) / _WEIGHTS).read_bytes()).hexdigest()[:12]
+
+
+def save_model(folder: Path, description: Description, tensors: Mapping[str, Tensor]) -> None:
     save_tensors(folder / _WEIGHTS, tensors)
     content = TypeAdapter(Description).dump_python(description, mode="json")
     for name in "module", "optimizer_arguments", "scheduler_arguments":  # Predicting needs none.

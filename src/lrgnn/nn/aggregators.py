@@ -10,7 +10,7 @@ from torch_geometric.utils import scatter
 
 from lrgnn.data.batching import Batch
 from lrgnn.data.features.encoding import Encoding
-from lrgnn.nn.functional import encoded_linear, propagate
+from lrgnn.nn.functional import encoded_linear, propagate, propagate_along, propagate_max
 from lrgnn.options.settings import GAT_HEADS
 
 
@@ -34,12 +34,7 @@ def gather(x: Tensor, batch: Batch, weights: Tensor | None = None) -> Tensor:
     """(A + I) x. With edge features a neighbour sends ReLU(x + e), as in GINE."""
     if batch.edge_x is None:
         return propagate(x, batch, weights)
-    sources, targets = batch.edge_index
-    floor = torch.where(_loops(batch), -torch.inf, 0.0).to(x.dtype)
-    messages = (x.index_select(0, sources) + batch.edge_x).clamp(min=floor)
-    if weights is not None:
-        messages = messages * weights.unsqueeze(1)
-    return torch.zeros_like(x).index_add_(0, targets, messages.to(x.dtype))
+    return propagate_along(x, batch.edge_x, batch, weights)
 
 
 def _loops(batch: Batch) -> Tensor:
@@ -48,6 +43,10 @@ def _loops(batch: Batch) -> Tensor:
 
 class Aggregator(nn.Module):
     """Built from the hidden size, and called with the node states and the batch."""
+
+    def with_identity(self, x: Tensor, kept: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """In a modern block: its output, and what the identity path makes of `kept`."""
+        return self(x, batch), kept
 
 
 class Gcn(Aggregator):
@@ -70,6 +69,57 @@ class Gin(Aggregator):
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         return self.mlp(gather(x, batch))
+
+
+class Gine(Gin):
+    """Hu et al. (2020): messages pass a ReLU with or without edge features, and eps is learned."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__(hidden)
+        self.eps = nn.Parameter(torch.zeros(1))
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        if batch.edge_x is not None:
+            return self.mlp(gather(x, batch).addcmul(x, self.eps.to(x.dtype)))
+        sent = x.relu()
+        return self.mlp((propagate(sent, batch) - sent).addcmul(x, 1 + self.eps.to(x.dtype)))
+
+
+class GatedGcn(Aggregator):
+    """Bresson and Laurent (2017): a mean of the neighbours, with a gate for each channel."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.own, self.hearing = nn.Linear(hidden, hidden), nn.Linear(hidden, hidden)
+        self.sending = nn.Linear(hidden, 2 * hidden)  # its side of the gate, and its message
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        sources, targets = batch.edge_index
+        sides, messages = self.sending(x).index_select(0, sources).chunk(2, dim=1)
+        gates = self.hearing(x).index_select(0, targets) + sides
+        gates = (gates if batch.edge_x is None else gates + batch.edge_x).sigmoid() * ~_loops(batch)
+        heard, total = (
+            scatter(each, targets, dim_size=len(x)) for each in (gates * messages, gates)
+        )
+        return self.own(x) + heard / (total + 1e-6)
+
+
+class MaxPool(Aggregator):
+    """Each channel's maximum over a node and its neighbours, which its identity path takes too.
+
+    Sums and means fade a signal at every hop. This one carries it whole, however far.
+    """
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(hidden, hidden)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.linear(propagate_max(x, batch))
+
+    def with_identity(self, x: Tensor, kept: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        largest = propagate_max(x, batch)
+        return self.linear(largest), largest if kept is x else propagate_max(kept, batch)
 
 
 class Sage(Aggregator):

@@ -1,15 +1,17 @@
 """What surrounds an aggregation. A block maps node and edge states to new ones."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from lrgnn.data.batching import Batch
 from lrgnn.nn.choice import Choice, Mixture
-from lrgnn.nn.functional import dropout
+from lrgnn.nn.functional import dropout, weighted_sum
 from lrgnn.nn.merges import MergeInputs
 from lrgnn.nn.norm import BatchNorm
+from lrgnn.nn.readouts import pool_mean
 
 
 class States(NamedTuple):
@@ -49,13 +51,67 @@ class PaperBlock(Block):
         return States(dropout(self.norm(aggregated), self.dropout, self.training), batch.edge_x)
 
 
+class ModernBlock(PaperBlock):
+    """An aggregation, batch norm, ReLU and dropout, added to the nearest input."""
+
+    def __init__(
+        self, merge: Choice, aggregator: Choice, hidden: int, rate: float, wide: bool, virtual: bool
+    ) -> None:
+        """`wide` adds a feed-forward layer, and `virtual` a node that hears the whole graph."""
+        super().__init__(merge, aggregator, hidden, rate)
+        self.virtual_node = self.feed_forward = None
+        if virtual:
+            self.virtual_node = nn.Sequential(
+                *normed_layer(hidden), last := nn.Linear(hidden, hidden)
+            )
+            for weight in last.parameters():  # or at first it would drown what each node knows
+                nn.init.zeros_(weight)
+        if wide:
+            self.feed_forward = nn.Sequential(
+                *normed_layer(hidden, 2 * hidden), nn.Linear(2 * hidden, hidden)
+            )
+
+    def forward(
+        self, inputs: MergeInputs, edges: Tensor | None, batch: Batch, mixture: Mixture
+    ) -> States:
+        x, batch = self.merge(mixture, inputs, len(batch.x)), replace(batch, edge_x=edges)
+        kept = nearest(inputs) if inputs else torch.zeros_like(x)
+        if self.virtual_node:
+            x = x + self.virtual_node(pool_mean(x, batch)).index_select(0, batch.graph_of_node)
+        ops: Any = self.aggregator.candidates
+        weights = mixture[self.aggregator.decision]
+        pairs = [ops[name].with_identity(x, kept, batch) for name in weights]
+        x, kept = (weighted_sum(each, list(weights.values())) for each in zip(*pairs, strict=True))
+        x = kept + dropout(self.norm(x).relu_(), self.dropout, self.training)
+        if self.feed_forward:
+            x = x + dropout(self.feed_forward(x), self.dropout, self.training)
+        return States(x, edges)
+
+
+def nearest(inputs: MergeInputs) -> Tensor:
+    """The last input that is ON. Under gates, each passes on the share that it does not take."""
+    states, shares, left = [], [], None
+    for state, gate in reversed(list(inputs.values())):
+        states.append(state)
+        shares.append(gate if left is None else left if gate is None else left * gate)
+        if gate is None:
+            break
+        left = 1 - gate if left is None else left * (1 - gate)
+    return weighted_sum(states, shares)
+
+
 class PostprocessingBlock(Block):
-    def __init__(self, merge: Choice, hidden: int) -> None:
+    def __init__(self, merge: Choice, layers: nn.Module) -> None:
         super().__init__(merge)
-        self.postprocess = two_layers(hidden, hidden)
+        self.postprocess = layers
 
     def update(self, x: Tensor, batch: Batch, mixture: Mixture) -> States:
         return States(self.postprocess(x), batch.edge_x)
+
+
+def normed_layer(hidden: int, width: int | None = None) -> nn.Sequential:
+    linear = nn.Linear(hidden, width or hidden)
+    return nn.Sequential(BatchNorm(hidden), linear, nn.ReLU(inplace=True))
 
 
 def two_layers(features: int, hidden: int) -> nn.Sequential:

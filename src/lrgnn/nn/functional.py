@@ -46,6 +46,17 @@ def propagate(x: Tensor, batch: Batch, entry_weights: Tensor | None = None) -> T
     return _Propagate.apply(x, batch.columns, batch.row_starts, weights)
 
 
+def propagate_along(x: Tensor, edges: Tensor, batch: Batch, entry_weights: Weight = None) -> Tensor:
+    """As `propagate`, but a neighbour sends ReLU(x + e)."""
+    weights = None if entry_weights is None else entry_weights.to(x.dtype)
+    return _PropagateAlong.apply(x, edges.to(x.dtype), weights, batch)
+
+
+def propagate_max(x: Tensor, batch: Batch) -> Tensor:
+    """Each channel's maximum over a node and its neighbours. Those that tie share the gradient."""
+    return _PropagateMax.apply(x, batch)
+
+
 def encoded_linear(linear: Any, x: Tensor, codes: Tensor | None) -> Tensor:
     """`linear` on the one-hot `codes` and then `x`, if `x` does not begin with them already."""
     if not (width := linear.in_features - x.shape[1]) or codes is None:
@@ -131,3 +142,47 @@ class _Propagate(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         # The matrix is symmetric, so it is its own transpose.
         return _Propagate.apply(grad, *ctx.matrix), None, None, None
+
+
+class _PropagateAlong(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, edges: Tensor, weights: Weight, batch: Batch) -> Tensor:
+        messages = x.index_select(0, batch.columns).add_(edges).relu_()
+        messages.index_copy_(0, batch.loops, x)
+        ctx.batch = batch
+        ctx.save_for_backward(messages, weights)
+        entries = torch.arange(len(messages), device=x.device)
+        return functional.embedding_bag(
+            entries, messages, batch.row_starts, mode="sum", per_sample_weights=weights
+        )
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        batch, (messages, weights) = ctx.batch, ctx.saved_tensors
+        heard = grad.index_select(0, batch.edge_index[1])
+        of_weights = (heard * messages).sum(1) if ctx.needs_input_grad[2] else None
+        if weights is not None:
+            heard.mul_(weights.unsqueeze(1))
+        own = heard.index_select(0, batch.loops)
+        heard = torch.ops.aten.threshold_backward(heard, messages, 0).index_fill_(0, batch.loops, 0)
+        sent = functional.embedding_bag(batch.mirrored, heard, batch.row_starts, mode="sum")
+        return sent.add_(own), heard, of_weights, None
+
+
+class _PropagateMax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, batch: Batch) -> Tensor:
+        messages, rows = x.index_select(0, batch.columns), batch.edge_index[1]
+        largest = x.scatter_reduce(0, rows.unsqueeze(1).expand_as(messages), messages, "amax")
+        ctx.batch = batch
+        ctx.save_for_backward(messages, largest)
+        return largest
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        batch, (messages, largest) = ctx.batch, ctx.saved_tensors
+        rows, entries = batch.edge_index[1], torch.arange(len(messages), device=grad.device)
+        won = largest.index_select(0, rows).eq_(messages)
+        shares = grad / functional.embedding_bag(entries, won, batch.row_starts, mode="sum")
+        won.mul_(shares.index_select(0, rows))
+        return functional.embedding_bag(batch.mirrored, won, batch.row_starts, mode="sum"), None

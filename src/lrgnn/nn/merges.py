@@ -30,12 +30,23 @@ MergeInputs = Mapping[int, Input]
 class Merge(nn.Module):
     """Combine the inputs, then ReLU, a linear map and ReLU. Returns [nodes, hidden]."""
 
+    is_bare = False
+
     def __init__(self, slots: int, hidden: int, combined_width: int | None = None) -> None:
         super().__init__()
         self.slots = slots
         self.linear = nn.Linear(combined_width or hidden, hidden)
 
+    def bare(self) -> "Merge":
+        """Only the combination, if that needs no map to keep its width."""
+        self.is_bare = True
+        self.register_buffer("nothing", torch.zeros_like(self.linear.bias), persistent=False)
+        del self.linear
+        return self
+
     def forward(self, inputs: MergeInputs, nodes: int) -> Tensor:
+        if self.is_bare:
+            return self.combine(inputs) if inputs else self.get_buffer("nothing").expand(nodes, -1)
         if not inputs:
             return self.linear.bias.expand(nodes, -1).relu()
         return self.project(inputs).relu_()
@@ -53,6 +64,10 @@ class Sum(Merge):
 
 
 class Mean(Sum):
+    def forward(self, inputs: MergeInputs, nodes: int) -> Tensor:
+        merged = super().forward(inputs, nodes)
+        return merged / self.slots if self.is_bare else merged
+
     def project(self, inputs: MergeInputs) -> Tensor:
         # The division passes through ReLU, so the small matrix can take it.
         weight = self.linear.weight / self.slots
@@ -61,13 +76,17 @@ class Mean(Sum):
 
 class Max(Merge):
     def combine(self, inputs: MergeInputs) -> Tensor:
-        # The ReLU that follows does what the zeros of OFF inputs would.
-        return maximum([weighted_sum([state], [gate]) for state, gate in inputs.values()])
+        # A ReLU does what the zeros of OFF inputs would.
+        largest = maximum([weighted_sum([state], [gate]) for state, gate in inputs.values()])
+        return largest.relu() if self.is_bare and len(inputs) < self.slots else largest
 
 
 class Concat(Merge):
     def __init__(self, slots: int, hidden: int) -> None:
         super().__init__(slots, hidden, combined_width=slots * hidden)
+
+    def bare(self) -> Merge:
+        return self
 
     def project(self, inputs: MergeInputs) -> Tensor:
         blocks = self.linear.weight.chunk(self.slots, dim=1)

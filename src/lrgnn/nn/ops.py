@@ -33,7 +33,7 @@ def make_aggregator(spec: Spec, hidden: int, edges: bool = False) -> nn.Module:
     return op if isinstance(op, Aggregator) else OutsideAggregator(op, hidden, edges)
 
 
-def make_merge(spec: Spec, slots: int, hidden: int, lstm_width: int | str = 8) -> nn.Module:
+def make_merge(spec: Spec, slots: int, hidden: int, lstm_width: int | str = 8) -> Merge:
     op = _build(spec, hidden, slots=slots, num_layers=slots, lstm_width=lstm_width)
     return op if isinstance(op, Merge) else OutsideMerge(op, slots, hidden)
 
@@ -43,7 +43,7 @@ def make_readout(spec: Spec, hidden: int) -> nn.Module:
     return op if isinstance(op, Readout) else OutsideReadout(op, hidden)
 
 
-class OutsideAggregator(nn.Module):
+class OutsideAggregator(Aggregator):
     """`op(x, edge_index)`, on edges with no self-loops."""
 
     def __init__(self, op: Callable[..., Tensor], hidden: int, edges: bool) -> None:
@@ -74,6 +74,9 @@ class OutsideMerge(Merge):
         trial = partial(_merged, op, [torch.ones(_TRIAL_NODES, hidden)] * slots)
         super().__init__(slots, hidden, _width(op, trial, _TRIAL_NODES))
         self.op = op
+
+    def bare(self) -> Merge:
+        return self
 
     def forward(self, inputs: MergeInputs, nodes: int) -> Tensor:
         zeros = self.linear.bias.new_zeros(nodes, self.linear.out_features)

@@ -42,19 +42,24 @@ class Columns(nn.Module):
 
 
 class Headed(nn.Module):
-    """A network that ends as LRGNN does: the readout and the side inputs, then two layers."""
+    """A network that ends as LRGNN does: the readout and the side inputs, then an MLP."""
 
-    def add_head(self, schema: Schema, hidden: int, rate: float, code_rate: float = 0.0) -> None:
+    def add_head(
+        self, schema: Schema, hidden: int, rate: float, code_rate: float = 0.0, layers: int = 1
+    ) -> None:
         sides = [each for each in schema.featurizers if each.gives != "node"]
         self.sides, self.dropout = [each.name for each in sides], rate
         for each in sides:
             embedding = CodeBag if each.gives == "codes" else Columns
             self.add_module(each.name, embedding(each, hidden, code_rate))
         self.head = nn.Linear(hidden * (1 + len(sides)), hidden)
+        self.deeper = nn.ModuleList(nn.Linear(hidden, hidden) for _ in range(layers - 1))
         self.classifier = nn.Linear(hidden, schema.task.outputs)
 
     def logits(self, graphs: Tensor, batch: Batch) -> Tensor:
         if self.sides:
             joined = torch.cat([graphs, *(self.get_submodule(s)(batch) for s in self.sides)], dim=1)
             graphs = dropout(joined, self.dropout, self.training)
-        return self.classifier(dropout(self.head(graphs).relu(), self.dropout, self.training))
+        for layer in self.head, *self.deeper:
+            graphs = dropout(layer(graphs).relu(), self.dropout, self.training)
+        return self.classifier(graphs)

@@ -27,6 +27,7 @@ from lrgnn.options.settings import (
     LoggerConfig,
     ModelConfig,
     NotEmpty,
+    Positive,
     ProtocolConfig,
     SearchConfig,
     Settings,
@@ -37,9 +38,11 @@ from lrgnn.options.settings import (
 )
 
 _PAPER_CELL_OPS = 4
+_LEAST_SECONDS = 20  # Loading the libraries takes half of it.
 # Where a run is made, and in what steps, changes nothing of its result.
 INCIDENTAL = (
     *("command", "input", "checkpoint", "output", "worker", "fold", "out"),
+    *("time_limit", "coverage"),
     *("logger", "device", "cores", "deterministic", "trust", "typed"),
     *(f"dataset.{key}" for key in ("path", "url", "counts", "column", "vectors")),
     "protocol.splits",
@@ -62,7 +65,16 @@ _OWNED_BY_LRGNN = {
 
 class Config(Settings):
     command: Literal[
-        "run", "search", "finetune", "tune", "evaluate", "describe", "report", "predict"
+        "run",
+        "search",
+        "finetune",
+        "tune",
+        "evaluate",
+        "describe",
+        "report",
+        "predict",
+        "explain",
+        "refit",
     ]
     dataset: DatasetConfig
     model: ModelConfig
@@ -88,6 +100,8 @@ class Config(Settings):
     output: str | None
     worker: Index
     fold: Index | None
+    time_limit: Positive | None = None
+    coverage: Annotated[float, Field(gt=0, lt=1)] = 0.9
     seed: int = Field(strict=True)
     device: Literal["auto", "cpu", "cuda", "mps"]
     cores: Count | None
@@ -113,7 +127,9 @@ class Config(Settings):
     def _choose_protocol(cls, protocol: Any, info: ValidationInfo) -> Any:
         """Unless told, only benchmarks that have no split of their own get the paper's."""
         benchmark = "dataset" in info.data and info.data["dataset"].is_benchmark
-        return protocol | {"name": protocol["name"] or ("paper" if benchmark else "holdout")}
+        alone = "model" in info.data and info.data["model"].supports("time_limit")
+        folded = "nested" if alone else "paper"  # A portfolio makes all its choices in each split.
+        return protocol | {"name": protocol["name"] or (folded if benchmark else "holdout")}
 
     @field_validator(*OP_GROUPS)
     @classmethod
@@ -144,14 +160,22 @@ class Config(Settings):
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         check_shape(self.variant.name, self.ops, self.cells)
-        if self.command == "finetune" and not self.architecture:
-            raise ValueError("command=finetune needs architecture=FILE or NAME")
+        if self.command == "finetune" and bool(self.architecture) == bool(self.checkpoint):
+            raise ValueError(
+                "command=finetune needs architecture=FILE or NAME, or else checkpoint=DIR"
+            )
+        if self.command == "refit" and not self.checkpoint:
+            raise ValueError("command=refit needs checkpoint=DIR, the folder of a finished run")
         if self.command in ("run", "search") and self.architecture:
             raise ValueError("architecture= needs command=finetune")
-        if self.command == "predict":
+        if ending := {"predict": "csv", "explain": "html"}.get(self.command):
             if not (self.checkpoint and self.input and self.output):
-                raise ValueError("command=predict needs checkpoint=DIR input=PATH output=FILE.csv")
-        elif self.checkpoint or self.output:
+                raise ValueError(
+                    f"command={self.command} needs checkpoint=DIR input=PATH output=FILE.{ending}"
+                )
+        elif self.output or (
+            self.checkpoint and self.command in ("run", "search", "describe", "report")
+        ):
             raise ValueError("checkpoint= and output= need command=predict; a run's folder is out=")
         elif (self.command == "report") != bool(self.input):
             raise ValueError("command=report and input=DIR go together")
@@ -168,6 +192,25 @@ class Config(Settings):
         return self
 
     @model_validator(mode="after")
+    def _portfolio_fits(self) -> Self:
+        name, protocol = self.model.name, self.protocol
+        if not self.model.supports("time_limit"):
+            if self.time_limit:
+                raise ValueError(f"time_limit= needs {self.model.supporting('time_limit')}")
+        elif self.command in ("tune", "evaluate"):
+            raise ValueError(f"model={name} cannot be spread over jobs")
+        elif protocol.name == "paper" or protocol.repeats > 1:
+            raise ValueError(
+                f"model={name} cross-validates inside each split, once. "
+                "Use protocol=nested or holdout, without protocol.repeats"
+            )
+        elif (self.time_limit or _LEAST_SECONDS) < _LEAST_SECONDS:
+            raise ValueError(
+                f"time_limit={self.time_limit:g} is too short. Give at least {_LEAST_SECONDS}"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _model_fits(self) -> Self:
         model, search, dataset = self.model, self.search, self.dataset
         known = "node" if dataset.source == "planetoid" else None
@@ -178,6 +221,10 @@ class Config(Settings):
             raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
         wanted = {
             "colours": ("model.colours, which experiment=best sets,", model.colours),
+            "blocks": (
+                "model.block=modern, model.walks and model.head_layers each",
+                model.block != "paper" or model.walks or model.head_layers > 1,
+            ),
             "ensemble": ("train.ensemble", self.train.ensemble > 1),
             "features": ("dataset.features", dataset.features),
             "distance": ("model.distance=true", model.distance),
@@ -191,6 +238,10 @@ class Config(Settings):
                 f"search={search.name} mixes all options, but the weights of model={model.name} "
                 "belong to one path's context. Use search=evolution, random or bayes"
             )
+        if model.supports("search") and search.supports("blocks") and not model.supports("blocks"):
+            raise ValueError(f"search={search.name} needs {model.supporting('blocks')}")
+        if model.block != "modern" and (model.feed_forward or self.train.virtual_node):
+            raise ValueError("model.feed_forward and train.virtual_node need block=modern")
         if model.supports("text"):  # AutoAttend's keys
             if (model.layers or 0) > MAX_LAYERS:
                 raise ValueError(f"AutoAttend has at most {MAX_LAYERS} layers")

@@ -30,6 +30,8 @@ MAX_OPS = 256
 MAX_CELL_OPS = 64
 MAX_HIDDEN = 4096
 MAX_COLOURS = 16
+MAX_WALKS = 64
+MAX_HEAD_LAYERS = 8
 MAX_ENSEMBLE = 100
 
 
@@ -239,6 +241,10 @@ class ModelConfig(Component):
     edge_features: bool | None
     bag_of_words: bool
     colours: Annotated[Index, Field(le=MAX_COLOURS)] = 0
+    block: Literal["paper", "modern"] = "paper"
+    walks: Annotated[Index, Field(le=MAX_WALKS)] = 0
+    head_layers: Annotated[Count, Field(le=MAX_HEAD_LAYERS)] = 1
+    feed_forward: bool = False
     # AutoAttend
     pool: Literal["macro", "micro", "text"]
     sharing: Literal["full", "source", "target", "none"]
@@ -255,6 +261,8 @@ class SearchConfig(Component):
     batch_size: Count
     dropout: Fraction
     candidate_epochs: Count
+    incumbents: bool = False
+    folds: Annotated[Count, Field(le=FOLDS // 2)] = 1
     # Supernet search
     epochs: Count
     seeds: Count
@@ -299,6 +307,8 @@ class TrainConfig(Settings):
     epochs: Count
     colour_dropout: UpToOne = 0.0  # 1 leaves the colours out
     ensemble: Annotated[Count, Field(le=MAX_ENSEMBLE)] = 1
+    warm_up: Fraction = 0.0
+    virtual_node: bool = False
 
 
 class TuneConfig(Settings):
@@ -311,6 +321,7 @@ class TuneConfig(Settings):
     optimizer: Annotated[tuple[Optimizer, ...], NotEmpty]
     pooling: tuple[Pooling, ...]  # empty where the model has its own readout
     colour_dropout: tuple[UpToOne, ...] = ()
+    virtual_node: tuple[bool, ...] = ()
     lr: Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
     weight_decay: Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ascending)]
 

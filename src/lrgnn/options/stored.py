@@ -14,6 +14,7 @@ BY_CONTENT = "architecture", "protocol.splits"
 # A choice from a group is known by these keys. The rest of its file is defaults, which may change.
 _IDENTITY = {
     "dataset": ("dataset.source", "dataset.name"),
+    "block": ("model.block",),
     **{group: (f"{group}.name",) for group in ("model", "search", "protocol")},
 }
 RECIPES = "experiment", "tune"  # groups that have no such key

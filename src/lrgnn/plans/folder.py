@@ -1,5 +1,6 @@
 """A run's folder: who may write in it, and whether it belongs to this configuration."""
 
+import math
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
@@ -26,7 +27,7 @@ from lrgnn.plans.mending import is_damaged, mend
 _FORMAT, _COPY = 2, "run.copy.json"
 WHOLE = "run"  # the role of a process that has the folder to itself
 _OUTPUTS = (
-    *(RESULT, MODEL, "splits.json", "report.html", "predictions.csv"),
+    *(RESULT, MODEL, "splits.json", "report.html", "predictions.csv", "leaderboard.csv"),
     *("architecture.json", "architecture.png", "alpha.csv", "alpha.png"),
 )
 
@@ -60,17 +61,21 @@ class RunFolder:
             return config, []
         return carried_on(config, read_json(record), str(self.path))
 
-    def is_finished(self, command: str) -> bool:
-        """command=run carries on where command=search ended."""
-        result = self.path / RESULT
-        return result.exists() and (command == "search" or "test" in read_json(result))
+    def is_finished(self, config: Config) -> bool:
+        """command=run carries on where command=search ended, and a longer time limit too."""
+        if not (self.path / RESULT).exists():
+            return False
+        result = read_json(self.path / RESULT)
+        limits = (each or math.inf for each in (config.time_limit, result.get("time_limit")))
+        is_whole = not result.get("stopped") and next(limits) <= next(limits)
+        return is_whole and (config.command == "search" or "test" in result)
 
     @contextmanager
     def claimed(self, role: str, record: Mapping[str, Any]) -> Iterator[None]:
         """Hold the folder as a whole, or as one part of a spread run beside other parts.
 
         `record` has the `settings` that decide the result, the `data`'s fingerprint, and what
-        the user `typed`.
+        the user `typed`; and for a refit, the `source` of the data.
         """
         self._refuse_foreign_folder()
         locks = self.state / "locks"
@@ -107,14 +112,18 @@ class RunFolder:
                 )
 
     def _check_or_record(
-        self, settings: Mapping[str, Any], data: str, typed: Mapping[str, str]
+        self,
+        settings: Mapping[str, Any],
+        data: str,
+        typed: Mapping[str, str],
+        source: Mapping[str, Any],
     ) -> None:
         record, now = self.path / RUN_RECORD, stored_settings(settings)
         if not record.exists():
             recipes = {group: typed[group] for group in RECIPES if group in typed}
             content = {"id": uuid.uuid4().hex[:12], "settings": now, "recipes": recipes}
             for path in record, self.state / _COPY:
-                write_json(path, content | {"data": data}, _FORMAT)
+                write_json(path, content | {"data": data, "source": source}, _FORMAT)
             return
         saved = read_json(record)
         earlier = stored_settings(saved["settings"])
@@ -124,6 +133,17 @@ class RunFolder:
                 f"The data has changed since the run in {self.path} began. "
                 "Restore it, or choose another out=."
             )
+
+
+def run_record(config: Config, data: str, architecture: Any, splits: str | None) -> dict[str, Any]:
+    settings = config.decisive() | {"architecture": architecture}
+    settings["protocol"] |= {"splits": splits}
+    source = {key: getattr(config.dataset, key) for key in ("path", "url", "column", "vectors")}
+    source["checkpoint"] = config.checkpoint
+    for key in "path", "vectors", "checkpoint":
+        if source[key] and (path := Path(source[key]).expanduser()).exists():
+            source[key] = str(path.resolve())
+    return {"settings": settings, "data": data, "typed": config.typed, "source": source}
 
 
 def _is_held(path: Path) -> bool:

@@ -37,6 +37,13 @@ def source_at(path: Path) -> str:
     return "tu" if path.suffix.lower() == ".zip" else "smiles"
 
 
+def would_replace(source: Path, output: Path) -> bool:
+    """The input, or one of the tables in its folder."""
+    is_inside = output.parent.resolve() == source.resolve()
+    is_same = output.exists() and source.exists() and output.samefile(source)
+    return is_same or (is_inside and output.stem.lower() in ("edges", "nodes", "graphs"))
+
+
 def answer_path(predictor: Predictor, path: Path, column: str | None = None) -> Answered:
     if predictor.saved.inputs != "graphs":
         return answer_table(predictor, path, column)
@@ -96,6 +103,8 @@ def answer_pyg(predictor: Predictor, items: Sequence[Any]) -> pd.DataFrame:
         _refuse_unnamed_categories(predictor)
         held = [item for item, each in zip(items, read, strict=True) if not isinstance(each, str)]
         graphs = replace(join_fields("the input", good), originals=held)
+        if saved.inputs == "smiles" and all(hasattr(item, "smiles") for item in held):
+            graphs = replace(graphs, smiles=[item.smiles for item in held])
         if kinds := (saved.schema.layout or Layout()).examples:
             graphs = replace(graphs, example_features=example_features(held, kinds))
     return predictor.in_place(graphs, [each if isinstance(each, str) else "" for each in read])

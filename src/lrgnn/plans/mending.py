@@ -12,7 +12,7 @@ from lrgnn.core.files import MODEL, RESULT
 
 _STAGES = "search", "tune", "evaluate", "seconds"
 _OURS = re.compile(
-    r"(seed|candidate|trial|fold|threads|outer|run|tune|kernel).*\.(json|pt|safetensors)"
+    r"(seed|candidate|trial|fold|threads|outer|run|tune|kernel|members|features).*\.(json|pt|safetensors)"
 )
 
 

@@ -35,6 +35,10 @@ class Monitor:
             for listener in self._listeners:
                 listener.logged(name, rows)
 
+    def show(self, pictures: Mapping[str, bytes]) -> None:
+        for listener in self._listeners:
+            listener.pictured(pictures)
+
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         started, stopping = time.monotonic(), threading.Event()

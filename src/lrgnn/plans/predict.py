@@ -6,7 +6,7 @@ from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import Compute
 from lrgnn.core.words import counted
 from lrgnn.options.config import Config
-from lrgnn.plans.inputs import answer_path
+from lrgnn.plans.inputs import answer_path, would_replace
 from lrgnn.plans.predictor import Predictor
 from lrgnn.reporting.predictions import PROBLEM, UNSEEN, joined_header, write_predictions
 from lrgnn.reporting.terminal import Display
@@ -18,15 +18,13 @@ def predict(config: Config) -> None:
     )
     if output.suffix.lower() not in (".csv", ".tsv") or output.is_dir():
         raise UserError(f"output={output} must name a .csv or .tsv file.")
-    own_table = output.parent.resolve() == source.resolve() and output.stem.lower() in (
-        "edges",
-        "nodes",
-        "graphs",
-    )
-    if own_table or (output.exists() and source.exists() and output.samefile(source)):
+    if would_replace(source, output):
         raise UserError("output= is the input. Choose another file.")
     predictor = Predictor(checkpoint, config.device, config.trusted, config.cores)
+    predictor.coverage = config.coverage
     header, chunks, notes = answer_path(predictor, source, config.dataset.column)
+    if "coverage" in config.typed and not any(name.endswith("_low") for name in predictor.columns):
+        notes = [*notes, "coverage= is ignored: this model gives no intervals"]
     with Compute().applied():  # One thread, since workers that read the input have the others.
         counts = write_predictions(output, joined_header(header, predictor.columns), chunks)
     lines = [f"Note: {note}." for note in notes] + [

@@ -10,6 +10,7 @@ import torch
 from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import Compute, choose_device
 from lrgnn.core.specs import blamed_on
+from lrgnn.core.words import some
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.description import edge_features_in_words
@@ -20,9 +21,11 @@ from lrgnn.data.weights import weighted
 from lrgnn.engine.executor import Executor
 from lrgnn.engine.learner import Learner, Lesson, make_learner
 from lrgnn.engine.trainer import TrainerOptions
-from lrgnn.learners.networks import SearchedLearner
+from lrgnn.learners.networks import NetworkLearner, SearchedLearner
+from lrgnn.learners.portfolio import Portfolio
 from lrgnn.options.config import Config, unfit_model
 from lrgnn.options.settings import OPTIMIZERS, TrainConfig
+from lrgnn.plans.checkpoints import started_from
 from lrgnn.plans.folder import RunFolder
 from lrgnn.plans.setup import Setup
 from lrgnn.plans.splitting import choose_splits
@@ -34,6 +37,8 @@ _TRIED_EXAMPLES = 16
 def prepare(config: Config, cores: int, own_graphs: Graphs | None = None) -> Setup:
     """`own_graphs` take the place of the configured dataset."""
     learner = make_learner(config.model, config.train).configured(config)
+    if config.checkpoint:
+        learner = started_from(learner, config.checkpoint, config)
     searches = isinstance(learner, SearchedLearner) and learner.architecture is None
     strategy = make_strategy(config.search) if searches else None
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
@@ -52,10 +57,15 @@ def prepare(config: Config, cores: int, own_graphs: Graphs | None = None) -> Set
     check_targets(graphs, setup.splits)
     if config.fold is not None and config.fold not in setup.splits:
         raise UserError(f"fold={config.fold}: the folds are 0 to {len(setup.splits) - 1}.")
-    notes += _notes_on_tuning(config, learner)
+    notes += _notes_on_tuning(config, learner) + _notes_on_unused_keys(config, strategy is not None)
     with compute.applied():
-        notes += _check_ops(setup)
-        if not learner.epochs and (unused := _own_parts(config)):
+        notes += _check_ops(setup) + _notes_on_start(setup)
+        if isinstance(learner, Portfolio) and learner.networks:
+            network = replace(setup, learner=learner.network, strategy=make_strategy(config.search))
+            network = _rehearsed(network) if _own_parts(config) else network
+            learner = replace(learner, network=network.learner)
+            setup = replace(setup, learner=learner, supernet_trainer=network.supernet_trainer)
+        elif not learner.epochs and (unused := _own_parts(config)):
             notes.append(
                 f"model={config.model.name} trains no network, and ignores {', '.join(unused)}"
             )
@@ -72,7 +82,7 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     if settings.edge_features and graphs.entry_features is None and graphs.entry_weights is None:
         raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
     able = settings.supports("edge_features") and learner.passes_edge_features(graphs)
-    named = bool(graphs.layout and graphs.layout.edges)
+    named = bool(graphs.layout and graphs.layout.edges) or learner.wants_edge_features
     if graphs.entry_features and not (
         able and (named if settings.edge_features is None else settings.edge_features)
     ):
@@ -115,8 +125,37 @@ def _notes_on_tuning(config: Config, learner: Learner) -> list[str]:
     ]
 
 
+def _notes_on_unused_keys(config: Config, searches: bool) -> list[str]:
+    notes = []
+    if config.typed.get("block", "paper") != "paper" and not config.model.supports("blocks"):
+        notes.append(f"model={config.model.name} has no blocks, and ignores block=")
+    if "coverage" in config.typed and not config.model.supports("time_limit"):
+        notes.append(
+            f"coverage= is ignored: intervals need {config.model.supporting('time_limit')}"
+        )
+    if searches and not config.search.supports("mixing"):
+        keys = "threshold", "temperature", "alternate", "alpha_weight_decay"
+        if typed := [f"search.{key}" for key in keys if f"search.{key}" in config.typed]:
+            mixing = config.search.supporting("mixing")
+            notes.append(f"search={config.search.name} ignores {', '.join(typed)}; see {mixing}")
+    return notes
+
+
+def _notes_on_start(setup: Setup) -> list[str]:
+    if not (isinstance(learner := setup.learner, NetworkLearner) and learner.start):
+        return []
+    schema = (
+        setup.fitted[0].featurized(learner.featurizers(), setup.protocol[0].search.train).schema
+    )
+    left = learner.start.load_into(learner.build(schema), schema)
+    return [
+        "training starts from the checkpoint's weights" + f", but anew in {some(left)}" * bool(left)
+    ]
+
+
 def _check_ops(setup: Setup) -> list[str]:
     config, learner = setup.config, setup.learner
+    learner = learner.network if isinstance(learner, Portfolio) and learner.networks else learner
     own = [f"{group}.{name}" for group, specs in config.classes.items() for name in specs]
     if not (isinstance(learner, SearchedLearner) and learner.space.has_own_ops):
         return [f"{learner.label} does not use {', '.join(own)}"] if own else []
@@ -131,7 +170,7 @@ def _check_ops(setup: Setup) -> list[str]:
 
 def _own_parts(config: Config) -> list[str]:
     """The options that bring the user's own code or arguments into a fit."""
-    parts = [f"trainer.{key}" for key, value in config.trainer.items() if value != "auto"]
+    parts = [f"trainer.{key}" for key in config.trainer if f"trainer.{key}" in config.typed]
     parts += [f"callbacks.{name}" for name in config.callbacks]
     for name in "module", "scheduler", "scheduler_arguments", "optimizer_arguments":
         if getattr(config.train, name) != TrainConfig.model_fields[name].default:

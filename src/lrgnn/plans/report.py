@@ -66,7 +66,7 @@ def _gather(source: Path) -> Gathered:
             elif "test" in result:
                 gathered.runs.append(Run.from_result(name, folder, result))
             else:
-                problems[name] = "search only"
+                problems[name] = "refit, with no test score" if "refit" in result else "search only"
             if (drawing := folder / "architecture.png").exists():
                 gathered.drawings[f"{result['dataset']['name']}: {name}"] = drawing
         except UserError as error:

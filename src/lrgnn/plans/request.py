@@ -1,6 +1,7 @@
 """What a plan is asked to do."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 
 from lrgnn.options.config import Config
 
@@ -13,3 +14,4 @@ class Request:
     name: str | None = None  # in a sweep: the options that set this job apart
     group: str | None = None  # in a sweep: the sweep's name
     shares_terminal: bool = False  # with other jobs, so it cannot draw a live display
+    started: float = field(default_factory=time.time)  # A time limit counts from here.

@@ -1,6 +1,7 @@
 """One run, from its settings to its folder of results."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +13,12 @@ from lrgnn.data.description import describe_reading
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.split_files import describe_splits
 from lrgnn.engine.store import shed_large_weights
+from lrgnn.learners.portfolio import Portfolio
+from lrgnn.learners.saved import weights_digest
 from lrgnn.options.settings import DatasetConfig
-from lrgnn.plans.folder import WHOLE, RunFolder
+from lrgnn.plans.auto import Compete, refuse_long_table
+from lrgnn.plans.checkpoints import with_checkpoints_settings
+from lrgnn.plans.folder import WHOLE, RunFolder, run_record
 from lrgnn.plans.monitor import Monitor
 from lrgnn.plans.prepare import prepare
 from lrgnn.plans.request import Request
@@ -28,10 +33,14 @@ from lrgnn.reporting.terminal import Display
 def run(request: Request, read: Callable[[DatasetConfig], Graphs] | None = None) -> None:
     """`read` takes the place of the configured dataset's reader."""
     folder = RunFolder(Path(request.config.out))
-    config, kept = folder.carried_on(request.config)
+    config, kept = folder.carried_on(with_checkpoints_settings(request.config))
     check_logger(config.logger)
+    if read is None:
+        refuse_long_table(request, config)
     setup = prepare(config, request.cores, read(config.dataset) if read else None)
-    plan, display = make_plan(setup), Display(request.name, live=not request.shares_terminal)
+    display = Display(request.name, live=not request.shares_terminal)
+    is_portfolio = isinstance(setup.learner, Portfolio)
+    plan: list[Step] = [Compete(setup, request, display)] if is_portfolio else make_plan(setup)
     outcome = _outcome_so_far(setup, request)
     parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
     role = parts.get(config.command, WHOLE)
@@ -46,7 +55,7 @@ def run(request: Request, read: Callable[[DatasetConfig], Graphs] | None = None)
                 _follow(plan, outcome, Monitor(folder.state, role, setup.executor, [display]))
             display.say(f"{role} is done.")
             return
-        if folder.is_finished(config.command):
+        if folder.is_finished(config):
             display.summarise(read_json(folder.path / RESULT), folder.path, config.trusted.typed)
             return
         (folder.path / RESULT).unlink(missing_ok=True)  # command=search's: not the end now
@@ -64,21 +73,25 @@ def run(request: Request, read: Callable[[DatasetConfig], Graphs] | None = None)
         )
         name = request.name or f"{setup.graphs.name} {setup.learner.label}"
         with opened_logger(config, folder.run_id, name, request.group, display.say) as logger:
-            with display.progress({step.name: step.work() for step in plan}):
+            left = config.time_limit and request.started + config.time_limit - time.time()
+            with display.progress({step.name: step.work() for step in plan}, left):
                 monitor = Monitor(folder.state, role, setup.executor, [display, logger])
                 outcome = _follow(plan, outcome, monitor, folder.path)
             result = outcome.result()
             pictures = write_run_files(folder.path, outcome, result)
             write_json(folder.path / RESULT, result)  # before a logger can fail or wait
-            shed_large_weights(folder.state)
+            if not is_portfolio:  # A longer limit would need them.
+                shed_large_weights(folder.state)
             display.summarise(read_json(folder.path / RESULT), folder.path, config.trusted.typed)
             logger.ended(result, pictures)
+    if outcome.stop:
+        raise outcome.stop
 
 
 def _follow(
     plan: list[Step], outcome: Outcome, monitor: Monitor, folder: Path | None = None
 ) -> Outcome:
-    if folder and not isinstance(plan[0], Search):
+    if folder and not isinstance(plan[0], Search | Compete):
         outcome = write_search_files(folder, outcome)
     for step in plan:
         with monitor.stage(step.name):
@@ -87,6 +100,9 @@ def _follow(
         if folder and isinstance(step, Search):  # now, so that they can be seen while it trains
             monitor.log(outcome.search_series())
             outcome = write_search_files(folder, outcome)
+            monitor.show(outcome.pictures)
+        elif folder and isinstance(step, Compete):
+            write_search_files(folder, outcome)
     return outcome
 
 
@@ -109,9 +125,8 @@ def _outcome_so_far(setup: Setup, request: Request) -> Outcome:
 
 def _record(setup: Setup, outcome: Outcome) -> dict[str, Any]:
     """A given architecture and fixed folds are known by their content, not by their files."""
-    config, settings = setup.config, setup.config.decisive()
-    settings["architecture"] = (
-        setup.learner.describe()["decisions"] if config.architecture else None
-    )
-    settings["protocol"] |= {"splits": outcome.fixed_splits}
-    return {"settings": settings, "data": setup.graphs.fingerprint(), "typed": config.typed}
+    config = setup.config
+    given = setup.learner.describe()["decisions"] if config.architecture else None
+    if config.checkpoint:
+        given = weights_digest(Path(config.checkpoint).expanduser())
+    return run_record(config, setup.graphs.fingerprint(), given, outcome.fixed_splits)

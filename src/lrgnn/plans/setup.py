@@ -11,7 +11,8 @@ from pathlib import Path
 from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import derive_seed
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.splits import Selection, Split
+from lrgnn.data.scaffolds import grouped_as_split
+from lrgnn.data.splits import Fold, Selection, Split, with_further_folds
 from lrgnn.engine.executor import Executor
 from lrgnn.engine.learner import Learner
 from lrgnn.engine.store import Fit
@@ -48,6 +49,8 @@ class Setup:
         """For each selection. The paper's protocol has no graphs that only test."""
         everything = self.graphs.labelled if self.config.protocol.name == "paper" else None
         fitted, graphs = [], replace(self.graphs, own_columns=None)  # Workers have no use for them.
+        if len(with_further_folds(graphs, self.protocol[0].search, self.config.search.folds)) > 1:
+            graphs = grouped_as_split(graphs, self.executor.cores)
         for selection in self.protocol:
             fitted.append(
                 graphs.fitted_on(selection.search.train if everything is None else everything)
@@ -59,7 +62,7 @@ class Setup:
     def problem(self, selection: int) -> SearchProblem:
         assert isinstance(self.learner, SearchedLearner)
         return SearchProblem(
-            self._folder("search", selection),
+            self.stage_folder("search", selection),
             self.learner,
             self.config.search,
             self.fitted[selection],
@@ -76,15 +79,20 @@ class Setup:
         problem = self.problem(selection)
         if not (saved := problem.folder.with_suffix(".json")).exists():
             raise UserError(f"{self.config.out} has no architecture yet. Run command=search first.")
-        return problem.learner.proposing(load_search(saved).ranked[0].architecture)
+        return problem.learner.proposing(load_search(saved).architecture)
+
+    def tuning_folds(self, selection: int) -> Sequence[Fold]:
+        if len(folds := self.protocol[selection].tuning) > 1:
+            return folds
+        return with_further_folds(self.fitted[selection], folds[0], self.config.search.folds)
 
     def tuning(self, selection: int) -> Tuning:
         return Tuning(
-            self._folder("tune", selection),
+            self.stage_folder("tune", selection),
             self.searched(selection),
             self.config.tune,
             self.fitted[selection],
-            self.protocol[selection].tuning,
+            self.tuning_folds(selection),
             self.config.seed,
         )
 
@@ -118,6 +126,6 @@ class Setup:
             for number, split in selection.splits.items()
         }
 
-    def _folder(self, stage: str, selection: int) -> Path:
+    def stage_folder(self, stage: str, selection: int) -> Path:
         folder = self.state / stage
         return folder / f"outer{selection}" if len(self.protocol) > 1 else folder

@@ -4,18 +4,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-import torch
-
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import MODEL
 from lrgnn.core.words import counted
-from lrgnn.data.conform import count_unseen
 from lrgnn.engine.store import Fit, ensemble_logits, ensemble_result
-from lrgnn.learners.saved import Description, save_model
+from lrgnn.learners.saved import Description, joined_weights, save_model
+from lrgnn.options.config import Config
 from lrgnn.plans.setup import Setup
 from lrgnn.reporting.outcome import Outcome, Selected
 from lrgnn.reporting.tested import TestedFold
 from lrgnn.reporting.text import repetition
+from lrgnn.search import incumbents
 from lrgnn.search.history import load_search, save_search
 from lrgnn.search.strategy import Strategy
 
@@ -48,14 +47,15 @@ class Search(Step):
         return f"{search.name} search of {label} ({self.strategy.effort(search)})"
 
     def work(self) -> float:
-        return sum(self.strategy.work(self.setup.problem(each)) for each in self.setup.selections)
+        problems = map(self.setup.problem, self.setup.selections)
+        return sum(self.strategy.work(each) + incumbents.work(each) for each in problems)
 
     def run(self, outcome: Outcome) -> Outcome:
         selected = []
         for selection in self.setup.selections:
             problem = self.setup.problem(selection)
             if not (saved := problem.folder.with_suffix(".json")).exists():
-                save_search(saved, self.strategy.run(problem))
+                save_search(saved, incumbents.challenge(problem, self.strategy.run(problem)))
             selected.append(Selected(self.setup.searched(selection), load_search(saved)))
         parameters = self.strategy.supernet_parameters(problem)
         return replace(outcome, selected=selected, supernet_parameters=parameters)
@@ -72,7 +72,7 @@ class Tune(Step):
 
     def work(self) -> float:
         tune, protocol = self.setup.config.tune, self.setup.protocol
-        folds = sum(min(tune.folds, len(selection.tuning)) for selection in protocol)
+        folds = sum(min(tune.folds, len(self.setup.tuning_folds(n))) for n in self.setup.selections)
         screening = len(protocol) * tune.screen_epochs
         return tune.trials * (screening + _SURVIVING_TRIALS * folds * tune.epochs)
 
@@ -119,16 +119,7 @@ class Evaluate(Step):
             raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")
         if self.only is not None:
             return outcome
-        first = fits[0]
-        description = Description(
-            config.dataset.inputs,
-            config.dataset.column,
-            config.model,
-            first.learner.describe(),
-            first.learner.training,
-            first.featurized().schema,
-        )
-        save_model(Path(config.out, MODEL), description, [fit.weights for fit in tested[0]])
+        save_fits(config, tested[0])
         folds = [ensemble_result(members) for members in tested.values()]
         answers = [
             each for number, members in tested.items() if (each := _answers(number, members))
@@ -136,15 +127,17 @@ class Evaluate(Step):
         return replace(outcome, folds=folds, tested=answers)
 
 
+def save_fits(config: Config, members: list[Fit]) -> None:
+    description = Description.of(config, members[0].learner, members[0].featurized().schema)
+    save_model(Path(config.out, MODEL), description, joined_weights([m.weights for m in members]))
+
+
 def _answers(number: int, members: list[Fit]) -> TestedFold | None:
     """None for a single network that was tested under format 1, which kept no predictions."""
     fit, logits = members[0], ensemble_logits(members)
     if fit.test is None or not logits:
         return None
-    graphs, schema = fit.graphs, fit.graphs.schema
-    unseen = count_unseen(graphs, schema, schema.nodes, schema.edges)[fit.test]
-    targets = torch.from_numpy(graphs.targets[fit.test]), graphs.targets[fit.fold.train]
-    return TestedFold(number, schema.task, fit.test, logits["test"], *targets, unseen)
+    return TestedFold.of(number, fit.graphs, fit.fold.train, fit.test, logits["test"])
 
 
 def make_plan(setup: Setup) -> list[Step]:

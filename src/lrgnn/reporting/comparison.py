@@ -9,6 +9,8 @@ from statistics import fmean
 from typing import Any, Self
 
 from lrgnn.core.metrics import sign
+from lrgnn.options.builtins import stated
+from lrgnn.options.config import flatten
 from lrgnn.options.stored import stored_settings
 from lrgnn.reporting.text import PROTOCOL_NOTES, repetition, unit
 
@@ -18,7 +20,7 @@ _BUDGET_KEYS = (
     *("search.steps", "search.paths", "search.population", "search.rounds", "search.finalists"),
     *("tune.trials", "tune.folds", "tune.epochs", "tune.screen_epochs", "train.epochs"),
 )
-_IN_METHOD_NAME = "variant", "ops", "cells", "model.name", "model.layers"
+_IN_METHOD_NAME = "variant", "ops", "cells", "model.name", "model.layers", "model.block"
 _SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size", "model.pool"
 
 
@@ -33,7 +35,8 @@ class Run:
     protocol: str
     metric: str
     budget: str
-    effort: str  # the values of the budget's keys
+    effort: Mapping[str, str]  # the values of the budget's keys
+    spending: tuple[str, ...]  # those, with the budget's own where a search or a block has others
     settings: Mapping[str, str]
     test: Mapping[str, Any]
     members: Sequence[float]  # of an ensemble: the mean test score of each
@@ -48,7 +51,7 @@ class Run:
     @classmethod
     def from_result(cls, name: str, folder: Path, result: Mapping[str, Any]) -> Self:
         settings = {key: _typed(value) for key, value in stored_settings(result["config"]).items()}
-        effort = " ".join(f"{key}={settings[key]}" for key in _BUDGET_KEYS)
+        effort = {key: settings[key] for key in _BUDGET_KEYS}
         if result["config"]["architecture"]:  # Nothing was searched.
             settings = {key: settings[key] for key in settings if not key.startswith("search.")}
         return cls(
@@ -63,6 +66,7 @@ class Run:
             metric=result["metric"],
             budget=result["budget"],
             effort=effort,
+            spending=_spending(result, effort),
             settings=settings,
             test={key: result["test"][key] for key in ("mean", "std", "folds")},
             members=[member["mean"] for member in result.get("members", [])],
@@ -126,8 +130,19 @@ class Comparison:
 
 
 def compare(runs: Sequence[Run]) -> list[Comparison]:
-    groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, run.effort))
+    groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, run.spending))
     return [_comparison(group) for group in groups]
+
+
+def _spending(result: Mapping[str, Any], effort: Mapping[str, str]) -> tuple[str, ...]:
+    settings, budget = stored_settings(result["config"]), result["budget"]
+    search, model, block = (settings[key] for key in ("search.name", "model.name", "model.block"))
+    usual, own = flatten(stated("budget", budget)), {}
+    for group, name in ("search", search), ("block", f"{model}_{block}"):
+        own |= flatten(stated(f"effort/{group}", f"{name}_{budget}"))
+    return tuple(
+        _typed(usual[k]) if k in own and _typed(own[k]) == v else v for k, v in effort.items()
+    )
 
 
 def _comparison(runs: list[Run]) -> Comparison:
@@ -153,11 +168,12 @@ def _comparison(runs: list[Run]) -> Comparison:
             seeds[dataset][" ".join([run.method, *rest])].append(run)
         rows[method][dataset] = run
     first = runs[0]
+    shared = [f"{k}={v}" for k, v in first.effort.items() if all(r.effort[k] == v for r in runs)]
     return Comparison(
         first.metric,
         f"protocol={first.protocol} ({PROTOCOL_NOTES[first.protocol]})",
         repetition(first.protocol),
-        f"budget={first.budget} ({first.effort})",
+        f"budget={first.budget} ({' '.join(shared)})",
         sorted({dataset for row in rows.values() for dataset in row}),
         {method: rows[method] for method in sorted(rows, key=_numbers_in_order)},
         seeds,
@@ -177,7 +193,11 @@ def _distinguishing_keys(runs: list[Run]) -> list[str]:
         by_search = key.startswith("search.") and key != "search.name"
         peers = _group(
             runs,
-            lambda r: (by_dataset and r.fingerprint, by_search and r.settings.get("search.name")),
+            lambda r: (
+                by_dataset and r.fingerprint,
+                by_search and r.settings.get("search.name"),
+                key not in ("seed", "search.name", "architecture") and r.settings["model.block"],
+            ),
         )
         return any(len({run.settings.get(key) for run in group}) > 1 for group in peers)
 

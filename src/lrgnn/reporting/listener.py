@@ -15,4 +15,7 @@ class Listener:
     def logged(self, series: str, rows: Rows) -> None:
         """All the epochs so far of one fit or one search seed."""
 
+    def pictured(self, pictures: Mapping[str, bytes]) -> None:
+        """Those of the search, as soon as it is over."""
+
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None: ...

@@ -97,6 +97,11 @@ class _Scalars(Listener):
                 self.logger.log_metrics({f"{series}/epoch": epoch} | named, step=epoch)
             self._sent[series] = len(rows)
 
+    def pictured(self, pictures: Mapping[str, bytes]) -> None:
+        if isinstance(self.logger, Listener) and not self._failed:
+            with self.guarded():
+                self.logger.pictured(pictures)
+
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None:
         if self.logger is None or self._failed:
             return

@@ -17,7 +17,9 @@ from lrgnn.engine.store import FitResult
 from lrgnn.learners.networks import SearchedLearner
 from lrgnn.options.config import Config
 from lrgnn.reporting.assessment import assess
+from lrgnn.reporting.leaderboard import Standing, summary
 from lrgnn.reporting.tested import TestedFold
+from lrgnn.search.certainty import certainty
 from lrgnn.search.history import Epoch, SearchResult, history_rows
 from lrgnn.search.strategy import Captions
 
@@ -48,6 +50,8 @@ class Outcome:
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     folds: Sequence[FitResult] = ()  # none if the run ends with its search
     tested: Sequence[TestedFold] = ()
+    standings: Sequence[Standing] = ()  # of a portfolio, for each split
+    stop: BaseException | None = None  # what cut it short, to be raised once all is saved
 
     @property
     def histories(self) -> list[list[Epoch]]:
@@ -72,6 +76,7 @@ class Outcome:
             "metric": graphs.task.metric,
             "method": self.selected[0].learner.label,
             **self._scores(),
+            **self._standings(),
             "seconds": self._seconds(),
             "depth": round(mean(choice["architecture"]["depth"] for choice in choices), 1),
             **choices[0],
@@ -95,6 +100,7 @@ class Outcome:
         return {
             "architecture": learner.describe(),
             "hyperparameters": hyperparameters,
+            **_contest(choice, sign(self.graphs.task.metric)),
             "audit": audit,
             "rank_correlation": _rank_correlation(audit),
             "candidates": [
@@ -134,6 +140,12 @@ class Outcome:
             "distance": fmean(distances) if distances else None,
         }
 
+    def _standings(self) -> dict[str, Any]:
+        if not self.standings:
+            return {}
+        found = summary(self.standings, self.tested, self.config.coverage)
+        return found | {"time_limit": self.config.time_limit, "stopped": self.stop is not None}
+
     def _seconds(self) -> dict[str, float | None]:
         timed = [epoch.metrics for history in self.histories for epoch in history]
         epochs = [metrics["seconds"] for metrics in timed if "seconds" in metrics]
@@ -143,6 +155,20 @@ class Outcome:
             "search_epoch": fmean(epochs) if epochs else None,
             "total": sum(stages.values()),
         }
+
+
+def _contest(choice: Selected, sign: int) -> dict[str, Any]:
+    if (search := choice.search) is None:
+        return {"incumbents": {}, "winner": None, "adopted": None, "certainty": None}
+    assert isinstance(choice.learner, SearchedLearner)
+    scores = {"search": search.ranked[0].validation} | search.incumbents
+    signed = {name: sign * score for name, score in scores.items() if score is not None}
+    return {
+        "incumbents": search.incumbents,
+        "winner": max(signed, key=signed.__getitem__) if search.incumbents else None,
+        "adopted": search.adopted and search.adopted[0],
+        "certainty": certainty(choice.learner.space, search),
+    }
 
 
 def _rank_correlation(pairs: Sequence[Sequence[float]]) -> float | None:

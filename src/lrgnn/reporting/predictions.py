@@ -11,14 +11,14 @@ import pandas as pd
 from torch import Tensor
 
 from lrgnn.core.files import atomic_file
-from lrgnn.core.task import Task
+from lrgnn.core.task import Answers, Task
 from lrgnn.reporting.text import spreadsheet
 
 UNSEEN, PROBLEM = "unseen", "problem"
 
 
-def answers_of(task: Task, logits: Tensor, unseen: np.ndarray) -> pd.DataFrame:
-    answers = pd.DataFrame(task.decode(logits))
+def answers_of(task: Task, logits: Tensor, unseen: np.ndarray, extras: Answers) -> pd.DataFrame:
+    answers = pd.DataFrame(task.decode(logits) | extras)
     finite = logits.isfinite().all(dim=1).numpy()
     answers.loc[~finite] = None
     problems = np.where(finite, "", "its features are too far from those in training")

@@ -13,6 +13,7 @@ from lrgnn.data.description import describe_reading
 from lrgnn.learners.lrgnn.space import LrgnnSpace
 from lrgnn.learners.networks import SearchedLearner
 from lrgnn.reporting import plots
+from lrgnn.reporting.alpha_plots import draw_alpha, draw_connections
 from lrgnn.reporting.diagnostics import draw_answers
 from lrgnn.reporting.drawings import draw_architecture
 from lrgnn.reporting.outcome import Outcome
@@ -26,7 +27,8 @@ Pictures = Mapping[str, bytes]
 def write_search_files(folder: Path, outcome: Outcome) -> Outcome:
     """Under protocol=nested, the architecture and the pictures are those of the first fold."""
     learner, search = outcome.selected[0].learner, outcome.selected[0].search
-    write_json(folder / "architecture.json", learner.describe())
+    described = learner.describe()
+    write_json(folder / "architecture.json", described, 2 if "block" in described else 1)
     if not isinstance(learner, SearchedLearner) or learner.architecture is None:
         return outcome
     space = learner.space
@@ -47,11 +49,10 @@ def write_search_files(folder: Path, outcome: Outcome) -> Outcome:
 
     seed = search.ranked[0].history
     title, step, curve_step = outcome.captions
-    history = _weighted(search.histories[seed])
-    pictures["alpha"] = plots.draw_alpha(space, history, title.format(seed=seed), step)
+    pictures["alpha"] = draw_alpha(space, search, title.format(seed=seed), step)
     write_atomically(folder / "alpha.png", pictures["alpha"])
     if isinstance(space, LrgnnSpace):
-        pictures["connections"] = plots.draw_connections(space, history[-1].weights)
+        pictures["connections"] = draw_connections(space, search)
     curves = [[epoch.metrics for epoch in history] for history in search.histories]
     pictures["search_curves"] = plots.draw_curves(curves, "seed", curve_step)
     return replace(outcome, pictures=pictures)
@@ -71,6 +72,8 @@ def write_run_files(folder: Path, outcome: Outcome, result: Mapping[str, Any]) -
             "epoch",
         )
         pictures = {**pictures, "fold_curves": curves}
+    if board := result.get("leaderboard"):
+        write_atomically(folder / "leaderboard.csv", pd.DataFrame(board).to_csv(index=False))
     worst = []
     if outcome.tested:
         write_tested(folder / "predictions.csv", outcome.graphs, outcome.tested)

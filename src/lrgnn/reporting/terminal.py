@@ -22,6 +22,8 @@ from lrgnn.reporting.text import (
     PROTOCOL_NOTES,
     assessment,
     cautions,
+    contest,
+    decided,
     duration,
     mean_and_deviation,
     mean_and_range,
@@ -29,6 +31,7 @@ from lrgnn.reporting.text import (
     short,
     shown,
     size,
+    trustworthiness,
     unit,
 )
 
@@ -47,6 +50,7 @@ class Display(Listener):
         self._expected: Mapping[str, float] = {}
         self._done: dict[str, float] = {}
         self._timed_work = 0.0
+        self._limit: float | None = None
         self._started = self._last_advance = time.monotonic()
 
     def say(self, *lines: str) -> None:
@@ -72,8 +76,11 @@ class Display(Listener):
             self.say(f"Working in {out}; run again with this out= to carry on after a stop.")
 
     @contextmanager
-    def progress(self, expected: Mapping[str, float]) -> Iterator[None]:
-        """`expected` is the work in each stage, in order."""
+    def progress(
+        self, expected: Mapping[str, float], seconds: float | None = None
+    ) -> Iterator[None]:
+        """`expected` is the work in each stage, in order. A time limit gives `seconds`."""
+        self._limit = seconds
         self._expected, self._started = expected, time.monotonic()
         if self._live:
             with Live(console=self._console, get_renderable=self._bar, transient=True):
@@ -98,12 +105,16 @@ class Display(Listener):
     def _bar(self) -> RenderableType:
         row = Table.grid(padding=(0, 2))
         bar = ProgressBar(sum(self._expected.values()), sum(self._done.values()), width=30)
+        if self._limit:
+            bar = ProgressBar(self._limit, time.monotonic() - self._started, width=30)
         row.add_row(f"{self._stage:8}", bar, self._times())
         return row
 
     def _times(self) -> str:
         now = time.monotonic()
         elapsed = f"{duration(now - self._started)} so far"
+        if self._limit:
+            return f"{elapsed}, at most {duration(max(1, self._limit - now + self._started))} left"
         if not self._timed_work:
             return elapsed
         pace = (self._last_advance - self._started) / self._timed_work
@@ -117,6 +128,9 @@ class Display(Listener):
         architecture, metric = result["architecture"], result["metric"]
         whose = " of fold 0" if result["outer_folds"] else ""
         lines = [f"Architecture{whose}: {result['method']}, depth {architecture['depth']}"]
+        if board := result.get("leaderboard"):
+            kept = (f"{row['learner']} {row['weight']:.0%}" for row in board if row["weight"])
+            lines = [f"Ensemble: {', '.join(kept)}"]
         if "decisions" in architecture and (self._live or not self._prefix):
             # Putting it in words imports no op. An outside variant would be imported.
             ops = frozenset(targets_in(architecture.get("classes")))
@@ -124,10 +138,11 @@ class Display(Listener):
                 architecture, "The result", Trust(typed=ops | trusted)
             )
             lines += [f"  {line}" for line in space.in_words(choices)]
+        lines += [*decided(result), *contest(result)]
         if settings := result["hyperparameters"].items():
             lines.append("Trained with: " + " ".join(f"{k}={short(v)}" for k, v in settings))
         if (agreement := result["rank_correlation"]) is not None:
-            lines.append(f"Rank correlation of shared weights with training anew: {agreement:.2f}")
+            lines.append(f"Rank correlation of the supernet with training anew: {agreement:.2f}")
         if "test" in result:
             folds = len(result["test"]["folds"])
             lines.append(
@@ -135,7 +150,7 @@ class Display(Listener):
                 + (f"over {folds} {repetition(result['protocol'])}s " if folds > 1 else "")
                 + f"(protocol={result['protocol']}, {PROTOCOL_NOTES[result['protocol']]})"
             )
-            lines += assessment(result)
+            lines += assessment(result) + trustworthiness(result)
             if members := [member["mean"] for member in result.get("members", [])]:
                 alone = mean_and_range(members, metric)
                 lines.append(f"That is an ensemble of {len(members)}. Each alone: {alone}")

@@ -1,15 +1,17 @@
 """The tested examples of a run, with the answers that they got."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from lrgnn.core.task import Classification, MultiLabel, Regression, Task
+from lrgnn.core.task import Answers, Classification, MultiLabel, Regression, Task
+from lrgnn.data.conform import count_unseen
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.reporting.predictions import answers_of, joined_header, write_predictions
 
@@ -27,6 +29,14 @@ class TestedFold:
     targets: Tensor
     training_targets: np.ndarray
     unseen: np.ndarray
+    extras: Answers = field(default_factory=dict)  # intervals and similarity
+
+    @classmethod
+    def of(cls, number: int, graphs: Graphs, train: Indices, test: Indices, logits: Tensor) -> Self:
+        schema, targets = graphs.schema, graphs.targets
+        unseen = count_unseen(graphs, schema, schema.nodes, schema.edges)[test]
+        truth = torch.from_numpy(targets[test])
+        return cls(number, schema.task, test, logits, truth, targets[train], unseen)
 
 
 def tested_table(graphs: Graphs, folds: Sequence[TestedFold]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -37,7 +47,7 @@ def tested_table(graphs: Graphs, folds: Sequence[TestedFold]) -> tuple[pd.DataFr
     truth = {name: each for name, each in _truth(graphs).items() if name not in names}
     own = pd.concat([own.reset_index(drop=True), pd.DataFrame(truth)], axis=1)
     answers = pd.concat(
-        answers_of(fold.task, fold.logits, fold.unseen)
+        answers_of(fold.task, fold.logits, fold.unseen, fold.extras)
         .set_index(fold.examples)
         .assign(fold=fold.number)
         for fold in folds

@@ -77,6 +77,62 @@ def assessment(result: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def contest(result: Mapping[str, Any]) -> list[str]:
+    """How the found network did against the hand-made ones."""
+    if not (incumbents := result.get("incumbents")):
+        return []
+    metric, winner = result["metric"], result["winner"]
+    scores = {"found": result["candidates"][0]["validation"]} | incumbents
+    listed = ", ".join(f"{name} {shown(s, metric) or 'diverged'}" for name, s in scores.items())
+    verdict = "The found network won."
+    if winner != "search":
+        verdict = f"The hand-made {winner} won" + "; try model=gin" * (winner == "gin") + "."
+        verdict += " The found network is kept." * (not result["adopted"])
+    if result["adopted"]:
+        verdict += f" The hand-made {result['adopted']} takes the found network's place."
+    return [f"Validation {metric} after the same short training: {listed}. {verdict}"]
+
+
+def trustworthiness(result: Mapping[str, Any]) -> list[str]:
+    """Of a portfolio: what its networks added, and how its intervals or probabilities held."""
+    if "leaderboard" not in result:
+        return []
+    metric, without = result["metric"], result["without_networks"]
+    lines = [
+        f"Cross-validated {metric} of the ensemble: {shown(result['validation']['mean'], metric)}"
+    ]
+    lines[0] += "." if without is None else f"; without the networks, {shown(without, metric)}."
+    if held := result["coverage"]:
+        lines.append(
+            f"The {held['wanted']:.0%} intervals hold {held['test']:.1%} of the test values."
+        )
+    if sure := result["calibration"]:
+        lines.append(
+            f"On the test set its answers claim {sure['confidence']:.1%} and are right "
+            f"{sure['right']:.1%} of the time; the expected calibration error is "
+            f"{sure['error']:.1%}."
+        )
+    return lines
+
+
+def decidedness(certainty: Mapping[str, Sequence[str]], seeds: int) -> str:
+    others = (
+        f"{len(certainty['differing'])} differ between seeds"
+        if seeds > 1
+        else "there was no second seed"
+    )
+    return (
+        f"Of the {counted(len(certainty['all']), 'decision')} in the found network, "
+        f"{len(certainty['open'])} stayed open, {len(certainty['unmoved'])} hardly moved from "
+        f"the start, and {others}."
+    )
+
+
+def decided(result: Mapping[str, Any]) -> list[str]:
+    seeds = len({each["seed"] for each in result["candidates"]})
+    return [decidedness(result["certainty"], seeds)] if result.get("certainty") else []
+
+
 def cautions(result: Mapping[str, Any]) -> list[str]:
     architecture = result["architecture"]
     found = {
@@ -139,6 +195,9 @@ def render(template: str, **values: Any) -> str:
     for function in (
         unit,
         assessment,
+        contest,
+        trustworthiness,
+        decided,
         cautions,
         repetition,
         shown,

@@ -13,6 +13,7 @@ from pytorch_lightning.loggers import Logger
 from lrgnn.core.errors import first_line
 from lrgnn.reporting.listener import Listener
 from lrgnn.reporting.loggers import LoggedRun
+from lrgnn.reporting.text import contest, decided
 
 _CONNECT_SECONDS, _FINISH_SECONDS = 20, 60
 
@@ -52,6 +53,7 @@ class WandbLogger(Logger, Listener):
         except (wandb.Error, OSError) as error:
             run.say(f"W&B is logging offline: {first_line(error)}")
             self._run = start("offline", f"{run.id}-offline")  # A failed start keeps its id.
+        self._pictured: set[str] = set()
         self._held: dict[str, int] = {}  # axis -> the epochs that an earlier attempt sent
 
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
@@ -73,12 +75,18 @@ class WandbLogger(Logger, Listener):
         if step > self._held[axis]:
             self._run.log(dict(metrics))
 
+    def pictured(self, pictures: Mapping[str, bytes]) -> None:
+        import wandb
+
+        new = {k: Image.open(io.BytesIO(v)) for k, v in pictures.items() if k not in self._pictured}
+        self._run.log({f"pictures/{name}": wandb.Image(image) for name, image in new.items()})
+        self._pictured |= set(new)
+
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None:
         import wandb
 
-        self._run.log(
-            {f"pictures/{k}": wandb.Image(Image.open(io.BytesIO(v))) for k, v in pictures.items()}
-        )
+        self.pictured(pictures)
+        self._run.summary.update({"search": " ".join([*decided(result), *contest(result)])})
         tables = {"candidates": result["candidates"], "trials": result["trials"]}
         if "test" in result:
             tables["folds"] = {part: result[part]["folds"] for part in ("validation", "test")}

@@ -38,13 +38,8 @@ class Evolution(SupernetStrategy):
         ranked = problem.pick(found)
 
         # The first generation is a random sample, and the same under every mode of sharing.
-        sample = dict(islice(_scores(jobs[0]).items(), settings.audit))
-        fits = [problem.candidate_fit(f"_audit{n}", each) for n, each in enumerate(sample)]
-        audit = [
-            (shared[1], anew.validation)
-            for shared, anew in zip(sample.values(), problem.executor.run(fits), strict=True)
-            if shared and anew.validation is not None
-        ]
+        sample = islice(_scores(jobs[0]).items(), settings.audit)
+        audit = problem.audit({each: shared[1] for each, shared in sample if shared})
         return SearchResult(ranked, [job.history() for job in jobs], audit)
 
     def finish(self, job: SupernetJob, module: SupernetModule, history: list[Epoch]) -> None:
@@ -67,7 +62,7 @@ class Evolution(SupernetStrategy):
     def work(self, problem: SearchProblem) -> float:
         settings = problem.settings
         more_fits = settings.seeds * (settings.finalists - 1) + settings.audit
-        return super().work(problem) + more_fits * settings.candidate_epochs
+        return super().work(problem) + more_fits * problem.candidate_work
 
 
 def _scores(job: SupernetJob) -> Scores:

@@ -31,6 +31,12 @@ class SearchResult:
     histories: list[list[Epoch]]  # one for each seed
     # For some random architectures: the score with shared weights, and after training anew.
     audit: list[tuple[float, float]] = field(default_factory=list)
+    incumbents: dict[str, float | None] = field(default_factory=dict)  # their validation scores
+    adopted: tuple[str, Architecture] | None = None  # an incumbent that takes the found one's place
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.adopted[1] if self.adopted else self.ranked[0].architecture
 
 
 def mean_entropy(weights: Weights) -> float:
@@ -62,7 +68,8 @@ def history_rows(space: SearchSpace, seed: int, history: Sequence[Epoch]) -> lis
 def save_search(path: Path, result: SearchResult) -> None:
     ranked = [vars(c) | {"architecture": dict(c.architecture)} for c in result.ranked]
     histories = [[asdict(epoch) for epoch in history] for history in result.histories]
-    write_json(path, {"ranked": ranked, "histories": histories, "audit": result.audit})
+    adopted = result.adopted and (result.adopted[0], dict(result.adopted[1]))
+    write_json(path, vars(result) | {"ranked": ranked, "histories": histories, "adopted": adopted})
 
 
 def load_search(path: Path) -> SearchResult:
@@ -74,4 +81,6 @@ def load_search(path: Path) -> SearchResult:
         ],
         [[Epoch(**epoch) for epoch in history] for history in saved["histories"]],
         saved["audit"],
+        saved.get("incumbents", {}),
+        (adopted[0], Architecture(adopted[1])) if (adopted := saved.get("adopted")) else None,
     )

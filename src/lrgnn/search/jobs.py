@@ -12,6 +12,7 @@ from pytorch_lightning.callbacks import LambdaCallback
 
 from lrgnn.core.files import check_format, read_json, write_atomically, write_json
 from lrgnn.core.runtime import Compute, derive_seed
+from lrgnn.core.space import Architecture
 from lrgnn.core.specs import Spec
 from lrgnn.core.words import counted
 from lrgnn.data.batching import GraphStore
@@ -44,20 +45,16 @@ class SupernetStrategy(Strategy):
         return f"{settings.seeds} x {counted(settings.epochs, 'epoch')}"
 
     def work(self, problem: SearchProblem) -> float:
-        return problem.settings.seeds * (
-            sum(self.steps(problem)) + problem.settings.candidate_epochs
-        )
+        return problem.settings.seeds * (sum(self.steps(problem)) + problem.candidate_work)
 
     def rehearse(self, problem: SearchProblem, lesson: Lesson) -> tuple[TrainerOptions, set[str]]:
         return problem.trainer.rehearse(self.make_module(problem, lesson), lesson.folder)
 
     def supernet_parameters(self, problem: SearchProblem) -> int | None:
-        settings = problem.settings
+        settings, schema = problem.settings, problem.supernet_graphs.schema
         # Outside ops are sized by a trial, which the meta device cannot run.
         with torch.device("cpu" if problem.space.has_own_ops else "meta"):
-            supernet = problem.learner.supernet(
-                problem.graphs.schema, settings.hidden, settings.dropout
-            )
+            supernet = problem.learner.supernet(schema, settings.hidden, settings.dropout)
         return sum(parameter.numel() for parameter in supernet.parameters())
 
     def train_seeds(self, problem: SearchProblem) -> list["SupernetJob"]:
@@ -119,10 +116,11 @@ class SupernetJob:
         problem, checkpoint = self.problem, self.path.with_suffix(".pt")
         seed = derive_seed(problem.seed, "supernet", self.number)
         lesson = Lesson(
-            GraphStore(problem.graphs, compute.device),
-            problem.fold,
+            GraphStore(problem.supernet_graphs, compute.device),
+            problem.folds[self.index % len(problem.folds)],
             seed,
             self.path.with_suffix(""),
+            pace=compute.pace(),
         )
         module, saved = self.strategy.make_module(problem, lesson), {}
         if checkpoint.exists():
@@ -143,6 +141,15 @@ class SupernetJob:
             self.strategy.finish(self, module, history)
         self.save_history(history, finished=True, diverged=module.diverged)
         checkpoint.unlink(missing_ok=True)
+
+    def save_derived(self, architecture: Architecture, **more: Any) -> None:
+        """For a strategy whose architecture is not simply the heaviest options."""
+        write_json(
+            self.path.with_suffix(".derived.json"), {"decisions": dict(architecture), **more}
+        )
+
+    def derived(self) -> dict[str, Any]:
+        return read_json(self.path.with_suffix(".derived.json"))
 
     def save_history(self, history: Sequence[Epoch], **state: bool) -> None:
         write_json(self.path, {**state, "history": [asdict(epoch) for epoch in history]})

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import cache
 from random import Random
 
-from lrgnn.core.files import read_json, write_json
 from lrgnn.core.space import Architecture, SearchSpace, Weights
 from lrgnn.search.differentiable import Differentiable
 from lrgnn.search.history import Epoch
@@ -30,10 +29,10 @@ class Measured(Differentiable):
             return (module.score(architecture) or [math.inf])[0]
 
         best = derive_by_effect(module.space, history[-1].weights, loss, Random(module.seed))
-        write_json(job.path.with_suffix(".derived.json"), {"decisions": dict(best)})
+        job.save_derived(best)
 
     def derive(self, job: SupernetJob) -> Architecture:
-        return Architecture(read_json(job.path.with_suffix(".derived.json"))["decisions"])
+        return Architecture(job.derived()["decisions"])
 
 
 def derive_by_effect(

@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from lrgnn.core.errors import UserError
@@ -11,8 +13,9 @@ from lrgnn.core.metrics import sign
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.splits import Fold
+from lrgnn.data.splits import Fold, with_further_folds
 from lrgnn.engine.executor import Executor
+from lrgnn.engine.learner import Learner
 from lrgnn.engine.store import Fit
 from lrgnn.engine.trainer import TrainerOptions
 from lrgnn.learners.networks import SearchedLearner
@@ -42,20 +45,49 @@ class SearchProblem:
     def sign(self) -> int:
         return sign(self.graphs.task.metric)
 
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return with_further_folds(self.graphs, self.fold, self.settings.folds)
+
+    @property
+    def candidate_work(self) -> int:
+        return self.settings.candidate_epochs * len(self.folds)
+
+    @property
+    def supernet_graphs(self) -> Graphs:
+        """With what the learner computes for nodes. Its side inputs would only distract."""
+        for_nodes = [each for each in self.learner.featurizers() if each.gives == "node"]
+        return self.graphs.featurized(for_nodes, self.fold.train)
+
     def score(self, architectures: Iterable[Mapping[str, str]]) -> list[float | None]:
         """Each one's validation score after a short training, or None if it diverged."""
         checked = [
             self.space.checked(each, "The strategy's architecture") for each in architectures
         ]
         names = {a: hashlib.sha256(repr(a).encode()).hexdigest()[:12] for a in checked}
-        results = self.executor.run([self.candidate_fit(f"_{n}", a) for a, n in names.items()])
-        scores = {each: result.validation for each, result in zip(names, results, strict=True)}
-        return [scores[each] for each in checked]
+        scored = self.score_named({f"_{n}": self.learner.proposing(a) for a, n in names.items()})
+        return [scored[f"_{names[each]}"] for each in checked]
+
+    def score_named(self, learners: Mapping[str, Learner]) -> dict[str, float | None]:
+        fits = {name: self.candidate_fits(name, each) for name, each in learners.items()}
+        self.executor.run([fit for each in fits.values() for fit in each])
+        scores = {n: [r.validation for r in self.executor.run(each)] for n, each in fits.items()}
+        return {
+            n: None if None in s else fmean(each or 0.0 for each in s) for n, s in scores.items()
+        }
 
     def pick(self, found: Sequence[tuple[int, Architecture]]) -> list[Candidate]:
         """Train what each seed found from scratch. A seed that diverged found nothing."""
-        fits = [self.candidate_fit(number, each) for number, (_, each) in enumerate(found)]
-        return self.ranked(found, [result.validation for result in self.executor.run(fits)])
+        learners = {str(n): self.learner.proposing(each) for n, (_, each) in enumerate(found)}
+        return self.ranked(found, list(self.score_named(learners).values()))
+
+    def audit(self, claims: Mapping[Architecture, float]) -> list[tuple[float, float]]:
+        """What the search says of each, beside its score when it is trained anew."""
+        anew = self.score_named(
+            {f"_audit{n}": self.learner.proposing(a) for n, a in enumerate(claims)}
+        )
+        pairs = zip(claims.values(), anew.values(), strict=True)
+        return [(claim, score) for claim, score in pairs if score is not None]
 
     def ranked(
         self, found: Sequence[tuple[int, Architecture]], scores: Sequence[float | None]
@@ -69,13 +101,15 @@ class SearchProblem:
     def best_first(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=lambda candidate: -self.sign * candidate.validation)
 
-    def candidate_fit(self, name: int | str, architecture: Architecture) -> Fit:
-        """The short training from scratch by which candidates are compared."""
-        learner = self.learner.proposing(architecture)
-        return Fit(
-            self.folder / f"candidate{name}.json",
-            learner.with_training(epochs=self.settings.candidate_epochs),
-            self.graphs,
-            self.fold,
-            derive_seed(self.seed, "candidate"),
-        )
+    def candidate_fits(self, name: int | str, learner: Learner) -> list[Fit]:
+        """The short trainings from scratch by which candidates are compared."""
+        return [
+            Fit(
+                self.folder / f"candidate{name}{f'-fold{number}' * (number > 0)}.json",
+                learner.with_training(epochs=self.settings.candidate_epochs),
+                self.graphs,
+                fold,
+                derive_seed(self.seed, "candidate") + number,
+            )
+            for number, fold in enumerate(self.folds)
+        ]

@@ -8,6 +8,7 @@ from optuna.trial import FrozenTrial
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.core.words import counted
+from lrgnn.engine.store import Fit
 from lrgnn.engine.study import Study
 from lrgnn.options.settings import SearchConfig
 from lrgnn.search.history import Candidate, SearchResult
@@ -28,12 +29,17 @@ class Sampled(Strategy):
         def architecture(trial: FrozenTrial) -> Architecture:
             return space.sample(lambda decision: trial.params[decision.name])
 
+        def fits(trial: FrozenTrial) -> list[Fit]:
+            return problem.candidate_fits(
+                trial.number, problem.learner.proposing(architecture(trial))
+            )
+
         study = Study(
             problem.folder,
             problem.settings.samples,
             derive_seed(problem.seed, "search"),
             {each.name: CategoricalDistribution(each.options) for each in space.decisions},
-            rungs=[lambda trial: [problem.candidate_fit(trial.number, architecture(trial))]],
+            rungs=[fits],
             learns=self.learns,
             sign=problem.sign,
         )

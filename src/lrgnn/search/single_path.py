@@ -2,12 +2,14 @@
 
 from itertools import count, islice
 from random import Random
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lrgnn.core.runtime import derive_seed
+from lrgnn.core.space import Architecture
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
 from lrgnn.search.supernet import SupernetModule
@@ -16,13 +18,13 @@ from lrgnn.search.supernet import SupernetModule
 class SinglePathModule(SupernetModule):
     """Each step trains uniformly drawn architectures. It has no validation of its own."""
 
-    def val_dataloader(self) -> list[Batch]:
+    def val_dataloader(self) -> Any:
         return []
 
     def plan_epoch(self) -> list[Indices]:
         random = np.random.default_rng([self.seed, self.current_epoch])
-        size, steps = self.settings.batch_size, self.settings.steps
-        passes = (self.store.shuffled(self.fold.train, size, random) for _ in count())
+        steps = self.settings.steps
+        passes = (self.shuffled(self.fold.train, random) for _ in count())
         return list(islice((b for each in passes for b in each), steps)) if steps else next(passes)
 
     def on_train_start(self) -> None:
@@ -35,10 +37,13 @@ class SinglePathModule(SupernetModule):
         super().on_train_epoch_start()
         self._paths = Random(derive_seed(self.seed, self.current_epoch, "paths"))
 
+    def draw(self) -> Architecture:
+        return self.space.draw(self._paths)
+
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         losses = []
         for _ in range(paths := self.settings.paths):
-            loss = self.loss(self.network.along(self.space.draw(self._paths))(batch), batch)
+            loss = self.loss(self.network.along(self.draw())(batch), batch)
             self.manual_backward(loss / paths)
             losses.append(loss.detach())
         group = self.trainer.optimizers[0].param_groups[0]

@@ -45,7 +45,7 @@ class Strategy:
 
     def work(self, problem: SearchProblem) -> float:
         """For the time left, in epochs of a derived network."""
-        return problem.settings.samples * problem.settings.candidate_epochs
+        return problem.settings.samples * problem.candidate_work
 
     def rehearse(self, problem: SearchProblem, lesson: Lesson) -> tuple[TrainerOptions, set[str]]:
         """Try the user's own parts on any supernet. Returns its options, and what it logs."""

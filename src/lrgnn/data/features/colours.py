@@ -18,20 +18,31 @@ MAX_KNOWN = 200_000  # Each is a row of weights, which every step of the optimis
 
 
 def counted_colours(
-    codes: Tensor, edge_index: Tensor, graph_of_node: Tensor, iterations: int
+    codes: Tensor, edge_index: Tensor, graph_of_node: Tensor, iterations: int, counted: bool = True
 ) -> Tensor:
     """[nodes, iterations + 1] hashes, the same for a graph whatever others come with it."""
     colours = torch.zeros_like(graph_of_node)
     for column in codes.t():
         colours = mix(colours + column)
-    (sources, targets), counted = edge_index, []
+    (sources, targets), rounds = edge_index, []
     for _ in range(iterations + 1):
         keys, order = (colours + graph_of_node).sort()
         ranks = torch.arange(len(keys), device=keys.device) - torch.searchsorted(keys, keys)
-        counted.append(colours + torch.empty_like(ranks).scatter_(0, order, ranks))
+        rounds.append(colours + counted * torch.empty_like(ranks).scatter_(0, order, ranks))
         # A sum of hashes stands for the multiset of the neighbours' colours.
         colours = mix(colours.index_add(0, targets, mix(colours)[sources]))
-    return torch.stack(counted, dim=1)
+    return torch.stack(rounds, dim=1)
+
+
+def node_colours(
+    graphs: Graphs, iterations: int, flags: tuple[int, ...], counted: bool = True
+) -> Tensor:
+    nodes = graphs.schema.nodes
+    inputs = graphs.node_inputs(nodes.degrees)
+    codes = torch.from_numpy(np.hstack([nodes.codes(inputs), inputs.values[:, flags] == 1]))
+    edge_index = torch.from_numpy(np.stack([graphs.columns, graphs.rows]))
+    owners = torch.repeat_interleave(torch.from_numpy(graphs.sizes))
+    return counted_colours(codes, edge_index, owners, iterations, counted)
 
 
 def mix(numbers: Tensor) -> Tensor:
@@ -80,16 +91,8 @@ class Colours(Featurizer):
         return flagged.model_copy(update={"known": tuple(distinct[kept].tolist())})
 
     def compute(self, graphs: Graphs) -> Tensor:
-        nodes = graphs.schema.nodes
-
-        def hashed() -> Tensor:
-            inputs = graphs.node_inputs(nodes.degrees)
-            codes = np.hstack([nodes.codes(inputs), inputs.values[:, self.flags] == 1])
-            edge_index = torch.from_numpy(np.stack([graphs.columns, graphs.rows]))
-            owners = torch.repeat_interleave(torch.from_numpy(graphs.sizes))
-            return counted_colours(torch.from_numpy(codes), edge_index, owners, self.iterations)
-
-        return self.once(graphs, (self.iterations, self.flags, nodes.vocabularies), hashed)
+        key = self.iterations, self.flags, graphs.schema.nodes.vocabularies
+        return self.once(graphs, key, lambda: node_colours(graphs, self.iterations, self.flags))
 
     def block(self, graphs: Graphs) -> Tensor:
         return look_up(torch.tensor(self.known, dtype=torch.int64), self.compute(graphs))

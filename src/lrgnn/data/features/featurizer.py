@@ -1,7 +1,10 @@
 """Features that are computed from the graphs, as opposed to read with them."""
 
+import pkgutil
 from abc import abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -34,7 +37,7 @@ class Featurizer(BaseModel):
     def fitted(self, graphs: "Graphs", training: "Indices") -> Self:
         return self
 
-    def once(self, graphs: "Graphs", key: Hashable, compute: Callable[[], Any]) -> Any:
+    def once(self, graphs: "Graphs", key: object, compute: Callable[[], Any]) -> Any:
         """The result stays with the graphs, for every fold and worker."""
         if (self.name, key) not in graphs.computed:
             graphs.computed[self.name, key] = compute()
@@ -45,7 +48,13 @@ class Featurizer(BaseModel):
     def _of_its_own_class(cls, saved: Any, validate: Callable[[Any], Self]) -> Any:
         if cls is not Featurizer or not isinstance(saved, dict):
             return validate(saved)
-        kinds = {kind.model_fields["name"].default: kind for kind in cls.__subclasses__()}
+        for module in pkgutil.iter_modules([str(Path(__file__).parent)], f"{__package__}."):
+            import_module(module.name)  # Nothing else may have needed it yet.
+        kinds = {kind.model_fields["name"].default: kind for kind in _descendants(cls)}
         if saved.get("name") not in kinds:
             raise ValueError(f"this lrgnn has no featurizer {saved.get('name')}")
         return kinds[saved["name"]].model_validate(saved)
+
+
+def _descendants(kind: type[Featurizer]) -> list[type[Featurizer]]:
+    return [each for child in kind.__subclasses__() for each in (child, *_descendants(child))]

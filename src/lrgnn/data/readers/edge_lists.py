@@ -102,6 +102,7 @@ class _Elements:
             .T
         )
         self._owners, names = pd.factorize(np.array([graph for graph, _ in numbers], object))
+        self._names = np.array([node for _, node in numbers], object)
         self._graphs = {name: number for number, name in enumerate(names)}
 
         self._ignored = [*tables.ignored, *edges.ignored, *(nodes.ignored if nodes else ())]
@@ -194,7 +195,8 @@ class _Elements:
             self._edge_features[edges] if self._layout.edges else None,
             None if self._weights is None else self._weights[edges],
         )
-        return replace(graphs, layout=self._layout, ignored=tuple(self._ignored))
+        names = self._names[nodes].tolist()
+        return replace(graphs, layout=self._layout, ignored=tuple(self._ignored), node_names=names)
 
 
 def _key(table: Table, row: Row, place: int) -> tuple[str, str]:

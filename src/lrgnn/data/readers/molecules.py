@@ -56,4 +56,4 @@ def join_molecules(name: str, molecules: Sequence[Molecule], labels: Labels) -> 
     graphs = Graphs.from_edges(name, sizes, bonds[:, :2].T + starts, labels, *features)
     scaffolds = np.array([molecule.scaffold for molecule in molecules], object)
     groups = None if scaffolds[0] is None else pd.factorize(scaffolds)[0]
-    return replace(graphs, notes=(), groups=groups)
+    return replace(graphs, notes=(), groups=groups, smiles=[each.smiles for each in molecules])

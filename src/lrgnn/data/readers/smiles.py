@@ -24,6 +24,7 @@ class Molecule:
     atoms: np.ndarray  # [atoms, 9]
     bonds: np.ndarray  # [bonds, 2 atoms + 3]
     scaffold: str | None  # if asked for
+    smiles: str
 
 
 def parse(smiles: str, scaffold: bool = False, canonical: bool = True) -> Molecule | str:
@@ -47,7 +48,12 @@ def parse(smiles: str, scaffold: bool = False, canonical: bool = True) -> Molecu
         elif "@" in smiles:
             molecule = chem.MolFromSmiles(chem.MolToSmiles(molecule)) or molecule
         core = chemistry.scaffold(molecule) if scaffold else None
-    return Molecule(_atoms(molecule), _bonds(molecule), core)
+    return Molecule(_atoms(molecule), _bonds(molecule), core, smiles)
+
+
+def canonical_molecule(smiles: str) -> Any:
+    """RDKit's molecule, of a SMILES that `parse` has accepted."""
+    return _rewritten(chemistry.rdkit()[0].MolFromSmiles(smiles), smiles)
 
 
 def _rewritten(molecule: Any, smiles: str) -> Any:

@@ -1,6 +1,7 @@
 """LRGNN as a learner."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -13,22 +14,49 @@ from lrgnn.core.task import Task
 from lrgnn.data.batching import Batch
 from lrgnn.data.features.colours import Colours
 from lrgnn.data.features.featurizer import Featurizer
+from lrgnn.data.features.walks import Walks
 from lrgnn.data.graphs import Schema
+from lrgnn.engine.learner import Learner, make_learner
 from lrgnn.learners.lrgnn.network import Blueprint, Network
 from lrgnn.learners.lrgnn.space import LrgnnSpace, make_space
-from lrgnn.learners.networks import SearchedLearner, options
+from lrgnn.learners.networks import NetworkLearner, SearchedLearner, options
 from lrgnn.nn.aggregators import EdgeEmbedding
 from lrgnn.nn.merges import Input
 from lrgnn.nn.ops import make_aggregator, make_merge, make_readout
 from lrgnn.options.builtins import OP_GROUPS
 from lrgnn.options.config import Config, op_spec
-from lrgnn.options.settings import TuneConfig
+from lrgnn.options.settings import ModelConfig, TuneConfig
 
 
 class Lrgnn(SearchedLearner):
     @property
     def label(self) -> str:
-        return " + ".join([self.space.label, *(each.name for each in self.featurizers())])
+        sides = (each.name for each in self.featurizers() if each.gives != "node")
+        return " + ".join([self.space.label + " (modern)" * self.is_modern, *sides])
+
+    @property
+    def is_modern(self) -> bool:
+        return self.settings.block == "modern"
+
+    @property
+    def wants_edge_features(self) -> bool:
+        return self.is_modern
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | ({"block": "modern"} if self.is_modern else {})
+
+    def incumbents(self) -> dict[str, Learner]:
+        # A modern block has its residual built in.
+        schemes = {"residual": "chain" if self.is_modern else "residual", "jumping": "jumping"}
+        ops = {"aggregator": "gine"} if self.is_modern else {}
+        named = {n: self.proposing(self.space.hand_made(s, **ops)) for n, s in schemes.items()}
+        settings = ModelConfig.model_validate(
+            self.settings.model_dump(include=set(ModelConfig.model_fields))
+            | {"name": "gin", "layers": self.space.ops}
+        )
+        gin = make_learner(settings, self.training)
+        assert isinstance(gin, NetworkLearner)
+        return {**named, "gin": replace(gin, trainer=self.trainer)}
 
     def configured_space(self, config: Config) -> LrgnnSpace:
         names = {group: getattr(config, group) for group in OP_GROUPS}
@@ -36,7 +64,8 @@ class Lrgnn(SearchedLearner):
 
     def featurizers(self) -> Sequence[Featurizer]:
         wanted = self.settings.colours and self.training.colour_dropout < 1
-        return [Colours(iterations=self.settings.colours)] if wanted else []
+        colours = [Colours(iterations=self.settings.colours)] if wanted else []
+        return [*colours, *([Walks(steps=self.settings.walks)] if self.settings.walks else [])]
 
     def distributions(self, tune: TuneConfig) -> dict[str, BaseDistribution]:
         distributions = super().distributions(tune)
@@ -44,6 +73,8 @@ class Lrgnn(SearchedLearner):
             distributions["colour_dropout"] = options(
                 tune.colour_dropout, self.training.colour_dropout
             )
+        if self.is_modern and tune.virtual_node:
+            distributions["virtual_node"] = options(tune.virtual_node, self.training.virtual_node)
         return distributions
 
     def hyperparameters(self, tune: TuneConfig, task: Task) -> dict[str, Any]:
@@ -54,12 +85,9 @@ class Lrgnn(SearchedLearner):
         )
 
     def build(self, schema: Schema) -> nn.Module:
-        rates = self.training.dropout, self.training.colour_dropout
-        return Network(
-            Blueprint(
-                self.space, self.architecture, schema, self.settings, self.training.hidden, *rates
-            )
-        )
+        own = self.training
+        how = own.hidden, own.dropout, own.colour_dropout, own.virtual_node
+        return Network(Blueprint(self.space, self.architecture, schema, self.settings, *how))
 
     def supernet(self, schema: Schema, hidden: int, dropout: float) -> Network:
         return Network(Blueprint(self.space, None, schema, self.settings, hidden, dropout))
@@ -87,7 +115,7 @@ def _try_op(
     x = torch.rand(len(batch.x), hidden, device=device, requires_grad=True)
     batch = EdgeEmbedding(schema.edges, hidden).to(device)(batch)
     if group == "merge":
-        op = make_merge(spec, 2, hidden).to(device)
+        op: nn.Module = make_merge(spec, 2, hidden).to(device)
         output = op({0: Input(x, None), 1: Input(x, x.mean())}, len(x))
     else:
         edges = schema.edges is not None

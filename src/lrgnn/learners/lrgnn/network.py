@@ -13,10 +13,18 @@ from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.learners.lrgnn.space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
 from lrgnn.nn.aggregators import EdgeEmbedding
-from lrgnn.nn.blocks import Block, PaperBlock, PostprocessingBlock, States, two_layers
+from lrgnn.nn.blocks import (
+    Block,
+    ModernBlock,
+    PaperBlock,
+    PostprocessingBlock,
+    States,
+    normed_layer,
+    two_layers,
+)
 from lrgnn.nn.choice import Choice, Mixture, one_hot
 from lrgnn.nn.functional import encoded_linear, in_full_precision
-from lrgnn.nn.merges import Input
+from lrgnn.nn.merges import Input, Merge
 from lrgnn.nn.ops import make_aggregator, make_merge, make_readout
 from lrgnn.nn.readouts import Normalised
 from lrgnn.nn.side_inputs import Headed
@@ -39,6 +47,11 @@ class Blueprint:
     hidden: int
     dropout: float
     code_dropout: float = 0.0
+    virtual_node: bool = False
+
+    @property
+    def is_modern(self) -> bool:
+        return self.settings.block == "modern"
 
     def choice(self, name: str, make: Callable[..., nn.Module], *sizes: object) -> Choice:
         (decision,) = (each for each in self.space.decisions if each.name == name)
@@ -48,11 +61,19 @@ class Blueprint:
 
     def block(self, node: Node) -> Block:
         hidden, edges = self.hidden, self.schema.edges is not None
-        merge = self.choice(node.merge, make_merge, node.index, hidden, self.settings.lstm_width)
+        merge = self.choice(node.merge, self.merge, node.index)
         if node.aggregator is None:
-            return PostprocessingBlock(merge, hidden)
+            layers = normed_layer(hidden) if self.is_modern else two_layers(hidden, hidden)
+            return PostprocessingBlock(merge, layers)
         aggregator = self.choice(node.aggregator, make_aggregator, hidden, edges)
-        return PaperBlock(merge, aggregator, hidden, self.dropout)
+        if not self.is_modern:
+            return PaperBlock(merge, aggregator, hidden, self.dropout)
+        parts = self.settings.feed_forward, self.virtual_node
+        return ModernBlock(merge, aggregator, hidden, self.dropout, *parts)
+
+    def merge(self, spec: Spec, slots: int) -> Merge:
+        merge = make_merge(spec, slots, self.hidden, self.settings.lstm_width)
+        return merge.bare() if self.is_modern else merge
 
     def readout(self, spec: Spec) -> nn.Module:
         readout = make_readout(spec, self.hidden)
@@ -66,11 +87,16 @@ class Network(Headed):
         self.mixture = one_hot(blueprint.architecture or {})
         # The user's own ops may not expect bfloat16.
         self.bfloat16_width = 0 if blueprint.space.has_own_ops else hidden
-        self.preprocess = two_layers(schema.node_width, hidden)
+        self.preprocess = (
+            nn.Sequential(nn.Linear(schema.node_width, hidden))
+            if blueprint.is_modern
+            else two_layers(schema.node_width, hidden)
+        )
         self.embed_edges = EdgeEmbedding(schema.edges, hidden)
         self.cells = nn.ModuleList(_CellModule(cell, blueprint) for cell in blueprint.space.cells)
         self.readout = blueprint.choice(READOUT, blueprint.readout)
-        self.add_head(schema, hidden, blueprint.dropout, blueprint.code_dropout)
+        rates = blueprint.dropout, blueprint.code_dropout
+        self.add_head(schema, hidden, *rates, blueprint.settings.head_layers)
 
     def forward(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
         """Logits [graphs, outputs]. A supernet needs a mixture; a derived network has its own."""
@@ -88,6 +114,17 @@ class Network(Headed):
     def along(self, architecture: Architecture) -> Callable[[Batch], Tensor]:
         """One path through a supernet."""
         return partial(self, mixture=one_hot(architecture))
+
+    def tie_merges(self) -> None:
+        """One map after all of a node's merges, so that later nodes hear one language."""
+        for block in (each for each in self.modules() if isinstance(each, Block)):
+            merges = block.merge.candidates.values()
+            linears = [
+                each.linear for each in merges if isinstance(each, Merge) and not each.is_bare
+            ]
+            square = [each for each in linears if each.in_features == each.out_features]
+            for linear in square[1:]:
+                linear.weight, linear.bias = square[0].weight, square[0].bias
 
 
 class _CellModule(nn.Module):
@@ -107,7 +144,8 @@ class _CellModule(nn.Module):
             return [source for source, name in enumerate(node.connections) if ON in mixture[name]]
 
         needed = needed_nodes(self.cell, sources)
-        recompute = self.is_supernet and first.nodes.numel() * len(self.cell) ** 2 > RECOMPUTE_ABOVE
+        is_mixed = self.is_supernet and any(len(options) > 1 for options in mixture.values())
+        recompute = is_mixed and first.nodes.numel() * len(self.cell) ** 2 > RECOMPUTE_ABOVE
         states = {0: first}
         for node in self.cell:
             if node.index in needed:

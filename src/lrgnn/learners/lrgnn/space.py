@@ -16,6 +16,14 @@ from lrgnn.options.settings import VariantConfig
 
 ON, OFF = "on", "off"
 READOUT = "readout"
+# Hand-made schemes, named with their depth as in chain5: (node, whether it is last) -> sources.
+SCHEMES: dict[str, Callable[[int, bool], Sequence[int]]] = {
+    "chain": lambda node, last: [node - 1],
+    "residual": lambda node, last: [node - 2, node - 1],
+    "jumping": lambda node, last: range(1, node) if last else [node - 1],
+    "dense": lambda node, last: range(node),
+}
+_USUAL = {"merge": "sum", "aggregator": "gcn", "readout": "gsum"}
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,28 @@ class LrgnnSpace(SearchSpace):
         for cell in self.distinct_cells:
             if not longest_path(cell, choices):
                 choices |= dict.fromkeys(_cheapest_path(cell, weights), ON)
+        return Architecture(choices)
+
+    def at_stake(self, architecture: Architecture) -> list[Decision]:
+        idle = {
+            name
+            for cell in self.distinct_cells
+            for node in cell
+            if node.index not in used_nodes(cell, architecture)
+            for name in (*node.connections, node.merge, node.aggregator)
+        }
+        return [each for each in super().at_stake(architecture) if each.name not in idle]
+
+    def hand_made(self, scheme: str, **ops: str) -> Architecture:
+        """With SUM, GCN and GSUM, or `ops` by their kind. One that it lacks becomes its first."""
+        choices = {
+            d.name: usual if (usual := (_USUAL | ops).get(d.kind)) in d.options else d.options[0]
+            for d in self.decisions
+        }
+        for cell in self.distinct_cells:
+            for node in cell:
+                sources = SCHEMES[scheme](node.index, node.aggregator is None)
+                choices |= {n: ON if s in sources else OFF for s, n in enumerate(node.connections)}
         return Architecture(choices)
 
     def depth(self, architecture: Architecture) -> int:

@@ -1,0 +1,1 @@
+gatedgcn: {_target_: lrgnn.nn.aggregators.GatedGcn}

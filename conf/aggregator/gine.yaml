@@ -1,0 +1,1 @@
+gine: {_target_: lrgnn.nn.aggregators.Gine}

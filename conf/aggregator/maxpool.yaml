@@ -1,0 +1,1 @@
+maxpool: {_target_: lrgnn.nn.aggregators.MaxPool}

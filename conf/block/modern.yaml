@@ -1,0 +1,6 @@
+# @package _global_
+# The rest is in recipe/, so that it leaves other models alone.
+defaults:
+  - override /merge: quick
+  - override /readout: quick
+  - override /aggregator: [gcn, gine, maxpool]

@@ -1,0 +1,2 @@
+# @package _global_
+search: {epochs: 24, seeds: 2}

@@ -1,0 +1,10 @@
+# @package _global_
+# The searched network on Peptides-func. dataset=smiles dataset.path= gives it a table instead.
+defaults:
+  - override /dataset: peptides-func
+  - override /block: modern
+  - override /effort: peptides_${budget}
+ops: 4
+dataset: {metric: average_precision}
+model: {walks: 20, head_layers: 3}
+train: {dropout: 0.1, lr: 0.002}

@@ -1,0 +1,24 @@
+# @package _global_
+defaults:
+  - override /block: modern
+time_limit: 600
+ops: 4
+model:
+  name: auto
+  _target_: lrgnn.learners.portfolio.Portfolio
+  supports: [graph, time_limit, blocks, edge_features, features, weights]
+  title: Auto
+  networks: 6
+  # In order. Each `sees` counts of substructures or measures of the graph, and may need so many `rows`.
+  learners:
+    similarity_kernel: {kind: ridge, sees: [counts]}
+    joint_kernel: {kind: ridge, sees: [counts, measures]}
+    boosted_trees:
+      kind: boosted
+      sees: [counts, measures]
+      rounds: 500
+      parameters: {learning_rate: 0.05, feature_fraction: 0.2, extra_trees: true, min_data_in_leaf: 5, max_bin: 63}
+    assignment_kernel: {kind: wloa, sees: []}
+    distance_kernel: {kind: ridge, sees: [measures]}
+    extra_trees: {kind: extra, sees: [counts, measures]}
+    large_joint_kernel: {kind: ridge, sees: [counts, measures], support: 9000, rows: 6000}

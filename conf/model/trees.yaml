@@ -1,0 +1,10 @@
+name: trees
+_target_: lrgnn.learners.portfolio.Portfolio
+supports: [graph, time_limit, edge_features, features]
+title: Trees
+learners:
+  boosted_trees:
+    kind: boosted
+    sees: [counts, measures]
+    rounds: 500
+    parameters: {learning_rate: 0.05, feature_fraction: 0.2, extra_trees: true, min_data_in_leaf: 5, max_bin: 63}

@@ -1,0 +1,5 @@
+# What block=modern chooses among.
+defaults: [gmean, gmax, gsum, mema]
+gsort: false
+gatt: false
+set2set: false

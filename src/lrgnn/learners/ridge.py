@@ -1,0 +1,121 @@
+"""Kernel ridge regression: on the similarity of counts, on the distance of measures, or on both.
+
+Classes are learned as 0 and 1, so one solver serves every task.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lrgnn.core.task import Regression, squared_error
+from lrgnn.data.graphs import Schema
+from lrgnn.engine.learner import Lesson, Trained
+from lrgnn.learners.tabular import (
+    RowLearner,
+    RowNetwork,
+    as_logits,
+    by_gaps,
+    in_parts,
+    target_columns,
+)
+from lrgnn.nn.neighbours import Neighbours
+from lrgnn.nn.sized import SizedByData
+
+_PENALTIES = 0.02, 0.1, 0.5
+_JUDGES = 2_000  # validation examples that choose the penalty
+
+
+class Duals(SizedByData):
+    measures: Tensor  # [support, columns], in half precision
+    sharpness: Tensor
+    duals: Tensor  # [support, targets]
+    means: Tensor
+
+
+class RidgeNetwork(RowNetwork):
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.neighbours, self.learned = Neighbours(), Duals()
+
+    def measures(self, blocks: dict[str, Tensor]) -> Tensor:
+        """Each block weighs the same, so that the user's few columns are not lost among many."""
+        return torch.cat([blocks[name] / blocks[name].shape[1] ** 0.5 for name in self.measured], 1)
+
+    def kernel(self, blocks: dict[str, Tensor]) -> Tensor:
+        if not self.measured:
+            return self.neighbours(blocks[self.counted[0]])
+        distances = torch.cdist(self.measures(blocks).double(), self.learned.measures.double())
+        near = distances.float().square_().mul_(-self.learned.sharpness).exp_()
+        if not self.counted:
+            return near
+        alike = self.neighbours(blocks[self.counted[0]])
+        return (alike + near).addcmul_(alike, near).div_(3)
+
+    def of_rows(self, blocks: dict[str, Tensor]) -> Tensor:
+        said = (
+            self.kernel(blocks).double() @ self.learned.duals.double()
+        ).float() + self.learned.means
+        return as_logits(self.task, said if isinstance(self.task, Regression) else 4 * said - 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelRidge(RowLearner):
+    support: int = 4_000  # The cost grows with its cube. Each fold draws its own.
+
+    def build(self, schema: Schema) -> RidgeNetwork:
+        return RidgeNetwork(schema)
+
+    @torch.no_grad()
+    def fit(self, lesson: Lesson) -> Trained:
+        store, fold, network = lesson.store, lesson.fold, self.build(lesson.store.graphs.schema)
+        columns = target_columns(store, fold.train)
+        kept = self._drawn(columns, lesson.seed, isinstance(network.task, Regression))
+        rows, learned = fold.train[kept], network.learned
+        blocks = store.graph_blocks(rows)
+        if network.counted:
+            network.neighbours = Neighbours.of(blocks[network.counted[0]])
+        if network.measured:
+            learned.measures = network.measures(blocks).half()
+            spread = learned.measures.float().var(dim=0).sum()
+            learned.sharpness = 0.25 / spread.clamp(min=1e-6)
+        kernel, filled = torch.empty(len(rows), len(rows)), 0
+        for part in in_parts(store, rows):
+            kernel[filled : (filled := filled + len(next(iter(part.values()))))] = network.kernel(
+                part
+            )
+            lesson.pace(0.3 * filled / len(rows))
+        judges = fold.validation[:_JUDGES]
+        across = torch.cat([network.kernel(part) for part in in_parts(store, judges)])
+        truth = torch.from_numpy(target_columns(store, judges)).float()
+        learned.means = torch.from_numpy(columns[kept]).nanmean(dim=0).nan_to_num().float()
+        tried, problems = [], by_gaps(columns[kept] - learned.means.numpy())
+        for step, penalty in enumerate(_PENALTIES):
+            parts = []
+            for number, (known, y) in enumerate(problems, start=1):
+                parts.append(_solve(kernel, known, y, penalty))
+                lesson.pace(0.4 + 0.6 * (step + number / len(problems)) / len(_PENALTIES) * 0.95)
+            duals = torch.cat(parts, dim=1)
+            tried.append((float(squared_error(across @ duals + learned.means, truth)), duals))
+        learned.duals = min(tried, key=lambda each: each[0])[1]
+        return Trained(network, self.logits(network, store, fold.validation))
+
+    def _drawn(self, columns: np.ndarray, seed: int, is_regression: bool) -> np.ndarray:
+        """Rare classes first, but for at most a third of the places."""
+        order = np.random.default_rng(seed).permutation(len(columns))
+        if not is_regression:
+            shares = np.nan_to_num(columns).mean(axis=0)
+            is_rare = (columns[order] == (shares < 0.5)) & (np.minimum(shares, 1 - shares) < 0.2)
+            rare = order[is_rare.any(axis=1)][: self.support // 3]
+            order = np.r_[rare, order[~np.isin(order, rare)]]
+        return np.sort(order[: self.support])
+
+
+def _solve(kernel: Tensor, rows: np.ndarray, targets: np.ndarray, penalty: float) -> Tensor:
+    own = kernel.clone() if len(rows) == len(kernel) else kernel[rows][:, rows]
+    own.diagonal().add_(penalty)
+    duals = kernel.new_zeros(len(kernel), targets.shape[1])
+    factor = torch.linalg.cholesky_ex(own).L
+    duals[rows] = torch.cholesky_solve(torch.from_numpy(targets).float(), factor)
+    return duals

@@ -1,0 +1,50 @@
+"""command=finetune checkpoint=: a saved network's shape and weights, for a run on other data."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from lrgnn.core.errors import UserError
+from lrgnn.engine.learner import Learner, make_learner
+from lrgnn.learners.networks import NetworkLearner
+from lrgnn.learners.pretrained import Pretrained
+from lrgnn.learners.saved import load_model
+from lrgnn.nn.ensemble import Ensemble
+from lrgnn.options.config import Config, parse_config
+
+_SHAPE = "hidden", "virtual_node", "pooling"
+_RECIPE = "optimizer", "dropout", "weight_decay", "lr", "warm_up", "colour_dropout"
+_FIXED = "model", "block", "ops", "cells", "variant", "merge", "readout", "aggregator"
+
+
+def with_checkpoints_settings(config: Config) -> Config:
+    """Its model and shape, and its way of training where the user has typed no other."""
+    if not config.checkpoint:
+        return config
+    saved, _ = load_model(Path(config.checkpoint).expanduser(), config.trusted)
+    if not isinstance(make_learner(saved.model, saved.training), NetworkLearner):
+        raise UserError(
+            f"Fine-tuning needs one network, and the checkpoint is model={saved.model.name}."
+        )
+    fixed = [f"{group}.{key}" for group in ("train", "tune") for key in _SHAPE]
+    for key in config.typed:
+        if key in fixed or (key.partition(".")[0] in _FIXED and key != "model.edge_features"):
+            raise UserError(f"The checkpoint fixes the network's shape, so leave out {key}=.")
+    values, training = config.model_dump(), saved.training
+    keys = [key for key in (*_SHAPE, *_RECIPE) if f"train.{key}" not in config.typed]
+    values["train"] |= {key: getattr(training, key) for key in keys}
+    values["tune"] |= {"hidden": [training.hidden], "pooling": [], "virtual_node": []}
+    if "tune.optimizer" not in config.typed:
+        values["tune"]["optimizer"] = [values["train"]["optimizer"]]
+    values["model"] = saved.model.model_dump()
+    if "model.edge_features" in config.typed:
+        values["model"]["edge_features"] = config.model.edge_features
+    return parse_config(values)
+
+
+def started_from(learner: Learner, checkpoint: str, config: Config) -> Learner:
+    """Of an ensemble, from its first network."""
+    saved, network = load_model(Path(checkpoint).expanduser(), config.trusted)
+    weights = (network[0] if isinstance(network, Ensemble) else network).state_dict()
+    learner = learner.restored(saved.architecture, checkpoint, config.trusted)
+    assert isinstance(learner, NetworkLearner)
+    return replace(learner, start=Pretrained(weights, saved.schema))

@@ -1,0 +1,201 @@
+"""One split's members against the clock: the cheap learners, then the search, then networks."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from lrgnn.core.errors import OutOfTimeError, UserError
+from lrgnn.core.files import read_json, write_json
+from lrgnn.core.space import Architecture
+from lrgnn.core.specs import targets_in
+from lrgnn.engine.executor import Executor
+from lrgnn.learners.portfolio import Member
+from lrgnn.plans.bagging import Bagging
+from lrgnn.plans.setup import Setup
+from lrgnn.reporting.text import shown
+from lrgnn.search.history import SearchResult, load_search, save_search
+from lrgnn.search.problem import SearchProblem
+from lrgnn.search.strategy import make_strategy
+
+_DESCRIPTORS, _SEARCH = 0.35, 0.1  # the shares of the time left that they may take
+_PER_NODE, _PER_STEP = 3e-6, 3e-3  # guesses at an op's seconds at width 64, until one is timed
+_FEWEST_EPOCHS, _USEFUL_EPOCHS = 8, 40
+_MARGIN = 0.85
+_WORTH_WORKERS = 1_500  # rows, for the first learner
+
+
+@dataclass(frozen=True)
+class Race:
+    setup: Setup
+    bagging: Bagging
+    selection: int
+    say: Callable[[str], None]
+
+    def members(self) -> list[Member]:
+        """All that any attempt has begun."""
+        path = self.bagging.folder / "members.json"
+        saved = read_json(path)["members"] if path.exists() else []
+        self.setup.config.trusted.check(targets_in(saved), str(path))
+        return [Member(**each) for each in saved]
+
+    def start(self) -> None:
+        """The first learner has no deadline, since without it there would be no model."""
+        if all(self.bagging.out_of_fold(each) is None for each in self.members()):
+            executor = self.setup.executor
+            cores = executor.cores if len(self.bagging.rows) > _WORTH_WORKERS else 1
+            self._try(next(self._cheap(math.inf)), math.inf, cores)
+
+    def run(self, end: float) -> None:
+        for member in self._cheap(end):
+            self._try(member, end)
+        begun = [each for each in self.members() if each.kind == "network"]
+        for member in begun:
+            self._try(member, end)
+        most = self.bagging.portfolio.networks
+        if len(begun) < most and self._affordable(end, self._guessed_cost) >= self._fewest:
+            search = self._search(end)
+            for number in range(len(begun), most):
+                if (network := self._next_network(number, search, end)) is None:
+                    break
+                self._try(network, end)
+
+    def _cheap(self, end: float) -> Iterator[Member]:
+        portfolio, graphs = self.bagging.portfolio, self.bagging.graphs
+        for name, recipe in portfolio.learners.items():
+            arguments = {k: v for k, v in recipe.items() if k not in ("kind", "sees", "rows")}
+            features, is_light = self._features(recipe["sees"], end)
+            member = Member(name + "_light" * is_light, recipe["kind"], features, arguments)
+            if len(self.bagging.rows) >= recipe.get("rows", 0):
+                with suppress(UserError):  # It is not for this data.
+                    portfolio.learner_of(member).check(graphs)
+                    if not (member.kind == "wloa" and graphs.smiles):  # Fingerprints say the same.
+                        yield member
+
+    def _features(self, roles: list[str], end: float) -> tuple[tuple[str, ...], bool]:
+        """Also whether these are molecules whose descriptors would take too long."""
+        shelf, names = self.bagging.shelf, []
+        names += [shelf.counts] * ("counts" in roles) + ["walks"] * (
+            "walks" in roles and shelf.walks > 0
+        )
+        if "measures" in roles:
+            names.append(shelf.measures(_DESCRIPTORS * (end - time.time())))
+        own = [each.name for each in self.bagging.graphs.schema.featurizers if roles]
+        return (*names, *own), "statistics" in names and bool(shelf.graphs.smiles)
+
+    def _try(self, member: Member, end: float, cores: int | None = None) -> None:
+        waiting = [fit for fit in self.bagging.fits(member) if fit.finished() is None]
+        if time.time() > end or not waiting:
+            return
+        members = {each.name: vars(each) for each in [*self.members(), member]}
+        write_json(self.bagging.folder / "members.json", {"members": list(members.values())})
+        fits, cores = self.bagging.fits(member, to_run=True), cores or self.setup.executor.cores
+        waves = math.ceil(len(waiting) / (cores if fits[0].in_workers else 1))
+        with self._until(end, waves, cores) as executor:
+            executor.run(fits)
+        if (logits := self.bagging.out_of_fold(member)) is None:
+            is_late = not all(fit.finished() for fit in fits)
+            self.say(f"{member.name}: {'too slow for the time left' if is_late else 'diverged'}")
+        else:
+            task = self.bagging.graphs.schema.task
+            score = shown(task.score(logits, self.bagging.targets), task.metric)
+            self.say(f"{member.name}: {task.metric} {score}")
+
+    @contextmanager
+    def _until(self, end: float, waves: int, cores: int) -> Iterator[Executor]:
+        executor = self.setup.executor
+        usual = executor.cores, executor.compute
+        allowance = (end - time.time()) / waves
+        executor.cores, executor.compute = (
+            cores,
+            replace(usual[1], deadline=end, allowance=allowance),
+        )
+        try:
+            with suppress(OutOfTimeError):
+                yield executor
+        finally:
+            executor.cores, executor.compute = usual
+
+    @property
+    def _fewest(self) -> int:
+        return min(_FEWEST_EPOCHS, self.setup.config.train.epochs)
+
+    @property
+    def _guessed_cost(self) -> float:
+        config, sizes = self.setup.config, self.bagging.graphs.sizes[self.bagging.folds[0].train]
+        arithmetic = _PER_NODE * sizes.sum() * (config.train.hidden / 64) ** 1.5
+        return config.ops * (arithmetic + _PER_STEP * len(sizes) / config.train.batch_size)
+
+    def _affordable(self, end: float, epoch_cost: float) -> int:
+        """The epochs of one bagged network."""
+        waves = math.ceil(len(self.bagging.folds) / self.setup.executor.cores)
+        return int(_MARGIN * (end - time.time()) / waves / epoch_cost)
+
+    def _search(self, end: float) -> SearchResult | None:
+        """Its length is fixed when it first starts. None if there is no time for it."""
+        setup, settings = self.setup, self.setup.config.search
+        folder = setup.stage_folder("search", self.selection)
+        if (saved := folder.with_suffix(".json")).exists():
+            return load_search(saved)
+        seeds, left = min(2, settings.seeds), end - time.time()
+        waves = math.ceil(seeds / setup.executor.cores)
+        if not (record := folder / "members.json").exists():
+            epochs = min(settings.epochs, int(_SEARCH * left / waves / self._guessed_cost))
+            if epochs < min(settings.epochs, _FEWEST_EPOCHS // 2):
+                return None
+            write_json(record, {"epochs": epochs})
+        epochs = read_json(record)["epochs"]
+        short = min(settings.candidate_epochs, max(1, epochs // 4))
+        sizes = {"epochs": epochs, "seeds": seeds, "folds": 1, "candidate_epochs": short}
+        self.say(f"searching, for {epochs} epochs")
+        with self._until(time.time() + left / 2, waves, setup.executor.cores) as executor:
+            problem = SearchProblem(
+                folder,
+                self.bagging.portfolio.network,
+                settings.model_copy(update=sizes),
+                self.bagging.featurized(self._features(["walks"], end)[0]),
+                self.bagging.folds[0],
+                setup.config.seed,
+                executor,
+                self.selection,
+                setup.supernet_trainer,
+            )
+            save_search(saved, make_strategy(settings).run(problem))
+        return load_search(saved) if saved.exists() else None
+
+    def _next_network(self, number: int, search: SearchResult | None, end: float) -> Member | None:
+        """With and without the measures in turn, and each seed's architecture in turn."""
+        network, most = self.bagging.portfolio.network, self.setup.config.train.epochs
+        found: list[Architecture] = [each.architecture for each in search.ranked] if search else []
+        found = found or [network.space.hand_made("chain", aggregator="maxpool")]
+        late = [
+            m for m in self.members() if m.kind == "network" and self.bagging.out_of_fold(m) is None
+        ]
+        epochs = self._affordable(end, self._epoch_cost(search) * 1.6 ** len(late))
+        if number == 0 and epochs >= 2 * _USEFUL_EPOCHS:
+            epochs //= 2
+        if (epochs := min(most, epochs - epochs % 4 if epochs > 4 else epochs)) < self._fewest:
+            return None
+        is_plain = number % 2 == 1
+        features, _ = self._features(["walks"] + ["measures"] * (not is_plain), end)
+        name = ("searched" if search else "chain") + f"_network{number + 1}"
+        arguments = {
+            "architecture": network.proposing(found[number // 2 % len(found)]).describe(),
+            "training": {"epochs": epochs},
+        }
+        return Member(name + "_with_measures" * (not is_plain), "network", features, arguments)
+
+    def _epoch_cost(self, search: SearchResult | None) -> float:
+        timed = [
+            result.seconds / len(result.curve)
+            for member in self.members()
+            for fit in self.bagging.fits(member)
+            if (result := fit.finished()) and result.curve
+        ]
+        if timed:
+            return fmean(timed)
+        epochs = [e.metrics.get("seconds") for h in (search.histories if search else []) for e in h]
+        # A supernet's quickest epoch is one in which alpha rests.
+        return 1.1 * min(filter(None, epochs), default=self._guessed_cost)

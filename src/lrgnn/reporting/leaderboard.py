@@ -1,0 +1,83 @@
+"""What a portfolio tried, what its networks added, and whether its doubts were right."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from lrgnn.core.metrics import sign
+from lrgnn.core.task import Classification, Regression
+from lrgnn.reporting.tested import TestedFold
+
+_BINS = 10
+
+
+class Standing(NamedTuple):
+    """Of one split, by learner. One that did not finish has only its seconds."""
+
+    validation: dict[str, float]
+    seconds: dict[str, float]
+    weights: dict[str, float]
+    without_networks: float | None  # the ensemble's score; None if no network finished
+
+
+def summary(
+    standings: Sequence[Standing], tested: Sequence[TestedFold], coverage: float
+) -> dict[str, Any]:
+    def mean(values: Sequence[float | None]) -> float | None:
+        return fmean(known) if (known := [each for each in values if each is not None]) else None
+
+    rows: list[dict[str, Any]] = [
+        {
+            "learner": name,
+            "validation": mean([each.validation.get(name) for each in standings]),
+            "seconds": round(sum(each.seconds.get(name, 0) for each in standings), 1),
+            "weight": round(fmean(each.weights.get(name, 0) for each in standings), 6),
+        }
+        for name in dict.fromkeys(name for each in standings for name in each.seconds)
+    ]
+    direction, without = sign(tested[0].task.metric), [each.without_networks for each in standings]
+    rows.sort(
+        key=lambda row: np.inf if row["validation"] is None else -direction * row["validation"]
+    )
+    return {
+        "leaderboard": rows,
+        "without_networks": None if None in without else mean(without),
+        "coverage": _coverage(tested, coverage),
+        "calibration": _calibration(tested),
+    }
+
+
+def _coverage(tested: Sequence[TestedFold], wanted: float) -> dict[str, float] | None:
+    if not isinstance(task := tested[0].task, Regression):
+        return None
+    held = [
+        ((fold.extras[f"{name}_low"] <= truth) & (truth <= fold.extras[f"{name}_high"]))[
+            ~np.isnan(truth)
+        ]
+        for fold in tested
+        for name, truth in zip(task.names, fold.targets.numpy().T, strict=True)
+    ]
+    return {"wanted": wanted, "test": float(np.concatenate(held).mean())}
+
+
+def _calibration(tested: Sequence[TestedFold]) -> dict[str, float] | None:
+    """The mean chance given to the likeliest answer, how often that is right, and their gap."""
+    if isinstance(task := tested[0].task, Regression):
+        return None
+    said = task.expected(torch.cat([fold.logits for fold in tested]))
+    truth = task.encoded(torch.cat([fold.targets for fold in tested]))
+    if isinstance(task, Classification):
+        sure, right = said.amax(dim=1), said.argmax(dim=1) == truth.argmax(dim=1)
+    else:
+        said, truth = said[~truth.isnan()], truth[~truth.isnan()]
+        sure, right = said.maximum(1 - said), (said > 0.5) == (truth > 0)
+    bins = (sure * _BINS).long().clamp(max=_BINS - 1)
+    gaps = torch.bincount(bins, sure - right.float())
+    return {
+        "confidence": float(sure.mean()),
+        "right": float(right.float().mean()),
+        "error": float(gaps.abs().sum() / len(sure)),
+    }

@@ -1,0 +1,118 @@
+"""Alpha as a distribution over the networks of LRGNN's space."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import Tensor, nn
+
+from lrgnn.core.space import Architecture, Weights
+from lrgnn.learners.lrgnn.space import OFF, ON, Cell, LrgnnSpace, used_nodes
+
+_CHAIN = 0.98  # the first chance that a node hears the one before it
+_TO_OUTPUT = 0.4  # and that the output hears an op before the last
+_SUM = 4.0  # how many times as likely as another merge SUM starts out
+_LEAD = 5.0  # what the leading aggregator adds to its logit in every node
+_HASTE = 2.0  # The exits and the leader learn faster, since they weigh on every draw.
+_SAFE_DEPTH = 0.7  # This quantile of the exit is derived: too shallow costs more than too deep.
+
+
+class Draw(NamedTuple):
+    architecture: Architecture
+    gradient: np.ndarray  # of its log-chance by the logits; 0 for decisions that play no part in it
+
+
+class Policy(nn.Module):
+    """A row of logits for each decision, for each cell's last op, and for a leading aggregator.
+
+    With independent decisions alone, nearly every draw would be as deep as the cell, and none
+    would use one aggregator throughout. Draws come from the copy that `snapshot` took, so that
+    no step waits for the device.
+    """
+
+    logits: Tensor
+
+    def __init__(self, space: LrgnnSpace, skips: float) -> None:
+        """`skips` is the first chance that a node hears the one before the last."""
+        super().__init__()
+        self.space, self._rows = space, {d.name: row for row, d in enumerate(space.decisions)}
+        self._exits = {cell: len(self._rows) + n for n, cell in enumerate(space.distinct_cells)}
+        self._led = [row for row, d in enumerate(space.decisions) if d.kind == "aggregator"]
+        odds = {d.name: [_SUM if o == "sum" else 1.0 for o in d.options] for d in space.decisions}
+        for node in (node for cell in space.distinct_cells for node in cell):
+            for source, name in enumerate(node.connections):
+                gap = node.index - source - 1
+                on = _TO_OUTPUT if node.aggregator is None else skips / gap if gap else _CHAIN
+                odds[name] = [on, 1 - on]
+        rows = list(odds.values())
+        rows += [[float(k * k) for k in range(1, len(cell))] for cell in self._exits]
+        rows.append(rows[self._led[0]])  # the leader's
+        self._prior = np.full((len(rows), max(map(len, rows))), -np.inf)
+        for row, each in zip(self._prior, rows, strict=True):
+            row[: len(each)] = np.log(each)
+        self.register_buffer("logits", torch.zeros(self._prior.shape))  # added to the prior's
+        self.snapshot()
+
+    def snapshot(self) -> None:
+        self.learned = self.logits.cpu().double().numpy()
+
+    def draw(self, random: np.random.Generator, learned: bool = True) -> Draw:
+        logits, noise = self._prior + self.learned * learned, random.gumbel(size=self._prior.shape)
+        logits = self._led_by(int((logits + noise)[-1].argmax()), logits)
+        return self._made((logits + noise).argmax(axis=1), softmax(logits, axis=1))
+
+    def derive(self) -> Architecture:
+        logits = self._prior + self.learned
+        chances = softmax(self._led_by(int(logits[-1].argmax()), logits), axis=1)
+        picks = chances.argmax(axis=1)
+        for row in self._exits.values():
+            picks[row] = np.searchsorted(chances[row].cumsum(), _SAFE_DEPTH)
+        return self._made(picks, chances).architecture
+
+    def weights(self) -> Weights:
+        """Each option's chance in a draw."""
+        logits = self._prior + self.learned
+        under_each = [softmax(self._led_by(n, logits), axis=1) for n in range(logits.shape[1])]
+        chances = np.average(under_each, axis=0, weights=softmax(logits[-1]))
+        weights = {
+            d.name: dict(zip(d.options, row.tolist(), strict=False))
+            for d, row in zip(self.space.decisions, chances, strict=False)
+        }
+        for cell, row in self._exits.items():
+            exits = np.r_[0, chances[row]]
+            for source, name in enumerate(cell[-1].connections):
+                on = min(1.0, float(exits[source] + exits[source + 1 :].sum() * weights[name][ON]))
+                weights[name] = {ON: on, OFF: 1 - on}
+        return weights
+
+    def _led_by(self, leader: int, logits: np.ndarray) -> np.ndarray:
+        logits = logits.copy()
+        logits[self._led, leader] += _LEAD
+        return logits
+
+    def _made(self, picks: np.ndarray, chances: np.ndarray) -> Draw:
+        gradient = np.eye(chances.shape[1])[picks] - chances
+        choices = {d.name: d.options[p] for d, p in zip(self.space.decisions, picks, strict=False)}
+        for cell, row in self._exits.items():
+            idle = _finish_cell(cell, choices, int(picks[row]) + 1)
+            gradient[[self._rows[name] for name in idle]] = 0
+            # Depths have an order, so a draw also speaks for all that are deeper, or shallower.
+            slope = np.linspace(-1, 1, ops := len(cell) - 1)
+            gradient[row, :ops] += 2 * slope * (slope @ gradient[row, :ops])
+        gradient[len(self._rows) :] *= _HASTE
+        return Draw(Architecture(choices), gradient)
+
+
+def _finish_cell(cell: Cell, choices: dict[str, str], last: int) -> list[str]:
+    """End it at that op, and give each op an input. Returns the decisions that then do nothing."""
+    idle = list(cell[-1].connections[last:])
+    choices |= dict.fromkeys(idle, OFF) | {idle[0]: ON}
+    for node in cell:
+        if not node.sources(choices):
+            choices[node.connections[-1]] = ON
+    used = used_nodes(cell, choices)
+    for node in cell:
+        if node.index not in used and node.aggregator:
+            idle += [*node.connections, node.merge, node.aggregator]
+    return idle

@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import join, random_graph_list, run_here
+
+from lrgnn.data.splits import Fold, with_further_folds
+from lrgnn.learners.lrgnn.space import make_space, used_nodes
+from lrgnn.search.policy import Policy
+from lrgnn.search.problem import SearchProblem
+
+
+@pytest.mark.parametrize(("variant", "cells"), [("full", 1), ("diverse", 2)])
+def test_the_shown_weights_are_the_shares_among_draws_in_which_every_op_has_an_input(
+    variant, cells
+):
+    space, random = make_space(variant, 4, cells), np.random.default_rng(0)
+    policy = Policy(space, 0.3)
+    policy.logits += torch.randn_like(policy.logits) / 2
+    policy.snapshot()
+    draws = [policy.draw(random).architecture for _ in range(1500)]
+    shares = space.shares(draws)
+    for name, weights in policy.weights().items():
+        assert weights == pytest.approx(shares[name], abs=0.07)
+    for found in [*draws[:50], policy.derive()]:
+        assert space.checked(found, "a draw") == found
+        for cell in space.cells:
+            assert all(n.sources(found) for n in cell if n.index in used_nodes(cell, found))
+
+
+def test_the_search_finds_a_network_that_reaches_far_enough_and_beats_the_hand_made(tmp_path):
+    task = "dataset=paths", "dataset.hops=4", "dataset.graphs=600", "dataset.batch_size=32"
+    effort = "search.epochs=12", "search.candidate_epochs=6", "search.incumbents=true"
+    result = run_here(tmp_path, "command=search", "ops=6", *task, *effort, "search.audit=4")
+    assert result["depth"] >= 4
+    assert result["candidates"][0]["validation"] > 0.95
+    assert (set(result["incumbents"]), result["winner"]) == (
+        {"residual", "jumping", "gin"},
+        "search",
+    )
+    assert len(result["audit"]) == 4
+    assert "The found network won." in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("jumping", "search", "adopted"),
+    [(0.51, "policy", None), (0.9, "policy", "jumping"), (0.9, "gumbel", None)],
+)
+def test_only_a_clear_lead_unseats_the_found_network(
+    tmp_path, monkeypatch, jumping, search, adopted
+):
+    def scores(_, learners):
+        return {name: jumping if name == "_jumping" else 0.5 for name in learners}
+
+    monkeypatch.setattr(SearchProblem, "score_named", scores)
+    result = run_here(tmp_path, "command=search", "search.incumbents=true", f"search={search}")
+    assert (result["winner"], result["adopted"]) == ("jumping", adopted)
+    if adopted:
+        assert result["architecture"]["decisions"] == dict(
+            make_space("full", 2, 1).hand_made("jumping")
+        )
+
+
+def test_further_folds_use_no_other_examples_and_part_no_group():
+    graphs = replace(join(random_graph_list(0, [2] * 120)), groups=np.arange(120) // 3)
+    folds = with_further_folds(graphs, Fold(np.arange(90), np.arange(90, 105)), 3)
+    validated = np.concatenate([fold.validation for fold in folds])
+    assert len(folds) == 3 and len(set(validated)) == len(validated)
+    for fold in folds:
+        assert sorted([*fold.train, *fold.validation]) == list(range(105))
+        assert not set(graphs.groups[fold.train]) & set(graphs.groups[fold.validation])
