@@ -68,9 +68,9 @@ def finetune(device: str) -> Rows:
 def memory(device: str) -> Rows:
     yield "Searching Full on DD", "Peak GB of host memory, all processes"
     # The first epoch is the warmest, and so computes most.
-    search = "dataset=dd", "command=search", "search=gumbel", "search.epochs=1", f"device={device}"
-    for ops, seeds in (16, 2), (32, 1):
-        options = f"ops={ops}", f"search.seeds={seeds}"
+    search = "dataset=dd", "command=search", "search.epochs=1", f"device={device}"
+    for name, ops, seeds in ("gumbel", 16, 2), ("gumbel", 32, 1), ("policy", 32, 1):
+        options = f"search={name}", f"ops={ops}", f"search.seeds={seeds}"
         _, peak = _cost(PROGRAM, *search, *options, "search.candidate_epochs=1")
         yield f"`{' '.join(options)}`", f"{peak:.2f}"
 

@@ -70,7 +70,7 @@ def explain(config: Config) -> None:
             raise _too_large()
         explained = [Explained(row, answers.iloc[n]) for n, row in enumerate(cells)]
         # A row that was read has a count of what is unseen.
-        for number, place in enumerate(np.flatnonzero(answers[UNSEEN].notna())):
+        for number, place in enumerate(np.flatnonzero(answers[UNSEEN].notna()).tolist()):
             found = predictor.graphs, number, *_contributions(predictor, number)
             explained[place] = Explained(cells[place], answers.iloc[place], *found)
     write_explanations(

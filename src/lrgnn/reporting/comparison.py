@@ -137,7 +137,7 @@ def compare(runs: Sequence[Run]) -> list[Comparison]:
 def _spending(result: Mapping[str, Any], effort: Mapping[str, str]) -> tuple[str, ...]:
     settings, budget = stored_settings(result["config"]), result["budget"]
     search, model, block = (settings[key] for key in ("search.name", "model.name", "model.block"))
-    usual, own = flatten(stated("budget", budget)), {}
+    usual, own = flatten(stated("budget", budget)), dict[str, Any]()
     for group, name in ("search", search), ("block", f"{model}_{block}"):
         own |= flatten(stated(f"effort/{group}", f"{name}_{budget}"))
     return tuple(
