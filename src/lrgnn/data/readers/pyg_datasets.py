@@ -72,7 +72,7 @@ def load_pyg(config: DatasetConfig) -> Graphs:
         places = places.repeat(graphs.sizes) if graphs.example == "node" else places
         split = tuple(np.flatnonzero(places == number) for number in range(3))  # type: ignore[assignment]
     elif given:
-        split = tuple(np.array(given[part]) for part in ("train", "valid", "test"))  # type: ignore[assignment]
+        split = tuple(np.asarray(given[part]) for part in ("train", "valid", "test"))  # type: ignore[assignment]
     elif config.reading == 1 and all(has(whole[0], name) for name in MASKS):
         split = masked_split(list(whole), len(graphs))[0]
     if split and graphs.usable is not None:
