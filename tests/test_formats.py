@@ -15,11 +15,12 @@ from lrgnn.learners.architectures import load_architecture
 from lrgnn.plans.predictor import Predictor
 from lrgnn.plans.report import report
 
-SAVED = ROOT / "tests/formats/1"
-MODELS = SAVED / "models"
+SAVED, SECOND = ROOT / "tests/formats/1", ROOT / "tests/formats/2"
+MODELS = {path.name: path for path in sorted(ROOT.glob("tests/formats/*/models/*/"))}
 MOLECULES = "smiles\nOCC1CC1\nCc1ccncc1\nCCCC1CCCC1\nC[Se]C\n"
 TABLES = {"text": "text\nThe film is good\nThis zebra was bad\nplot\n"}
-TABLES |= dict.fromkeys(["regression", "multilabel"], MOLECULES)
+TABLES |= dict.fromkeys(["regression", "multilabel", "modern"], MOLECULES)
+TABLES |= dict.fromkeys(["auto_classes", "auto_regression"], MOLECULES)
 OPTIONS = "ops=1", "merge=[sum,max]", "readout=gsum", "search.hidden=4", "train.hidden=4"
 
 
@@ -36,11 +37,11 @@ def first_fold_accuracy(folder):
     return (said == [rings.task.classes[target] for target in rings.targets[test]]).mean()
 
 
-@pytest.mark.parametrize("kind", sorted(path.name for path in MODELS.glob("*/")))
+@pytest.mark.parametrize("kind", MODELS)
 def test_a_saved_model_gives_the_answers_that_its_release_gave(tmp_path, kind):
     """expected.csv is that release's output; its probabilities have nine digits."""
-    expected = pd.read_csv(MODELS / kind / "expected.csv")
-    said = predict_here(MODELS / kind, new_input(kind, tmp_path))
+    expected = pd.read_csv(MODELS[kind] / "expected.csv")
+    said = predict_here(MODELS[kind], new_input(kind, tmp_path))
     assert expected.select_dtypes(float).std().max() > 0.01  # No constant could pass.
     if kind == "sagpool":  # This graph has nodes that tie, and rounding decides which it keeps.
         said, expected = said.drop(2), expected.drop(2)
@@ -85,6 +86,22 @@ def test_a_saved_checkpoint_or_study_is_carried_on(tmp_path, stopped_in):
     assert (len(result["trials"]), len(result["test"]["folds"])) == (2, 10)
     for fit in (SAVED / stopped_in).glob("state/tune/*.json"):
         assert read(out / "state/tune" / fit.name) == read(fit)
+
+
+def test_a_saved_checkpoint_of_the_default_search_is_carried_on(tmp_path):
+    out = shutil.copytree(SECOND / "policy", tmp_path / "run")
+    run_here(out, "ops=1", "block=modern")
+    before = read(SECOND / "policy/state/search/seed0.json")["history"]
+    (after,) = read(out / "state/search.json")["histories"]
+    assert (after[:2], len(after)) == (before, 3)
+
+
+def test_the_saved_fits_of_an_ensemble_against_the_clock_are_reused(tmp_path):
+    out = shutil.copytree(SECOND / "auto", tmp_path / "run")
+    assert run_here(out, "model=auto")["test"]["mean"] == 1
+    kept = [path.relative_to(SECOND / "auto") for path in SECOND.glob("auto/state/*/fold*.json")]
+    assert len(kept) == 2
+    assert all(read(out / each) == read(SECOND / "auto" / each) for each in kept)
 
 
 def test_a_saved_ensemble_with_colours_predicts_and_its_run_is_carried_on(tmp_path):
