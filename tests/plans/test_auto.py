@@ -96,6 +96,18 @@ def test_a_stop_keeps_the_best_so_far_and_carrying_on_reuses_every_fit(tmp_path,
     assert len(done) == 12 and done == {path: path.stat().st_mtime_ns for path in done}
 
 
+def test_with_no_limit_networks_that_diverge_cost_no_other_learner(tmp_path, capsys):
+    options = "model=auto", "time_limit=null", "train.lr=1e12", "search.lr=[1e12,1e12]"
+    result = run_here(tmp_path / "out", *options, *QUICK, *molecules(tmp_path))
+    assert "the search is left out: Every search seed diverged" in capsys.readouterr().out
+    assert result["test"]["mean"] < 0.6
+
+
+def test_another_coverage_for_a_finished_run_is_named(sizes, capsys):
+    run_here(sizes / "out", "model=auto", *QUICK, *molecules(sizes), "coverage=0.5")
+    assert "Give coverage=0.5 to command=predict" in capsys.readouterr().out
+
+
 def test_a_limit_that_is_too_short_is_refused_before_the_molecules_are_read(tmp_path):
     write_files(tmp_path, {"data.csv": "smiles,y\n" + "not read,1\n" * 30_000})
     with pytest.raises(UserError, match=r"time_limit=30 is too short.* at least \d+"):
@@ -203,7 +215,8 @@ def test_fine_tuning_starts_from_the_saved_weights_of_each_label(tmp_path, sizes
         )
 
     fine_tune(tmp_path / "first", "train.lr=1e-9")
-    assert "but anew in classifier" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "but anew in classifier" in said and "only if that never learned" in said
     old, new = (
         load_tensors(tmp_path / n / "model/weights.safetensors") for n in ("first", "second")
     )
@@ -216,3 +229,38 @@ def test_fine_tuning_starts_from_the_saved_weights_of_each_label(tmp_path, sizes
         fine_tune(tmp_path / "first", "train.hidden=8")
     with pytest.raises(UserError, match="needs one network"):
         fine_tune(sizes / "out")
+    assert refit_here(tmp_path / "second", tmp_path / "all")["refit"]["examples"] == len(rows) - 1
+    (tmp_path / "first").rename(tmp_path / "moved")
+    with pytest.raises(UserError, match=r"fine-tuned from .*first, which is gone"):
+        refit_here(tmp_path / "second", tmp_path / "again")
+
+
+def test_fine_tuning_finds_columns_by_name_in_any_order(tmp_path):
+    rows = [(g, n, g / 9, n, "xy"[n % 2], "pq"[g % 2]) for g in range(40) for n in range(3)]
+    nodes = pd.DataFrame(rows, columns=["graph", "node", "mass", "charge", "element", "kind"])
+    graphs = pd.DataFrame({"graph": range(40), "y": [0, 1] * 20})
+    edges = graphs[["graph"]].assign(source=0, target=1)
+    start = ["ops=2"]
+    for name, order in ("first", [0, 1, 2, 3, 4, 5]), ("second", [0, 1, 3, 2, 5, 4]):
+        tables = {"nodes.csv": nodes.iloc[:, order], "graphs.csv": graphs, "edges.csv": edges}
+        data = write_files(tmp_path / "data", {n: t.to_csv(index=False) for n, t in tables.items()})
+        options = "dataset=edges", typed("dataset.path", data), typed("out", tmp_path / name)
+        quick = "budget=smoke", "tune.trials=0", "logger=none", "search.incumbents=false"
+        run(Request(configure(*options, *quick, *start), "", 1))
+        start = ["command=finetune", typed("checkpoint", tmp_path / name), "train.lr=1e-9"]
+    old, new = (
+        load_tensors(tmp_path / name / "model/weights.safetensors")["preprocess.0.weight"]
+        for name in ("first", "second")
+    )
+    torch.testing.assert_close(new[:, :6], old[:, [2, 3, 0, 1, 5, 4]])
+
+
+def test_a_refit_validates_on_both_classes_when_one_is_on_few_scaffolds(tmp_path):
+    rows = [
+        f"{smiles},{int(row in (1, 5, 9))},{['train', 'valid', 'test'][row // 4 % 3]}\n"
+        for row, (smiles, *_) in enumerate(molecule_rows())
+    ]
+    write_files(tmp_path, {"data.csv": "smiles,hit,part\n" + "".join(rows)})
+    data = "dataset=smiles", typed("dataset.path", tmp_path / "data.csv"), "dataset.split=part"
+    run_here(tmp_path / "out", "model=wloa", *data)
+    assert refit_here(tmp_path / "out", tmp_path / "all")["refit"]["examples"] == 60

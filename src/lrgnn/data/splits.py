@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -131,6 +131,16 @@ def cut(graphs: Graphs, examples: Indices, count: int) -> list[Indices]:
         part_of_kind[kind] = emptiest = filled.argmin()
         filled[emptiest] += sizes[kind]
     return [examples[part_of_kind[kinds] == part] for part in np.flatnonzero(filled)]
+
+
+def scorable_folds(graphs: Graphs, rows: Indices, most: int) -> list[Fold]:
+    """Fewer, where a rare class or a large group would leave one with nothing to tell apart."""
+    for grouped in graphs, replace(graphs, groups=None, repeats=None):
+        for count in range(most, 1, -1):
+            folds = [Fold(np.setdiff1d(rows, part), part) for part in cut(grouped, rows, count)]
+            if all(can_be_scored(grouped, fold) for fold in folds):
+                return folds
+    raise UserError(f"{graphs.name} has too few different labels to cross-validate.")
 
 
 def can_be_scored(graphs: Graphs, fold: Fold) -> bool:

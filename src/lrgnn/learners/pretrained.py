@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from lrgnn.data.features.encoding import Encoding
-from lrgnn.data.graphs import Schema
+from lrgnn.data.graphs import ColumnKinds, Layout, Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Pretrained:
     def load_into(self, network: nn.Module, schema: Schema) -> list[str]:
         """Labels, words and colours keep their weights by name. Returns the layers left new."""
         unfit = ["vectors"] + ["classifier"] * (_outputs(schema) != _outputs(self.schema))
-        unfit += ["columns"] * (schema.layout != self.schema.layout)
+        unfit += ["columns"] * (_example_columns(schema) != _example_columns(self.schema))
         left, before, after = [], _named_axes(self.schema), _named_axes(schema)
         for name, new in network.state_dict().items():
             old = None if set(name.split(".")) & set(unfit) else self.weights.get(name)
@@ -29,6 +29,7 @@ class Pretrained:
                 pairs = [(p, places[k]) for p, k in enumerate(after[ending][1]) if k in places]
                 here, there = torch.tensor(pairs, dtype=torch.int64).view(-1, 2).T
                 new.index_copy_(axis, here, old.index_select(axis, there))
+                left += [name.rpartition(".")[0]] * (not pairs)
             elif old is not None and old.shape == new.shape:
                 new.copy_(old)
             elif name != "vectors":
@@ -40,6 +41,10 @@ def _outputs(schema: Schema) -> tuple[object, ...]:
     return tuple(getattr(schema.task, key, None) for key in ("name", "names", "classes"))
 
 
+def _example_columns(schema: Schema) -> list[tuple[str, str]]:
+    return list((schema.layout or Layout()).examples.items())
+
+
 def _named_axes(schema: Schema) -> dict[str, tuple[int, Sequence[Hashable]]]:
     """For the end of a weight's name: its axis that follows the data, and what each place means."""
     axes: dict[str, tuple[int, Sequence[Hashable]]] = {
@@ -47,18 +52,26 @@ def _named_axes(schema: Schema) -> dict[str, tuple[int, Sequence[Hashable]]]:
         for each in schema.featurizers
         if each.gives == "codes"
     }
+    layout = schema.layout or Layout()
     if schema.edges:
-        axes["embed_edges.linear.weight"] = 1, _columns(schema.edges)
+        axes["embed_edges.linear.weight"] = 1, _columns(schema.edges, layout.edges)
     if schema.vocabulary:
         return axes | {"embed.weight": (0, [*schema.vocabulary.words, None])}
     computed = [
         (f.name, n) for f in schema.featurizers if f.gives == "node" for n in range(f.width)
     ]
-    nodes = 1, [*_columns(schema.nodes), *computed]
+    nodes = 1, [*_columns(schema.nodes, layout.nodes), *computed]
     return axes | {"preprocess.0.weight": nodes, "embed.weight": nodes}
 
 
-def _columns(encoding: Encoding) -> list[Hashable]:
-    kinds = enumerate(encoding.vocabularies)
-    labels = [(encoding.degrees, kind, label) for kind, known in kinds for label in known]
-    return [*labels, *range(len(encoding.means))]
+def _columns(encoding: Encoding, kinds: ColumnKinds) -> list[Hashable]:
+    """Each is known by its name, or by its place where the source gave none."""
+
+    def names(kind: str, count: int) -> Sequence[Hashable]:
+        named = [name for name in kinds if kinds[name] == kind]
+        return named if len(named) == count else range(count)
+
+    vocabularies = encoding.vocabularies
+    categories = zip(names("category", len(vocabularies)), vocabularies, strict=True)
+    labels = [(encoding.degrees, name, label) for name, known in categories for label in known]
+    return [*labels, *names("number", len(encoding.means))]

@@ -9,13 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lrgnn.core.errors import UserError
 from lrgnn.core.files import MODEL
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.tensors import load_tensors
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.graphs import Graphs, Indices
-from lrgnn.data.splits import Fold, can_be_scored, cut
+from lrgnn.data.splits import Fold, scorable_folds
 from lrgnn.engine.store import Fit
 from lrgnn.learners.blending import Blended, kept_residuals
 from lrgnn.learners.networks import NetworkLearner
@@ -47,14 +46,7 @@ class Bagging:
 
     @cached_property
     def folds(self) -> list[Fold]:
-        """Fewer, where a rare class or a large group would leave one with nothing to tell apart."""
-        for graphs in self.graphs, replace(self.graphs, groups=None, repeats=None):
-            for count in range(_FOLDS, 1, -1):
-                parts = cut(graphs, self.rows, count)
-                folds = [Fold(np.setdiff1d(self.rows, part), part) for part in parts]
-                if all(can_be_scored(graphs, fold) for fold in folds):
-                    return folds
-        raise UserError(f"{self.graphs.name} has too few different labels to cross-validate.")
+        return scorable_folds(self.graphs, self.rows, _FOLDS)
 
     @cached_property
     def targets(self) -> Tensor:

@@ -1,6 +1,7 @@
 """One split's members against the clock: the cheap learners, then the search, then networks."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -50,17 +51,31 @@ class Race:
 
     def run(self, end: float) -> None:
         for member in self._cheap(end):
-            self._try(member, end)
+            self._try_further(member, end)
         begun = [each for each in self.members() if each.kind == "network"]
         for member in begun:
-            self._try(member, end)
+            self._try_further(member, end)
         most = self.bagging.portfolio.networks
         if len(begun) < most and self._affordable(end, self._guessed_cost) >= self._fewest:
-            search = self._search(end)
+            search = None
+            with self._dispensable("the search"):
+                search = self._search(end)
             for number in range(len(begun), most):
                 if (network := self._next_network(number, search, end)) is None:
                     break
-                self._try(network, end)
+                self._try_further(network, end)
+
+    def _try_further(self, member: Member, end: float) -> None:
+        with self._dispensable(member.name):
+            self._try(member, end)
+
+    @contextmanager
+    def _dispensable(self, name: str) -> Iterator[None]:
+        """A divergence or a lack of memory must not cost the learners that have finished."""
+        try:
+            yield
+        except UserError as error:
+            self.say(f"{name} is left out: {error}")
 
     def _cheap(self, end: float) -> Iterator[Member]:
         portfolio, graphs = self.bagging.portfolio, self.bagging.graphs
@@ -131,7 +146,7 @@ class Race:
     def _affordable(self, end: float, epoch_cost: float) -> int:
         """The epochs of one bagged network."""
         waves = math.ceil(len(self.bagging.folds) / self.setup.executor.cores)
-        return int(_MARGIN * (end - time.time()) / waves / epoch_cost)
+        return int(min(_MARGIN * (end - time.time()) / waves / epoch_cost, sys.maxsize))
 
     def _search(self, end: float) -> SearchResult | None:
         """Its length is fixed when it first starts. None if there is no time for it."""
@@ -142,7 +157,7 @@ class Race:
         seeds, left = min(2, settings.seeds), end - time.time()
         waves = math.ceil(seeds / setup.executor.cores)
         if not (record := folder / "members.json").exists():
-            epochs = min(settings.epochs, int(_SEARCH * left / waves / self._guessed_cost))
+            epochs = int(min(settings.epochs, _SEARCH * left / waves / self._guessed_cost))
             if epochs < min(settings.epochs, _FEWEST_EPOCHS // 2):
                 return None
             write_json(record, {"epochs": epochs})

@@ -1,5 +1,6 @@
 """command=refit: a finished run's model, trained again on every labelled example."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.repeats import find_repeats
 from lrgnn.data.scaffolds import grouped_as_split
-from lrgnn.data.splits import Fold, cut
+from lrgnn.data.splits import Fold, scorable_folds
 from lrgnn.engine.executor import Executor
 from lrgnn.engine.learner import Learner, make_learner
 from lrgnn.engine.store import Fit
@@ -55,6 +56,7 @@ def refit(request: Request) -> None:
     config, record = _settings_of(origin, request.config)
     learner = make_learner(config.model, config.train).configured(config)
     if start := record.get("source", {}).get("checkpoint"):
+        _check_start(Path(start), record["settings"]["architecture"], origin)
         learner = started_from(learner, start, config)
     learner = learner.restored(saved.architecture, str(origin), config.trusted)
     learner = learner.with_training(**{key: getattr(saved.training, key) for key in _TUNED})
@@ -76,6 +78,8 @@ def refit(request: Request) -> None:
         )
         if record["data"] != graphs.fingerprint():
             display.say(f"Note: this is not the data that {origin} was chosen on.")
+        if config.callbacks and not isinstance(learner, Portfolio):
+            display.say("Note: a refit trains for all its epochs, without the run's callbacks.")
         with (
             display.progress({"evaluate": 0}),
             Monitor(folder.state, WHOLE, executor, [display]).stage("evaluate"),
@@ -95,6 +99,16 @@ def refit(request: Request) -> None:
         }
         write_json(folder.path / RESULT, result)
     display.say(_NO_SCORE, f"The estimate for it is that of {origin}. Model: {folder.path / MODEL}")
+
+
+def _check_start(start: Path, digest: str, origin: Path) -> None:
+    with suppress(UserError, OSError):
+        if digest.startswith("refit") or weights_digest(start) == digest:
+            return
+    raise UserError(
+        f"{origin} was fine-tuned from {start}, which is gone or has changed. A refit starts from "
+        "the same weights, so put them back."
+    )
 
 
 def _settings_of(origin: Path, config: Config) -> tuple[Config, dict[str, Any]]:
@@ -121,7 +135,7 @@ def _refit_one(config: Config, learner: Learner, graphs: Graphs, executor: Execu
     if isinstance(learner, NetworkLearner):
         learner = replace(learner, trainer=replace(learner.trainer, callbacks={}))
         learner = learner.validating_every(learner.epochs)
-    fold = Fold(rows, cut(graphs, rows, FOLDS if learner.epochs == 0 else 2)[0])
+    fold = Fold(rows, scorable_folds(graphs, rows, FOLDS)[0].validation)
     folder, fitted = RunFolder(Path(config.out)).state / "evaluate", graphs.fitted_on(rows)
     fits = [
         Fit(

@@ -56,7 +56,14 @@ def run(request: Request, read: Callable[[DatasetConfig], Graphs] | None = None)
             display.say(f"{role} is done.")
             return
         if folder.is_finished(config):
-            display.summarise(read_json(folder.path / RESULT), folder.path, config.trusted.typed)
+            result = read_json(folder.path / RESULT)
+            wanted = (result.get("coverage") or {}).get("wanted", config.coverage)
+            if "coverage" in config.typed and wanted != config.coverage:
+                display.say(
+                    f"Note: this run has finished with coverage={wanted}. "
+                    f"Give coverage={config.coverage} to command=predict."
+                )
+            display.summarise(result, folder.path, config.trusted.typed)
             return
         (folder.path / RESULT).unlink(missing_ok=True)  # command=search's: not the end now
         write_json(folder.path / "splits.json", describe_splits(setup.splits.values()))

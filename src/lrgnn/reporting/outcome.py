@@ -73,6 +73,7 @@ class Outcome:
             "protocol": config.protocol.name,
             "fixed_splits": self.fixed_splits,
             "budget": config.budget,
+            **({"pretrained": True} if config.checkpoint else {}),
             "metric": graphs.task.metric,
             "method": self.selected[0].learner.label,
             **self._scores(),

@@ -141,6 +141,8 @@ def cautions(result: Mapping[str, Any]) -> list[str]:
         ).get("at_chance"),
         "The network passes no messages: it has depth 0.": architecture["depth"] == 0
         and "decisions" in architecture,
+        "The network began from a checkpoint. The test score holds only if that never learned "
+        "from these test examples.": result.get("pretrained"),
         "budget=smoke only shows that the command works; its scores mean nothing.": result["budget"]
         == "smoke",
     }
