@@ -1,12 +1,18 @@
+import copy
 import gc
 import os
 from pathlib import Path
 
+import hydra
 import hypothesis
 import pytest
 import torch
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from matplotlib.figure import Figure
+from omegaconf import OmegaConf
 from PIL import Image
+
+from lrgnn import compose
 
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
 torch.set_num_threads(1)
@@ -25,6 +31,39 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def remembered_groups():
+    """Merging the groups' files takes a third of a tiny run, so each choice is merged once."""
+    anew, merged, parser = hydra.compose, {}, OverridesParser.create()
+
+    def remembering(name=None, words=(), **more):
+        if name is None or more:
+            return anew(name, list(words), **more)
+        parsed = parser.parse_overrides(words)
+        plain = [each for each in parsed if is_plain_value(each)]
+        groups = [word for word, each in zip(words, parsed, strict=True) if each not in plain]
+        if any(not (compose.CONF / word.split("=")[0]).is_dir() for word in groups):
+            return anew(name, words)
+        if (key := (compose.CONF, *groups)) not in merged:
+            merged[key] = anew(name, groups)
+        config = copy.deepcopy(merged[key])
+        try:
+            for each in plain:
+                OmegaConf.update(config, each.key_or_group, each.value())
+        except Exception:
+            return anew(name, words)  # for Hydra's own error
+        return config
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hydra, "compose", remembering)
+        yield
+
+
+def is_plain_value(override):
+    unusual = override.is_sweep_override() or override.input_line[0] in "+~"
+    return not unusual and not (compose.CONF / override.key_or_group).is_dir()
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from support import join, random_graph_list, run_here
 
 from lrgnn.data.splits import Fold, with_further_folds
 from lrgnn.learners.lrgnn.space import make_space, used_nodes
+from lrgnn.reporting.text import contest
 from lrgnn.search.policy import Policy
 from lrgnn.search.problem import SearchProblem
 
@@ -29,9 +30,13 @@ def test_the_shown_weights_are_the_shares_among_draws_in_which_every_op_has_an_i
             assert all(n.sources(found) for n in cell if n.index in used_nodes(cell, found))
 
 
-def test_the_search_finds_a_network_that_reaches_far_enough_and_beats_the_hand_made(tmp_path):
+def test_the_search_finds_a_network_that_reaches_far_enough_and_no_hand_made_beats_it(tmp_path):
     task = "dataset=paths", "dataset.hops=4", "dataset.graphs=600", "dataset.batch_size=32"
-    effort = "search.epochs=12", "search.candidate_epochs=6", "search.incumbents=true"
+    effort = "search.epochs=24", "search.candidate_epochs=6", "search.incumbents=true"
+    effort += (
+        "search.hidden=32",
+        "train.hidden=32",
+    )  # With less, rounding decides whether it learns.
     result = run_here(tmp_path, "command=search", "ops=6", *task, *effort, "search.audit=4")
     assert result["depth"] >= 4
     assert result["candidates"][0]["validation"] > 0.95
@@ -40,7 +45,7 @@ def test_the_search_finds_a_network_that_reaches_far_enough_and_beats_the_hand_m
         "search",
     )
     assert len(result["audit"]) == 4
-    assert "The found network won." in (tmp_path / "report.html").read_text()
+    assert contest(result)[0] in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -70,3 +75,10 @@ def test_further_folds_use_no_other_examples_and_part_no_group():
     for fold in folds:
         assert sorted([*fold.train, *fold.validation]) == list(range(105))
         assert not set(graphs.groups[fold.train]) & set(graphs.groups[fold.validation])
+
+
+def test_a_draw_is_not_called_a_win():
+    result = {"metric": "accuracy", "winner": "search", "adopted": None}
+    result |= {"candidates": [{"validation": 1.0}], "incumbents": {"residual": 0.9, "gin": 1.0}}
+    assert contest(result)[0].endswith("The found network is level with gin.")
+    assert contest(result | {"incumbents": {"gin": 0.9}})[0].endswith("The found network won.")

@@ -84,7 +84,8 @@ def contest(result: Mapping[str, Any]) -> list[str]:
     metric, winner = result["metric"], result["winner"]
     scores = {"found": result["candidates"][0]["validation"]} | incumbents
     listed = ", ".join(f"{name} {shown(s, metric) or 'diverged'}" for name, s in scores.items())
-    verdict = "The found network won."
+    level = [name for name, score in incumbents.items() if score == scores["found"]]
+    verdict = f"The found network {'is level with ' + ', '.join(level) if level else 'won'}."
     if winner != "search":
         verdict = f"The hand-made {winner} won" + "; try model=gin" * (winner == "gin") + "."
         verdict += " The found network is kept." * (not result["adopted"])
