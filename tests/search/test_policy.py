@@ -36,7 +36,7 @@ def test_the_search_finds_a_network_that_reaches_far_enough_and_no_hand_made_bea
     effort += (
         "search.hidden=32",
         "train.hidden=32",
-    )  # With less, rounding decides whether it learns.
+    )  # With less, it learns only by luck.
     result = run_here(tmp_path, "command=search", "ops=6", *task, *effort, "search.audit=4")
     assert result["depth"] >= 4
     assert result["candidates"][0]["validation"] > 0.95
