@@ -57,6 +57,12 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
+def release_freed_memory() -> None:
+    """Between jobs, or each process would hold its own peak for the rest of the run."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def tied_workers(**options: Any) -> Any:
     """A joblib backend whose workers end with this process."""
     from joblib.parallel import LokyBackend  # not at the top: --help must not wait for it

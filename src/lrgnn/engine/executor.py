@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar, cast
 from joblib import Parallel, delayed
 
 from lrgnn.core.errors import OutOfTimeError, UserError
-from lrgnn.core.processes import tied_workers
+from lrgnn.core.processes import release_freed_memory, tied_workers
 from lrgnn.core.runtime import Compute, seats
 from lrgnn.options.settings import FOLDS
 
@@ -54,6 +54,7 @@ class Executor:
         if len(waiting) > 1 and waiting[0].in_workers:
             # One size from stage to stage lets joblib keep its workers, which start slowly.
             processes = min(len(places), max(FOLDS, len(waiting)))
+            release_freed_memory()
         computes = (replace(self.compute, threads=threads, device=each) for each in cycle(places))
         try:
             pool = Parallel(
@@ -83,3 +84,5 @@ def _run(job: Job[Any], compute: Compute) -> None:
             f"{compute.device} ran out of memory. Carry on with fewer jobs at once, as in cores=1; "
             "or in a new out=, lower dataset.batch_size, search.hidden, tune.hidden or ops."
         ) from None
+    finally:
+        release_freed_memory()

@@ -17,6 +17,7 @@ from lrgnn.learners.tabular import (
     RowNetwork,
     as_logits,
     by_gaps,
+    drawn,
     in_parts,
     target_columns,
 )
@@ -71,7 +72,7 @@ class KernelRidge(RowLearner):
     def fit(self, lesson: Lesson) -> Trained:
         store, fold, network = lesson.store, lesson.fold, self.build(lesson.store.graphs.schema)
         columns = target_columns(store, fold.train)
-        kept = self._drawn(columns, lesson.seed, isinstance(network.task, Regression))
+        kept = drawn(columns, self.support, lesson.seed, network.task)
         rows, learned = fold.train[kept], network.learned
         blocks = store.graph_blocks(rows)
         if network.counted:
@@ -100,16 +101,6 @@ class KernelRidge(RowLearner):
             tried.append((float(squared_error(across @ duals + learned.means, truth)), duals))
         learned.duals = min(tried, key=lambda each: each[0])[1]
         return Trained(network, self.logits(network, store, fold.validation))
-
-    def _drawn(self, columns: np.ndarray, seed: int, is_regression: bool) -> np.ndarray:
-        """Rare classes first, but for at most a third of the places."""
-        order = np.random.default_rng(seed).permutation(len(columns))
-        if not is_regression:
-            shares = np.nan_to_num(columns).mean(axis=0)
-            is_rare = (columns[order] == (shares < 0.5)) & (np.minimum(shares, 1 - shares) < 0.2)
-            rare = order[is_rare.any(axis=1)][: self.support // 3]
-            order = np.r_[rare, order[~np.isin(order, rare)]]
-        return np.sort(order[: self.support])
 
 
 def _solve(kernel: Tensor, rows: np.ndarray, targets: np.ndarray, penalty: float) -> Tensor:

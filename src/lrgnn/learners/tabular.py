@@ -54,6 +54,17 @@ def target_columns(store: GraphStore, indices: Indices) -> np.ndarray:
     return task.encoded(store.targets(indices)).double().numpy()[:, int(_is_binary(task)) :]
 
 
+def drawn(columns: np.ndarray, most: int, seed: int, task: Task) -> np.ndarray:
+    """At most so many of the rows. Rare classes come first, but for at most a third of them."""
+    order = np.random.default_rng(seed).permutation(len(columns))
+    if not isinstance(task, Regression):
+        shares = np.nan_to_num(columns).mean(axis=0)
+        is_rare = (columns[order] == (shares < 0.5)) & (np.minimum(shares, 1 - shares) < 0.2)
+        rare = order[is_rare.any(axis=1)][: most // 3]
+        order = np.r_[rare, order[~np.isin(order, rare)]]
+    return np.sort(order[:most])
+
+
 def by_gaps(columns: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The rows to learn from and their targets: for all columns at once, unless there are gaps."""
     parts = np.hsplit(columns, columns.shape[1]) if np.isnan(columns).any() else [columns]

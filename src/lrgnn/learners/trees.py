@@ -21,6 +21,7 @@ from lrgnn.learners.tabular import (
     RowNetwork,
     as_logits,
     by_gaps,
+    drawn,
     in_parts,
     target_columns,
 )
@@ -81,6 +82,7 @@ def _boosted(grow: Callable[..., list[Tree]], pace: Callable[[float], None]) -> 
 class ExtraTrees(RowLearner):
     trees: int = 100
     share: float = 0.1  # of the columns, for each split
+    support: int = 8_000  # They need their rows dense. Each fold draws its own.
 
     def build(self, schema: Schema) -> nn.Module:
         return TreeNetwork(schema, are_shares=True)
@@ -90,9 +92,11 @@ class ExtraTrees(RowLearner):
 
         store, fold = lesson.store, lesson.fold
         network = TreeNetwork(store.graphs.schema, are_shares=True)
-        x = network.joined(store.graph_blocks(fold.train)).numpy()
+        columns = target_columns(store, fold.train)
+        kept = drawn(columns, self.support, lesson.seed, network.task)
+        x = network.joined(store.graph_blocks(fold.train[kept])).numpy()
         varied = np.flatnonzero((x != x[0]).sum(axis=0) >= min(5, len(x) // 10))
-        problems, groups = by_gaps(target_columns(store, fold.train)), []
+        problems, groups = by_gaps(columns[kept]), []
         for number, (rows, y) in enumerate(problems):
             if not (len(rows) and len(varied)):
                 groups.append([_stump(y.shape[1])])

@@ -109,6 +109,8 @@ class Race:
         fits, cores = self.bagging.fits(member, to_run=True), cores or self.setup.executor.cores
         waves = math.ceil(len(waiting) / (cores if fits[0].in_workers else 1))
         with self._until(end, waves, cores) as executor:
+            if member.kind != "network":  # Its cost is unknown: if these give up, so would all.
+                executor.run(fits[:cores])
             executor.run(fits)
         if (logits := self.bagging.out_of_fold(member)) is None:
             is_late = not all(fit.finished() for fit in fits)
