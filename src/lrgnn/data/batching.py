@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import cached_property, wraps
 from itertools import pairwise
 from typing import cast
 
@@ -211,17 +211,23 @@ class GraphStore:
 
 
 class _Encoded:
-    """Labels stay codes until a batch needs them one-hot."""
+    """Labels stay codes until a batch needs them one-hot. Kernels and trees never ask."""
 
     def __init__(self, encoding: Encoding, features: Features, device: str) -> None:
         self._label_width = encoding.label_width
         self.spared = self._label_width if self._label_width > MAX_ONE_HOT else 0
-        self._codes = torch.from_numpy(encoding.codes(features)).to(device)
-        self._values = torch.from_numpy(encoding.standardised(features)).to(device)
+        self._source = encoding, features, device
+
+    @cached_property
+    def _tables(self) -> list[Tensor]:
+        encoding, features, device = self._source
+        arrays = encoding.codes(features), encoding.standardised(features)
+        return [torch.from_numpy(each).to(device) for each in arrays]
 
     def __getitem__(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        codes = self._codes[rows].long()
-        return _one_hot(codes, self._values[rows], self._label_width - self.spared), codes
+        codes, values = (each[rows] for each in self._tables)
+        codes = codes.long()
+        return _one_hot(codes, values, self._label_width - self.spared), codes
 
 
 def _one_hot(codes: Tensor, values: Tensor, width: int) -> Tensor:
