@@ -58,7 +58,11 @@ class Executor:
         computes = (replace(self.compute, threads=threads, device=each) for each in cycle(places))
         try:
             pool = Parallel(
-                processes, backend=tied_workers(nesting_level=0), batch_size=1, max_nbytes=None
+                processes,
+                backend=tied_workers(nesting_level=0),
+                batch_size=1,
+                max_nbytes="64M",  # Workers share a larger array, and do not each get a copy.
+                mmap_mode="c",  # torch wants arrays that it could write to.
             )
             pool(
                 delayed(_run)(job, compute) for job, compute in zip(waiting, computes, strict=False)
