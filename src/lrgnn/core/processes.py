@@ -17,6 +17,7 @@ from lrgnn.core.errors import Interrupted
 
 _WATCH_SECONDS = 0.2
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_keeping: list[ctypes.CDLL] = []  # glibc, once it has been told to keep freed memory
 
 
 def stop_on_signals() -> None:
@@ -55,12 +56,13 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        _keeping[:] = [libc]
 
 
 def release_freed_memory() -> None:
     """Between jobs, or each process would hold its own peak for the rest of the run."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    for libc in _keeping:
+        libc.malloc_trim(0)
 
 
 def tied_workers(**options: Any) -> Any:
