@@ -7,11 +7,10 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from statistics import fmean, stdev
-
-from scipy import stats
+from statistics import fmean
 
 from benchmarks.__main__ import PROGRAM
+from benchmarks.gaps import paired_gap
 
 SEEDS = 6
 COMMON = (
@@ -50,10 +49,8 @@ def main() -> None:
     print("| --- | --- | --- | --- |")
     for alternative, setting in ALTERNATIVES.items():
         both = validation_scores(*setting), validation_scores(*setting, alternative)
-        gains = [ours - theirs for ours, theirs in zip(*both, strict=True)]
-        margin = stats.t.ppf(0.975, SEEDS - 1) * stdev(gains) / SEEDS**0.5
         cells = [f"**{fmean(s):.1f}**: " + " ".join(f"{x:.1f}" for x in s) for s in both]
-        print(f"| `{alternative}` | {' | '.join(cells)} | {fmean(gains):+.1f} ± {margin:.1f} |")
+        print(f"| `{alternative}` | {' | '.join(cells)} | {paired_gap(*both)} |")
 
 
 if __name__ == "__main__":

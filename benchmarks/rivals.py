@@ -10,12 +10,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
 
-from scipy import stats
-
 from benchmarks.__main__ import PROGRAM
+from benchmarks.gaps import paired_gap
 from lrgnn.compose import configure, typed
 from lrgnn.core.files import write_json
 from lrgnn.engine.learner import make_learner
@@ -54,10 +53,7 @@ def row(name: str, results: dict[str, list[Any]]) -> str:
         for each in (results["policy"], results["random"], chosen)
     ]
     cells = [" ".join(f"{score:.{digits}f}" for score in each) for each in scores]
-    for other in scores[1:]:
-        gaps = [ours - theirs for ours, theirs in zip(scores[0], other, strict=True)]
-        margin = stats.t.ppf(0.975, len(gaps) - 1) * stdev(gaps) / len(gaps) ** 0.5
-        cells.append(f"{fmean(gaps):+.{digits}f} ± {margin:.{digits}f}")
+    cells += [paired_gap(scores[0], other, digits) for other in scores[1:]]
     seconds = [fmean(r["seconds"]["search"] for r in results[each]) for each in RIVALS[:2]]
     return f"| {name} | {' | '.join(cells)} | {seconds[0]:.0f}, {seconds[1]:.0f} |"
 
@@ -67,15 +63,18 @@ def main(table: str, seeds: str = "3") -> None:
     datasets = {"nci1": ["dataset=nci1"], "nci109": ["dataset=nci109"]}
     datasets |= {"paths": ["dataset=paths"], "lipophilicity": molecules}
     OUT.mkdir(parents=True, exist_ok=True)
+    words = {
+        (name, rival): [*datasets[name], *options(rival, 12 if name == "paths" else 8)]
+        for name, rival in product(datasets, RIVALS)
+    }
     jobs = {
-        (seed, name, rival): [*datasets[name], *options(rival, 12 if name == "paths" else 8)]
-        for seed, name, rival in product(range(int(seeds)), datasets, RIVALS)
+        (seed, *pair): [*words[pair], f"seed={seed}"]
+        for seed in range(int(seeds))
+        for pair in words
     }
     results: dict[str, dict[str, list[Any]]] = {n: {r: [] for r in RIVALS} for n in datasets}
     with ThreadPoolExecutor(2) as pool:
-        done = pool.map(
-            lambda job: run(OUT / "-".join(map(str, job)), [*jobs[job], f"seed={job[0]}"]), jobs
-        )
+        done = pool.map(lambda job: run(OUT / "-".join(map(str, job)), jobs[job]), jobs)
         for (_, name, rival), result in zip(jobs, done, strict=True):
             results[name][rival].append(result)
     print("| | Default search | Random search | Hand-made | Minus random | Minus hand-made | s |")
