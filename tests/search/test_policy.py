@@ -33,10 +33,8 @@ def test_the_shown_weights_are_the_shares_among_draws_in_which_every_op_has_an_i
 def test_the_search_finds_a_network_that_reaches_far_enough_and_no_hand_made_beats_it(tmp_path):
     task = "dataset=paths", "dataset.hops=4", "dataset.graphs=600", "dataset.batch_size=32"
     effort = "search.epochs=24", "search.candidate_epochs=6", "search.incumbents=true"
-    effort += (
-        "search.hidden=32",
-        "train.hidden=32",
-    )  # With less, it learns only by luck.
+    # With less, it learns only by luck.
+    effort += "search.hidden=32", "train.hidden=32"
     result = run_here(tmp_path, "command=search", "ops=6", *task, *effort, "search.audit=4")
     assert result["depth"] >= 4
     assert result["candidates"][0]["validation"] > 0.95
@@ -45,7 +43,10 @@ def test_the_search_finds_a_network_that_reaches_far_enough_and_no_hand_made_bea
         "search",
     )
     assert len(result["audit"]) == 4
-    assert contest(result)[0] in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert contest(result)[0] in page
+    is_level = result["candidates"][0]["validation"] in result["incumbents"].values()
+    assert ("The found network is level with" if is_level else "The found network won.") in page
 
 
 @pytest.mark.parametrize(
