@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support import DEFAULTS, context_of, learner_of, whole_batch
+from support import DEFAULTS, context_of, join_texts, learner_of, whole_batch
+from torch.nn import functional
 
 from lrgnn.core.runtime import Compute
 from lrgnn.core.tensors import load_tensors
@@ -12,7 +13,7 @@ from lrgnn.data.readers.rings import generate_rings
 from lrgnn.data.splits import Fold, paper_splits
 from lrgnn.engine import modules
 from lrgnn.engine.store import Fit
-from lrgnn.learners.architectures import from_listing
+from lrgnn.learners.architectures import from_layers, from_listing
 from lrgnn.learners.finetune import FinetuneModule
 
 GRAPHS = generate_rings()
@@ -137,3 +138,24 @@ def test_a_fit_ends_once_its_validation_loss_is_zero(tmp_path, monkeypatch):
     monkeypatch.setattr(FinetuneModule, "judge", lambda *_: (next(losses), 1.0))
     curve = result_of(chain_fit(tmp_path / "fit.json", 1)).curve
     assert [epoch["validation_loss"] for epoch in curve] == [0.5, 1e-9, 0]
+
+
+def test_bfloat16_leaves_texts_of_like_length_together_and_attention_in_float32(monkeypatch):
+    monkeypatch.setattr(modules, "has_quick_bfloat16", lambda: True)
+    monkeypatch.setattr(modules, "BFLOAT16_FROM", 0)
+    attend, attended, batches = functional.scaled_dot_product_attention, set(), []
+
+    def watched_attention(*parts):
+        attended.add((output := attend(*parts)).dtype)
+        return output
+
+    def watch_batch(module, batch, _):
+        batches.append((module.trainer.precision, len(set(batch.host_sizes))))
+
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", watched_attention)
+    monkeypatch.setattr(FinetuneModule, "on_train_batch_start", watch_batch)
+    texts = join_texts(["word " * length for length in (8, 16, 24, 32) for _ in range(4)])
+    options = "dataset=sst5", "train.batch_size=4", "train.epochs=1", "trainer.precision=auto"
+    learner = learner_of(*options).in_space(*from_layers("text", "conv1 0 gru conv3"))
+    learner.fit(context_of(texts, Fold(np.arange(16), np.arange(8))))
+    assert (batches, attended) == ([("bf16-mixed", 1)] * 4, {torch.float32})

@@ -68,7 +68,9 @@ class FoldModule(pl.LightningModule):
     def shuffled(self, indices: Indices, random: np.random.Generator) -> list[Indices]:
         batches = self.store.shuffled(indices, self.settings.batch_size, random)
         graphs, precision = self.store.graphs, self._trainer and self._trainer.precision
-        if precision == "bf16-mixed" and self.store.device == "cpu" and graphs.example == "graph":
+        # Batches of texts repeat their shapes already, and a trade would pad them.
+        any_shape = graphs.example == "graph" and not graphs.text
+        if precision == "bf16-mixed" and self.store.device == "cpu" and any_shape:
             return with_round_sizes(batches, graphs.sizes)
         return batches
 

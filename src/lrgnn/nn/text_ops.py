@@ -4,6 +4,7 @@ No op lets padding reach a token, so a text's output does not depend on its batc
 """
 
 import math
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import torch
@@ -14,7 +15,7 @@ from torch.nn.utils import rnn
 from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
-from lrgnn.nn.functional import dropout, segment_max
+from lrgnn.nn.functional import dropout, in_full_precision, segment_max
 from lrgnn.nn.gru import bidirectional_gru
 from lrgnn.options.settings import ATTENTION_HEADS, ModelConfig
 
@@ -170,9 +171,13 @@ class SentenceAttention(nn.Module):
         self.heads, self.norm = math.gcd(ATTENTION_HEADS, hidden), nn.LayerNorm(hidden)
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, windows: Windows) -> Tensor:
+        # In bfloat16 the CPU calls oneDNN for each head of each text, which is many times slower.
+        dtype = self.norm.weight.dtype if query.is_cpu else None
         query, key, value = (
-            part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in (query, key, value)
+            part.to(dtype=dtype).unflatten(2, (self.heads, -1)).transpose(1, 2)
+            for part in (query, key, value)
         )
         visible = None if windows.padding is None else ~windows.padding.transpose(1, 2).unsqueeze(1)
-        attended = functional.scaled_dot_product_attention(query, key, value, visible)
+        with in_full_precision(query) if query.is_cpu else nullcontext():
+            attended = functional.scaled_dot_product_attention(query, key, value, visible)
         return self.norm(attended.transpose(1, 2).flatten(2))

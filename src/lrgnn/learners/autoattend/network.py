@@ -34,6 +34,7 @@ class Network(nn.Module):
         super().__init__()
         self.space, self.sharing = space, sharing
         self.ends = domain  # the name under which its weights are stored
+        self.bfloat16_width = domain.hidden if isinstance(domain, TextDomain) else 0
         self.chain = None if architecture is None else space.chain(architecture)
         names = (
             dict(self._every_op())
