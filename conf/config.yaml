@@ -118,6 +118,7 @@ train:
   scheduler: cosine          # cosine, plateau, none, or a class's dotted name
   scheduler_arguments: {}
   warm_up: 0.0               # the share of the epochs over which the rate rises
+  validations: 1             # in each epoch; the weights of the best are kept
   encodings: true            # use the encodings that model.walks computes
   virtual_node: false        # with block=modern
   pooling: gsum              # of a baseline

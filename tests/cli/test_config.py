@@ -43,6 +43,7 @@ def test_command_config_names_the_origin_of_each_setting(tmp_path):
         ("search.hidden=8", "dataset.search_hidden=128"),
         ("search=random", "search.epochs=3"),
         ("model=wloa", "train.lr=0.1"),
+        ("experiment=sst", "train.validations=2"),
         ("command=finetune architecture=nci1", "ops=4"),
         ("command=predict checkpoint=a input=b output=c", "seed=1"),
     ],

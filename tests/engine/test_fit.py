@@ -133,6 +133,27 @@ def test_bfloat16_is_for_large_states_on_a_cpu_that_has_it(monkeypatch, able, hi
     torch.testing.assert_close(trained.logits, exact)
 
 
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        ("", [6, 12]),
+        ("train.validations=3", [2, 4, 6, 8, 10, 12]),
+        ("train.validations=50", list(range(1, 13))),
+        ("train.validations=3 +trainer.val_check_interval=3", [3, 6, 9, 12]),
+        ("train.validations=3 +trainer.check_val_every_n_epoch=2", [12]),
+    ],
+)
+def test_a_fit_validates_as_often_as_it_is_told(monkeypatch, options, steps):
+    seen = []
+    monkeypatch.setattr(
+        FinetuneModule, "on_validation_end", lambda self: seen.append(self.global_step)
+    )
+    given = "command=finetune", "architecture=nci109", "train.batch_size=4", "train.epochs=2"
+    learner = learner_of(*given, "train.hidden=8", *options.split())
+    learner.fit(context_of(GRAPHS, Fold(np.arange(24), np.arange(24, 40))))
+    assert seen == steps
+
+
 def test_a_fit_ends_once_its_validation_loss_is_zero(tmp_path, monkeypatch):
     losses = iter([0.5, 1e-9, 0.0, 0.5])
     monkeypatch.setattr(FinetuneModule, "judge", lambda *_: (next(losses), 1.0))

@@ -21,7 +21,7 @@ from lrgnn.engine.modules import FoldModule
 from lrgnn.engine.optimizers import make_optimizer
 from lrgnn.learners.objective import supervised_loss, training_loss
 from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
-from lrgnn.options.settings import TrainConfig
+from lrgnn.options.settings import VALIDATION_TIMES, TrainConfig
 
 _MAX_CALIBRATION_BATCHES = 8
 
@@ -58,6 +58,11 @@ class FinetuneModule(FoldModule):
         """Texts are validated from short to long, so that batches hold little padding."""
         graphs, rows = self.store.graphs, self.fold.validation
         return graphs.sizes[rows].argsort(kind="stable") if graphs.text else np.arange(len(rows))
+
+    def trainer_arguments(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if VALIDATION_TIMES.intersection(arguments):
+            return arguments
+        return arguments | {"val_check_interval": 1 / self.settings.validations}
 
     def configure_optimizers(self) -> Any:
         optimizer = self.configure_optimizer()

@@ -24,7 +24,7 @@ from lrgnn.learners.pretrained import Pretrained
 from lrgnn.learners.smoothness import mean_distance
 from lrgnn.nn.norm import set_momentum
 from lrgnn.options.config import Config
-from lrgnn.options.settings import TUNED, TrainConfig, TuneConfig
+from lrgnn.options.settings import TUNED, VALIDATION_TIMES, TrainConfig, TuneConfig
 
 # Settings that are worth a mention only at other values.
 _USUAL = {"label_smoothing": 0, "consistency": 0} | {
@@ -127,6 +127,7 @@ class NetworkLearner(Learner):
 
     def hyperparameters(self, tune: TuneConfig, task: Task) -> dict[str, Any]:
         unused = {"pooling": not tune.pooling, "label_smoothing": task.kind != "classification"}
+        unused["validations"] = bool(VALIDATION_TIMES.intersection(self.trainer.arguments))
         values = self.training.model_dump(mode="json").items()
         return {k: v for k, v in values if not unused.get(k) and v != _USUAL.get(k)}
 

@@ -306,6 +306,10 @@ class SearchConfig(Component):
     finalists: Annotated[Count, Key("population", budget=True)]
 
 
+# These arguments of Lightning's Trainer take the place of train.validations.
+VALIDATION_TIMES = frozenset({"val_check_interval", "check_val_every_n_epoch"})
+
+
 class TrainConfig(Settings):
     """How derived networks are trained. Tuning draws its keys in this order."""
 
@@ -329,6 +333,7 @@ class TrainConfig(Settings):
     epochs: Annotated[Count, Key("evaluation", budget=True)]
     ensemble: Annotated[Count, Field(le=MAX_ENSEMBLE), Key("evaluation")] = 1
     warm_up: Annotated[Fraction, Key(inherited="default")] = 0.0
+    validations: Annotated[Count, Key("validations")] = 1
 
 
 class TuneConfig(Settings):

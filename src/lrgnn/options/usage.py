@@ -8,6 +8,7 @@ from lrgnn.core.specs import TARGET
 from lrgnn.options.builtins import builtins, stated
 from lrgnn.options.config import Config, flatten
 from lrgnn.options.keys import keys_of
+from lrgnn.options.settings import VALIDATION_TIMES
 
 _STRATEGY = {
     "supernet": "trains no supernet",
@@ -90,6 +91,10 @@ def _lacking(settings: Mapping[str, Any], example: str | None) -> dict[str, str]
         ),
         "trials": (settings["tune.trials"], "tune.trials is 0"),
         "pruning": (settings["tune.prune"], "tune.prune is false"),
+        "validations": (
+            not timed and not any(f"trainer.{name}" in settings for name in VALIDATION_TIMES),
+            f"{model if timed else 'trainer.*'} says when to validate",
+        ),
         "folds": (not timed, f"{model} has its own folds and learners"),
         "holdout": (settings["protocol.name"] == "holdout", "the protocol is not holdout"),
         "space": (searches or own_model, f"{model} has no search space"),
