@@ -250,8 +250,19 @@ def test_early_stopping_ends_the_fits_that_log_what_it_monitors(tmp_path):
     options = {"search": "evolution", "search.epochs": 3, "train": {"epochs": 9}}
     lrgnn.fit(paths_and_rings(), out=tmp_path, callbacks={"stop": stop}, **options | SMALL)
     assert len(read(tmp_path / "state/evaluate/fold0.json")["curve"]) == 2
+    assert read(tmp_path / "result.json")["stopped_after"] == [2]
     history = read(tmp_path / "state/search/seed0.json")["history"]
     assert sum("train_loss" in epoch["metrics"] for epoch in history) == 3
+
+
+@pytest.mark.parametrize(("steps", "epochs"), [(6, 1.5), (8, None)])
+def test_a_training_that_a_limit_ends_says_how_far_it_came(tmp_path, capsys, steps, epochs):
+    given = "command=finetune", "architecture=random", "protocol=holdout", "tune.trials=0"
+    plan = "train.epochs=2", "dataset.batch_size=4", "+trainer.limit_train_batches=4"
+    result = run_here(tmp_path, *given, *plan, f"+trainer.max_steps={steps}")
+    assert result["stopped_after"] == [epochs]
+    for text in "".join(capsys.readouterr()), (tmp_path / "report.html").read_text():
+        assert re.findall(r"ended early, after (\S+) epochs", text) == ["1.5"] * bool(epochs)
 
 
 def test_tensorboard_csv_and_an_outside_logger_get_the_same_scalars(tmp_path):

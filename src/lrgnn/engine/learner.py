@@ -41,6 +41,7 @@ class Trained:
     logits: Tensor | None  # of the validation set; None if it diverged at once
     diverged: bool = False
     curve: list[Row] = field(default_factory=list)
+    stopped_after: float | None = None  # epochs, if fewer than planned
 
 
 @dataclass(frozen=True, kw_only=True)

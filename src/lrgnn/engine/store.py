@@ -46,6 +46,7 @@ class FitResult:
     influence: Sequence[float] = ()  # on a node's state, by the distance in hops
     weights_sha256: str | None = None
     training: dict[str, Any] = field(default_factory=dict)
+    stopped_after: float | None = None  # epochs, if fewer than planned
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +130,7 @@ class Fit:
             seed=self.seed,
             weights_sha256=file_digest(self.weights) if logits else None,
             training=learner.training.model_dump(mode="json"),
+            stopped_after=trained.stopped_after,
         )
         write_json(self.path, asdict(result))
         progress.unlink()
@@ -166,6 +168,7 @@ def ensemble_result(members: Sequence[Fit]) -> FitResult:
         parameters=sum(result.parameters for result in results),
         member_diverged=any(result.validation is None for result in results),
         members=[result.test or 0.0 for result in results],
+        stopped_after=min(filter(None, (result.stopped_after for result in results)), default=None),
     )
 
 

@@ -126,6 +126,12 @@ def train(
     module.to(device).float()  # Lightning leaves it on the host, and at its own precision.
 
 
+def epochs_done(trainer: pl.Trainer) -> float:
+    """Of a fit that has ended, perhaps within an epoch."""
+    batches = trainer.fit_loop.epoch_loop.batch_progress.current.completed
+    return trainer.current_epoch - 1 + batches / trainer.num_training_batches
+
+
 class _Guest(Callback):
     """Lightning ends a fit on SIGTERM, but under Slurm a job must live on to be requeued."""
 

@@ -17,7 +17,7 @@ from lrgnn.core.trust import Trust
 from lrgnn.data.batching import Batch, GraphStore
 from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.engine.learner import FitContext, Learner, Row, Trained
-from lrgnn.engine.trainer import TrainerOptions, make_module, train
+from lrgnn.engine.trainer import TrainerOptions, epochs_done, make_module, train
 from lrgnn.learners.architectures import from_description, given_architecture
 from lrgnn.learners.finetune import FinetuneModule
 from lrgnn.learners.pretrained import Pretrained
@@ -95,7 +95,9 @@ class NetworkLearner(Learner):
         elif not module.diverged:
             raise UserError("The training ended before its first validation. See trainer.*.")
         set_momentum(module.network.eval(), 0.0)
-        return Trained(module.network, module.best_logits, module.diverged, curve)
+        done = epochs_done(module.trainer)
+        stopped_after = done if done < self.epochs and not module.diverged else None
+        return Trained(module.network, module.best_logits, module.diverged, curve, stopped_after)
 
     def dry_run(self, context: FitContext) -> tuple[Self, set[str]]:
         """Try the user's own parts for a few steps. Also returns the names that a fit logs."""

@@ -150,6 +150,7 @@ class Outcome:
             "diverged_folds": [
                 i for i, f in enumerate(folds) if f.validation is None or f.member_diverged
             ],
+            "stopped_after": [fold.stopped_after for fold in folds],
             "parameters": folds[0].parameters,
             "distance": fmean(distances) if distances else None,
             "influence": [

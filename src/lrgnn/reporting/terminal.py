@@ -25,6 +25,7 @@ from lrgnn.reporting.text import (
     contest,
     decided,
     duration,
+    early_ends,
     mean_and_deviation,
     mean_and_range,
     repetition,
@@ -168,8 +169,7 @@ class Display(Listener):
             if members := [member["mean"] for member in result.get("members", [])]:
                 alone = mean_and_range(members, metric)
                 lines.append(f"That is an ensemble of {len(members)}. Each alone: {alone}")
-            if result["diverged_folds"]:
-                lines.append(f"Folds {result['diverged_folds']} diverged and stopped early.")
+            lines += early_ends(result)
         else:
             score = shown(result["candidates"][0]["validation"], metric)
             lines.append(f"Validation {metric} after a short training: {score}{unit(metric)}")

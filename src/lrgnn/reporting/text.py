@@ -157,6 +157,18 @@ def decided(result: Mapping[str, Any]) -> list[str]:
     return [decidedness(result["certainty"], seeds)] if result.get("certainty") else []
 
 
+def early_ends(result: Mapping[str, Any]) -> list[str]:
+    """Which tested networks did not train for all their epochs."""
+    lines, stops = [], result.get("stopped_after", [])
+    if diverged := result["diverged_folds"]:
+        lines.append(f"Folds {', '.join(map(str, diverged))} diverged and stopped early.")
+    if epochs := sorted(filter(None, stops)):
+        span = " to ".join(dict.fromkeys(f"{each:.4g}" for each in (epochs[0], epochs[-1])))
+        where = f" in {len(epochs)} of {len(stops)} {repetition(result['protocol'])}s"
+        lines.append(f"Training ended early{where * (len(stops) > 1)}, after {span} epochs.")
+    return lines
+
+
 def cautions(result: Mapping[str, Any]) -> list[str]:
     architecture = result["architecture"]
     found = {
@@ -227,6 +239,7 @@ def render(template: str, **values: Any) -> str:
         contest,
         trustworthiness,
         decided,
+        early_ends,
         cautions,
         repetition,
         shown,
