@@ -23,22 +23,22 @@ from torch.utils.flop_counter import FlopCounterMode
 from torch_geometric.loader import DataLoader
 
 from benchmarks.plain import PlainNetwork, to_pyg
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
+from lrgnn.config.schema import Config
 from lrgnn.core.processes import keep_freed_memory
 from lrgnn.core.runtime import Compute
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.splits import paper_splits
-from lrgnn.engine.executor import Executor
-from lrgnn.engine.learner import FitContext, make_learner
-from lrgnn.engine.modules import FoldModule
-from lrgnn.engine.store import Fit
-from lrgnn.engine.trainer import TrainerOptions, make_module, train
-from lrgnn.learners.architectures import load_architecture
-from lrgnn.learners.finetune import FinetuneModule
-from lrgnn.options.config import Config
+from lrgnn.models.architectures import load_architecture
 from lrgnn.search.weight_sharing import SupernetModule
+from lrgnn.train.executor import Executor
+from lrgnn.train.finetune import FinetuneModule
+from lrgnn.train.learner import FitContext, make_learner
+from lrgnn.train.modules import FoldModule
+from lrgnn.train.store import Fit
+from lrgnn.train.trainer import TrainerOptions, make_module, train
 
 CORES = cpu_count(only_physical_cores=True)
 BATCH = 128

@@ -18,13 +18,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core.metrics import sign
 from lrgnn.core.runtime import Compute
 from lrgnn.data.splits import Fold, cut
-from lrgnn.engine.store import Fit
-from lrgnn.plans.prepare import prepare
+from lrgnn.run.prepare import prepare
 from lrgnn.search.recipes import Recipe
+from lrgnn.train.store import Fit
 
 TABLE = Path(__file__).with_suffix(".csv")
 COUNT, EPOCHS, PORTFOLIO, TRAINING_NODES = 24, 15, 8, 12_000

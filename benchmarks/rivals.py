@@ -15,9 +15,9 @@ from typing import Any
 
 from benchmarks.__main__ import PROGRAM
 from benchmarks.gaps import paired_gap
-from lrgnn.compose import configure, typed
+from lrgnn.config.compose import configure, typed
 from lrgnn.core.files import write_json
-from lrgnn.engine.learner import make_learner
+from lrgnn.train.learner import make_learner
 
 OUT = Path("outputs/rivals")
 COMMON = "protocol=holdout", "budget=brief", "tune.trials=0", "cores=1", "logger=none"

@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 import torch
 
-from lrgnn.commands.run import run
-from lrgnn.compose import configure, typed
+from lrgnn.config.builtins import builtins
+from lrgnn.config.compose import configure, typed
+from lrgnn.config.settings import ModelConfig
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.features.vocabulary import Text
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.targets import class_labels
-from lrgnn.engine.learner import FitContext, make_learner
-from lrgnn.inference.predict import predict
-from lrgnn.options.builtins import builtins
-from lrgnn.options.settings import ModelConfig
-from lrgnn.plans.request import Request
+from lrgnn.predict.predict import predict
+from lrgnn.run.command import run
+from lrgnn.run.request import Request
+from lrgnn.train.learner import FitContext, make_learner
 
 ROOT = Path(__file__).parents[1]
 PROGRAM = [sys.executable, str(ROOT / "run.py")]

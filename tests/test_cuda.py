@@ -12,8 +12,8 @@ from support import PROGRAM, TINY, command, findings, join, learner_of, random_g
 from lrgnn import UserError
 from lrgnn.core.runtime import device_slots
 from lrgnn.data.batching import GraphStore
-from lrgnn.engine.store import Fit
 from lrgnn.search.alpha import Alpha
+from lrgnn.train.store import Fit
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 GRAPHS = join(random_graph_list(0))

@@ -8,8 +8,8 @@ import pytest
 import yaml
 from support import ROOT
 
-from lrgnn.options.config import Config, flatten
-from lrgnn.options.keys import keys_of
+from lrgnn.config.keys import keys_of
+from lrgnn.config.schema import Config, flatten
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CONF = ROOT / "conf"

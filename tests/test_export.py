@@ -11,16 +11,16 @@ from support import AGGREGATORS, MERGES, READOUTS, learner_of, run_here
 from torch_geometric.data import Batch
 
 import lrgnn
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core.task import Regression
 from lrgnn.data.features.colours import WlFeatures
 from lrgnn.data.features.encoding import Encoding
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.features.walks import RandomWalkEncoding
 from lrgnn.data.graphs import Layout, Schema
-from lrgnn.inference.export import export, trial_graphs
-from lrgnn.learners.pyg_network import PygNetwork
-from lrgnn.learners.saved import Description, save_model
+from lrgnn.models.pyg_network import PygNetwork
+from lrgnn.models.saved import Description, save_model
+from lrgnn.predict.export import export, trial_graphs
 
 HOSTILE = '"""\nraise SystemExit  # \' {{ 1 }} \\'
 TASK = Regression((HOSTILE, "é"), means=(3.0, 4.0), scales=(2.0, 0.5))

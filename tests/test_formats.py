@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 from support import ROOT, predict_here, read, run_here, tu_files, write_files
 
-from lrgnn import compose
-from lrgnn.commands.report import report
+from lrgnn.config import compose
 from lrgnn.core.errors import UserError
 from lrgnn.core.trust import Trust
 from lrgnn.data.readers.rings import generate_rings
 from lrgnn.data.splits import paper_splits
-from lrgnn.inference.predictor import Predictor
-from lrgnn.learners.architectures import load_architecture
+from lrgnn.models.architectures import load_architecture
+from lrgnn.predict.predictor import Predictor
+from lrgnn.run.gather import report
 
 SAVED, SECOND = ROOT / "tests/formats/1", ROOT / "tests/formats/2"
 MODELS = {path.name: path for path in sorted(ROOT.glob("tests/formats/*/models/*/"))}

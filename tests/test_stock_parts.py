@@ -9,14 +9,14 @@ from pytorch_lightning import callbacks
 from support import DEFAULTS, join, random_graph_list, read, run_here, whole_batch
 from torch_geometric.nn import PNAConv, aggr, conv
 
-from lrgnn.compose.objects import configure_from
+from lrgnn.config.objects import configure_from
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import blamed_on
 from lrgnn.core.tensors import load_tensors
 from lrgnn.core.trust import Trust
 from lrgnn.data.datasets import load_dataset
-from lrgnn.inference.predictor import Predictor
 from lrgnn.nn.ops import make_aggregator, make_readout
+from lrgnn.predict.predictor import Predictor
 
 WORKING = {"GCNConv", "GATv2Conv", "NNConv", "CGConv", "GINEConv", "GeneralConv", "TransformerConv"}
 WORKING |= {"SAGEConv", "EdgeConv", "SumAggregation", "SoftmaxAggregation", "LSTMAggregation"}

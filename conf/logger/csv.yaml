@@ -1,2 +1,2 @@
 name: csv
-_target_: lrgnn.reporting.loggers.csv
+_target_: lrgnn.report.loggers.csv

@@ -1,2 +1,2 @@
 name: tensorboard
-_target_: lrgnn.reporting.loggers.tensorboard
+_target_: lrgnn.report.loggers.tensorboard

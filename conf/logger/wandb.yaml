@@ -1,2 +1,2 @@
 name: wandb
-_target_: lrgnn.reporting.wandb_logger.WandbLogger
+_target_: lrgnn.report.wandb_logger.WandbLogger

@@ -5,7 +5,7 @@ time_limit: 600
 ops: 4
 model:
   name: auto
-  _target_: lrgnn.learners.portfolio.Portfolio
+  _target_: lrgnn.models.portfolio.Portfolio
   supports: [graph, time_limit, blocks, edge_features, features, weights]
   title: Auto
   networks: 6

@@ -4,6 +4,6 @@ defaults:
 
 model:
   name: autoattend
-  _target_: lrgnn.learners.autoattend.learner.AutoAttend
+  _target_: lrgnn.models.autoattend.learner.AutoAttend
   supports: [graph, node, text, search, layers, ensemble, weights]
   layers: 2

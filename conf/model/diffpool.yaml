@@ -4,8 +4,8 @@ defaults:
 
 model:
   name: diffpool
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, layers, ensemble, edge_features, features, weights]
   title: DiffPool
-  encoder: {_target_: lrgnn.learners.baselines.pooling.DiffPool}
+  encoder: {_target_: lrgnn.models.baselines.pooling.DiffPool}
   layers: 2

@@ -1,5 +1,5 @@
 name: gat
-_target_: lrgnn.learners.baselines.Baseline
+_target_: lrgnn.models.baselines.Baseline
 supports: [node, layers, ensemble, distance]
 title: GAT
 node_layer: gat

@@ -4,8 +4,8 @@ defaults:
 
 model:
   name: gcnfa
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: GCNFA
-  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, last_layer: adjacent}
+  encoder: {_target_: lrgnn.models.baselines.stacks.Stack, last_layer: adjacent}
   layers: 8

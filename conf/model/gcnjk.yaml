@@ -4,8 +4,8 @@ defaults:
 
 model:
   name: gcnjk
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: GCNJK
-  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, skip: jumping}
+  encoder: {_target_: lrgnn.models.baselines.stacks.Stack, skip: jumping}
   layers: 8

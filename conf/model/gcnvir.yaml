@@ -4,8 +4,8 @@ defaults:
 
 model:
   name: gcnvir
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: GCNVIR
-  encoder: {_target_: lrgnn.learners.baselines.stacks.VirtualNodeStack}
+  encoder: {_target_: lrgnn.models.baselines.stacks.VirtualNodeStack}
   layers: 8

@@ -4,8 +4,8 @@ defaults:
 
 model:
   name: gin
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: GIN
-  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, layer: gin, skip: jumping}
+  encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: gin, skip: jumping}
   layers: 5

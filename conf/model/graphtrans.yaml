@@ -4,9 +4,9 @@ defaults:
 
 model:
   name: graphtrans
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, layers, ensemble, edge_features, features, weights]
   title: GraphTrans
-  encoder: {_target_: lrgnn.learners.baselines.transformer.GraphTrans}
+  encoder: {_target_: lrgnn.models.baselines.transformer.GraphTrans}
   layers: 3
 tune: {pooling: []}  # It has its own readout.

@@ -4,9 +4,9 @@ defaults:
 
 model:
   name: mlp
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, node, layers, ensemble, distance, features]
   title: MLP
-  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, layer: nodewise}
+  encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: nodewise}
   passes_messages: false
   layers: 2

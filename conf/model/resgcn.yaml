@@ -4,8 +4,8 @@ defaults:
 
 model:
   name: resgcn
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: ResGCN
-  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, skip: residual}
+  encoder: {_target_: lrgnn.models.baselines.stacks.Stack, skip: residual}
   layers: 8

@@ -4,8 +4,8 @@ defaults:
 
 model:
   name: sagpool
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, layers, ensemble, features]
   title: SAGPool
-  encoder: {_target_: lrgnn.learners.baselines.pooling.SagPool}
+  encoder: {_target_: lrgnn.models.baselines.pooling.SagPool}
   layers: 2

@@ -1,5 +1,5 @@
 name: trees
-_target_: lrgnn.learners.portfolio.Portfolio
+_target_: lrgnn.models.portfolio.Portfolio
 supports: [graph, time_limit, edge_features, features, weights]
 title: Trees
 learners:

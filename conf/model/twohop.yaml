@@ -4,8 +4,8 @@ defaults:
 
 model:
   name: twohop
-  _target_: lrgnn.learners.baselines.Baseline
+  _target_: lrgnn.models.baselines.Baseline
   supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
   title: TwoHop
-  encoder: {_target_: lrgnn.learners.baselines.stacks.Stack, layer: twohop}
+  encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: twohop}
   layers: 4

@@ -7,12 +7,12 @@ from lrgnn.core.errors import UserError
 
 if TYPE_CHECKING:
     from lrgnn.api import Model, build, fit, load
-    from lrgnn.learners.finetune import FinetuneModule
     from lrgnn.nn.blocks import Block
     from lrgnn.search.differentiable import AlternatingModule
     from lrgnn.search.policy_gradient import PolicyModule
     from lrgnn.search.single_path import SinglePathModule
     from lrgnn.search.strategy import Strategy
+    from lrgnn.train.finetune import FinetuneModule
 
 __all__ = [
     "AlternatingModule",
@@ -30,7 +30,7 @@ __all__ = [
 _HOMES = {
     "AlternatingModule": "search.differentiable",
     "Block": "nn.blocks",
-    "FinetuneModule": "learners.finetune",
+    "FinetuneModule": "train.finetune",
     "PolicyModule": "search.policy_gradient",
     "SinglePathModule": "search.single_path",
     "Strategy": "search.strategy",

@@ -17,8 +17,10 @@ import pandas as pd
 from joblib import cpu_count
 from torch import nn
 
-from lrgnn.commands.run import run
-from lrgnn.compose.objects import configure_from
+from lrgnn.config.builtins import stated
+from lrgnn.config.objects import configure_from
+from lrgnn.config.schema import Config, flatten
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import MODEL, RESULT, read_json
 from lrgnn.core.runtime import in_float32
@@ -30,8 +32,8 @@ from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.graphml import from_networkx
 from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.data.readers.tables import ENDINGS, ending
-from lrgnn.engine.learner import make_learner
-from lrgnn.inference.inputs import (
+from lrgnn.models.pyg_network import PygNetwork
+from lrgnn.predict.inputs import (
     Predicted,
     predict_graph_tables,
     predict_path,
@@ -39,16 +41,14 @@ from lrgnn.inference.inputs import (
     predict_table,
     source_at,
 )
-from lrgnn.inference.predictor import Predictor
-from lrgnn.learners.pyg_network import PygNetwork
-from lrgnn.options.builtins import stated
-from lrgnn.options.config import Config, flatten
-from lrgnn.options.settings import DatasetConfig
-from lrgnn.plans.prepare import for_learner
-from lrgnn.plans.request import Request
-from lrgnn.reporting.alpha_page import read_alpha
-from lrgnn.reporting.notebook import DrawnArchitecture, headline, notebook_view
-from lrgnn.reporting.predictions import joined_header
+from lrgnn.predict.predictor import Predictor
+from lrgnn.report.alpha_page import read_alpha
+from lrgnn.report.notebook import DrawnArchitecture, headline, notebook_view
+from lrgnn.report.predictions import joined_header
+from lrgnn.run.command import run
+from lrgnn.run.prepare import for_learner
+from lrgnn.run.request import Request
+from lrgnn.train.learner import make_learner
 
 _Split = tuple[Iterable[int], Iterable[int], Iterable[int]]
 _Folder = str | os.PathLike[str]

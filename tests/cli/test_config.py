@@ -7,14 +7,15 @@ import hydra
 import pytest
 from support import TINY, command, molecule_table, read, run_here
 
-from lrgnn.commands.run import run
-from lrgnn.compose import CONF, configure
-from lrgnn.options import config as config_module
-from lrgnn.options.config import Config, flatten
-from lrgnn.options.keys import keys_of
-from lrgnn.options.settings import Settings
-from lrgnn.options.usage import notes_on_unused_keys, why_unused
-from lrgnn.plans.request import Request
+from lrgnn.config import schema as config_module
+from lrgnn.config.builtins import CONF
+from lrgnn.config.compose import configure
+from lrgnn.config.keys import keys_of
+from lrgnn.config.schema import Config, flatten
+from lrgnn.config.settings import Settings
+from lrgnn.config.usage import notes_on_unused_keys, why_unused
+from lrgnn.run.command import run
+from lrgnn.run.request import Request
 
 
 def test_the_printed_config_is_the_one_that_runs():
@@ -106,7 +107,7 @@ def test_every_key_is_read_or_known_to_be_unused(tmp_path, monkeypatch, options)
 
     monkeypatch.setattr(Settings, "__getattribute__", recording)
     monkeypatch.setattr(config_module.Config, "decisive", lambda self: {"protocol": {}})
-    monkeypatch.setattr("lrgnn.runs.folder.stored_settings", dict)
+    monkeypatch.setattr("lrgnn.run.folder.stored_settings", dict)
     run(Request(config, "", 1))
     unused = why_unused(flatten(config.model_dump()), "graph")
     assert keys_of(Config).keys() - seen - unused.keys() - ACT_EARLIER - REFUSED == set()

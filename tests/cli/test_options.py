@@ -7,11 +7,11 @@ import pytest
 from omegaconf import OmegaConf
 from support import command
 
-from lrgnn.compose import configure
-from lrgnn.compose.messages import explain
+from lrgnn.config.builtins import CONF
+from lrgnn.config.compose import configure
+from lrgnn.config.messages import explain
+from lrgnn.config.schema import flatten
 from lrgnn.core.specs import targets_in
-from lrgnn.options.builtins import CONF
-from lrgnn.options.config import flatten
 
 
 @pytest.mark.parametrize(

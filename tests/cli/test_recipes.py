@@ -5,8 +5,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from support import command
 
 from lrgnn.cli.multirun import expand
-from lrgnn.compose import configure
-from lrgnn.options.builtins import CONF
+from lrgnn.config.builtins import CONF
+from lrgnn.config.compose import configure
 
 # Datasets x methods, counted from the paper.
 JOBS = {

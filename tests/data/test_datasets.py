@@ -9,7 +9,7 @@ import pytest
 from sklearn.model_selection import StratifiedKFold
 from support import join, random_graph_list, tu_files, write_files
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.readers.rings import generate_rings

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import join, random_graph_list, read
 
-from lrgnn.commands.describe import describe
-from lrgnn.commands.report import report
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import write_json
 from lrgnn.data.diameters import diameters, label_by_diameter
+from lrgnn.run.describe import describe
+from lrgnn.run.gather import report
 
 
 @given(st.integers(0, 999))

@@ -4,7 +4,7 @@ import pytest
 from support import predict_here, read, run_here, whole_batch, write_files
 
 import lrgnn
-from lrgnn.compose import configure, typed
+from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset, read_objects
 

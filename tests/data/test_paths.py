@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import colour_histogram
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.features.walks import return_probabilities
 from lrgnn.data.repeats import find_repeats

@@ -10,7 +10,7 @@ from support import predict_here, run_here, write_files
 from torch_geometric.io import read_planetoid_data
 from torch_geometric.utils import remove_self_loops
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset

@@ -12,7 +12,7 @@ from torch_geometric.data import Data, InMemoryDataset
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import add_self_loops, to_dense_adj
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core import specs
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset

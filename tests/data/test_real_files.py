@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import molecule_rows, molecule_table, write_files
 
-from lrgnn.compose import configure, typed
+from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset, read_objects
 from lrgnn.data.features.encoding import Features

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import colour_histogram, join, join_texts, random_graph_list
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.data.repeats import find_repeats
-from lrgnn.plans.splitting import choose_splits
+from lrgnn.run.splitting import choose_splits
 
 
 @given(st.integers(0, 999))

@@ -3,7 +3,7 @@ import json
 import pytest
 from support import join, random_graph_list
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.split_files import read_splits

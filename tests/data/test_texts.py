@@ -6,7 +6,7 @@ import pytest
 from safetensors.numpy import save_file
 from support import join_texts, write_files
 
-from lrgnn.compose import configure, typed
+from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.features.vocabulary import Vocabulary, tokenise

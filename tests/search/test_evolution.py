@@ -5,13 +5,13 @@ import pytest
 import torch
 from support import TINY, context_of, findings, in_space, join_texts, read, run_here
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.data.splits import Fold
-from lrgnn.engine.trainer import TrainerOptions, train
-from lrgnn.learners.autoattend.space import AutoAttendSpace
+from lrgnn.models.autoattend.space import AutoAttendSpace
 from lrgnn.search.evolution import best_first, evolve
 from lrgnn.search.jobs import SupernetJob
 from lrgnn.search.single_path import SinglePathModule
+from lrgnn.train.trainer import TrainerOptions, train
 
 SPACE = AutoAttendSpace("text", 4)
 SEARCH = configure("search.population=30", "search.parents=20", "search.rounds=40").search

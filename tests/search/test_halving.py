@@ -5,8 +5,8 @@ from support import read, run_here
 import lrgnn
 from lrgnn.core.tensors import load_tensors
 from lrgnn.data.readers.rings import generate_rings
-from lrgnn.engine.store import Fit
-from lrgnn.learners.finetune import FinetuneModule
+from lrgnn.train.finetune import FinetuneModule
+from lrgnn.train.store import Fit
 
 HALVING = "search=halving", "block=modern", "protocol=holdout", "tune.trials=0", "ops=6"
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import findings, read, run_here
 
-from lrgnn.learners.lrgnn.space import make_space
+from lrgnn.models.lrgnn.space import make_space
 from lrgnn.search import measured
 
 SPACE = make_space("full", 3, 1)

@@ -6,7 +6,7 @@ import torch
 from support import read, run_here
 
 import lrgnn
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core import specs
 from lrgnn.data.readers.rings import generate_rings
 

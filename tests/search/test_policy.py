@@ -5,10 +5,10 @@ import pytest
 import torch
 from support import join, random_graph_list, read, run_here
 
-from lrgnn.commands.report import report
 from lrgnn.data.splits import Fold, with_further_folds
-from lrgnn.learners.lrgnn.space import make_space, used_nodes
-from lrgnn.reporting.text import contest
+from lrgnn.models.lrgnn.space import make_space, used_nodes
+from lrgnn.report.text import contest
+from lrgnn.run.gather import report
 from lrgnn.search.policy import Policy
 from lrgnn.search.problem import SearchProblem
 

@@ -6,17 +6,17 @@ import torch
 from support import TINY, context_of, in_space
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from lrgnn.compose import configure
+from lrgnn.config.compose import configure
 from lrgnn.core.runtime import Compute
 from lrgnn.data.readers.rings import generate_rings
 from lrgnn.data.splits import Fold, paper_splits
-from lrgnn.engine.executor import Executor
-from lrgnn.engine.trainer import TrainerOptions, train
-from lrgnn.learners.lrgnn.space import make_space
+from lrgnn.models.lrgnn.space import make_space
 from lrgnn.search.differentiable import AlternatingModule
 from lrgnn.search.jobs import SupernetJob
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import make_strategy
+from lrgnn.train.executor import Executor
+from lrgnn.train.trainer import TrainerOptions, train
 
 GRAPHS = generate_rings()
 FOLD = paper_splits(GRAPHS)[-1].fold

@@ -13,11 +13,11 @@ import hydra
 from omegaconf import OmegaConf
 
 from lrgnn.cli.job import launch
-from lrgnn.compose import run_folder, with_implied
-from lrgnn.compose.messages import exit_on_user_error
+from lrgnn.config.builtins import CONF
+from lrgnn.config.compose import run_folder, with_implied
+from lrgnn.config.messages import exit_on_user_error
 from lrgnn.core.errors import Interrupted
 from lrgnn.core.processes import exit_quickly, keep_freed_memory, stop_on_signals
-from lrgnn.options.builtins import CONF
 
 
 def main() -> None:

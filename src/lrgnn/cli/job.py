@@ -13,17 +13,17 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from lrgnn.cli.multirun import PARTS_OF_A_RUN
-from lrgnn.commands.config import show_config
-from lrgnn.compose import to_config, without_implied
-from lrgnn.compose.messages import exit_on_user_error, explain
-from lrgnn.compose.origins import files_by_key
+from lrgnn.cli.show_config import show_config
+from lrgnn.config.compose import to_config, without_implied
+from lrgnn.config.messages import exit_on_user_error, explain
+from lrgnn.config.origins import files_by_key
+from lrgnn.config.schema import Config, flatten
+from lrgnn.config.usage import notes_on_unused_keys
 from lrgnn.core.errors import UserError
 from lrgnn.core.processes import load_libraries
-from lrgnn.learners.architectures import given_architecture
-from lrgnn.options.config import Config, flatten
-from lrgnn.options.usage import notes_on_unused_keys
-from lrgnn.plans.request import Request
-from lrgnn.runs.sweep import Sweep
+from lrgnn.models.architectures import given_architecture
+from lrgnn.run.request import Request
+from lrgnn.run.sweep import Sweep
 
 _IMPORTED = time.time()  # as good as the start of the command
 
@@ -67,41 +67,41 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
         for note in notes_on_unused_keys(config):  # A run that trains keeps them in its report.
             print(f"Note: {note}.")
     if config.command == "predict":
-        from lrgnn.inference.predict import predict
+        from lrgnn.predict.predict import predict
 
         predict(config)
         return
     if config.command == "explain":
-        from lrgnn.inference.explain import explain as explain_predictions
+        from lrgnn.predict.explain import explain as explain_predictions
 
         explain_predictions(config)
         return
     if config.command == "export":
-        from lrgnn.inference.export import export
+        from lrgnn.predict.export import export
 
         export(config)
         return
     if config.command == "dashboard":
-        from lrgnn.reporting.wandb_dashboard import save_dashboard
+        from lrgnn.report.wandb_dashboard import save_dashboard
 
         save_dashboard(config)
         return
     if config.input:
-        from lrgnn.commands.report import report
+        from lrgnn.run.gather import report
 
         report(Path(config.input).expanduser(), Path(config.out), config.reference)
         return
     if config.command == "describe":
-        from lrgnn.commands.describe import describe
+        from lrgnn.run.describe import describe
 
         describe(config, name)
         return
     started = time.time() if sweep else _IMPORTED
     given_architecture(config)  # A mistake in it does not wait for the libraries.
     load_libraries()
-    from lrgnn.commands.range import find_range
-    from lrgnn.commands.refit import refit
-    from lrgnn.commands.run import run
+    from lrgnn.run.command import run
+    from lrgnn.run.range import find_range
+    from lrgnn.run.refit import refit
 
     cores, side_by_side = _share_of_cores(sweep)
     request = Request(

@@ -8,12 +8,12 @@ from pathlib import Path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.plugins.sweeper import Sweeper
 
-from lrgnn.compose import with_implied, without_implied
-from lrgnn.compose.messages import explain
+from lrgnn.config.compose import with_implied, without_implied
+from lrgnn.config.messages import explain
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.processes import tied_workers
 from lrgnn.core.words import counted
-from lrgnn.runs.sweep import Sweep
+from lrgnn.run.sweep import Sweep
 
 # Under -m these jobs are parts of the one run in out=, and not runs of a sweep.
 PARTS_OF_A_RUN = "tune", "evaluate"
@@ -38,7 +38,7 @@ def run_sweep(sweeper: Sweeper, grids: Sequence[Sequence[str]], typed: Sequence[
         if problem := _launch(sweeper, jobs):
             raise UserError(problem)
         return
-    from lrgnn.commands.report import refuse_foreign_report, report
+    from lrgnn.run.gather import refuse_foreign_report, report
 
     sweep = Sweep(Path(config.hydra.sweep.dir))
     refuse_foreign_report(sweep.folder)

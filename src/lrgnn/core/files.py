@@ -74,3 +74,11 @@ def check_format(content: Any, path: Path) -> dict[str, Any]:
             "Upgrade lrgnn."
         )
     return {key: value for key, value in content.items() if key != "format"}
+
+
+def architecture_file(source: str) -> Path | None:
+    """The file that `architecture=` names, if it names one or a run's folder."""
+    path = Path(source).expanduser()
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name that is too long
+        path /= "architecture.json"
+    return path if os.path.isfile(path) else None  # noqa: PTH113

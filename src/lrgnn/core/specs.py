@@ -35,7 +35,8 @@ def resolve(name: str) -> Any:
     lent = (here := str(Path.cwd())) not in sys.path
     sys.path += [here] * lent
     try:
-        return pkgutil.resolve_name(name)
+        # A model of format 3 that was made from a copy of a built-in file names this package.
+        return pkgutil.resolve_name(name.replace("lrgnn.learners.", "lrgnn.models."))
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"Could not import {name}: {first_line(error)}.") from None
     finally:

@@ -7,6 +7,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, blamed_on, instantiate
 from lrgnn.core.words import counted
@@ -23,7 +24,6 @@ from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.data.readers.tables import plain
 from lrgnn.data.targets import with_metric, with_positive
 from lrgnn.data.transforms import with_transforms
-from lrgnn.options.settings import DatasetConfig
 
 _FEWEST_IDS = 40
 

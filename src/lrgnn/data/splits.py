@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from lrgnn.config.settings import FOLDS
 from lrgnn.core.errors import UserError
 from lrgnn.core.task import Classification, Regression
 from lrgnn.core.words import counted
 from lrgnn.data.graphs import Graphs, Indices
-from lrgnn.options.settings import FOLDS
 
 _AUTHORS_SEED = 12345
 _ENOUGH = 250  # validation examples to choose by

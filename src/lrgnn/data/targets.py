@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lrgnn.config.settings import TaskKind
 from lrgnn.core.errors import UserError
 from lrgnn.core.metrics import METRICS, Metric
 from lrgnn.core.task import Classification, MultiLabel, Regression, Task
 from lrgnn.data.graphs import Labels
-from lrgnn.options.settings import TaskKind
 
 MAX_CLASSES = 1_000
 _YES = "yes", "y", "true", "t", "positive", "pos", "active"

@@ -8,10 +8,10 @@ from torch.nn import functional
 from torch_geometric.nn import GATConv
 from torch_geometric.utils import scatter
 
+from lrgnn.config.settings import GAT_HEADS
 from lrgnn.data.batching import Batch
 from lrgnn.data.features.encoding import Encoding
 from lrgnn.nn.functional import encoded_linear, propagate, propagate_along, propagate_max
-from lrgnn.options.settings import GAT_HEADS
 
 
 class EdgeEmbedding(nn.Module):

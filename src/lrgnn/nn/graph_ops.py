@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.nn import ARMAConv, ChebConv, GATConv, SAGEConv
 
+from lrgnn.config.settings import ATTENTION_HEADS, ModelConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.nn.aggregators import Gcn
 from lrgnn.nn.functional import dropout, encoded_linear, propagate, segment_max
 from lrgnn.nn.readouts import pool_mean
-from lrgnn.options.settings import ATTENTION_HEADS, ModelConfig
 
 
 def node_input(batch: Batch, bag_of_words: bool, rate: float, training: bool) -> Tensor:

@@ -12,12 +12,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import rnn
 
+from lrgnn.config.settings import ATTENTION_HEADS, ModelConfig
 from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.nn.functional import dropout, in_full_precision, segment_max
 from lrgnn.nn.gru import bidirectional_gru
-from lrgnn.options.settings import ATTENTION_HEADS, ModelConfig
 
 
 class Windows(NamedTuple):

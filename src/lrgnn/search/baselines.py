@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from lrgnn.core.metrics import standard_error
-from lrgnn.engine.learner import Learner
 from lrgnn.search.history import SearchResult
 from lrgnn.search.problem import SearchProblem
+from lrgnn.train.learner import Learner
 
 
 def work(problem: SearchProblem) -> float:

@@ -7,19 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lrgnn.config.settings import SearchConfig
 from lrgnn.core.space import Architecture, Weights
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
-from lrgnn.engine.learner import FitContext
-from lrgnn.engine.trainer import make_module
-from lrgnn.learners.networks import SearchedLearner
-from lrgnn.options.settings import SearchConfig
+from lrgnn.models.networks import SearchedLearner
 from lrgnn.search.alpha import Alpha
 from lrgnn.search.history import SearchResult, mean_entropy
 from lrgnn.search.jobs import SupernetJob, SupernetStrategy
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import Captions
 from lrgnn.search.weight_sharing import ALPHA, WEIGHTS, SupernetModule
+from lrgnn.train.learner import FitContext
+from lrgnn.train.trainer import make_module
 
 _MIXED_STEP = 3  # roughly, in training steps of a derived network
 

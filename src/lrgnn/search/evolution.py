@@ -6,10 +6,10 @@ from itertools import islice, repeat
 from random import Random
 from statistics import fmean
 
+from lrgnn.config.settings import SearchConfig
 from lrgnn.core.files import read_json, write_json
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture, SearchSpace
-from lrgnn.options.settings import SearchConfig
 from lrgnn.search.history import Epoch, SearchResult, mean_entropy
 from lrgnn.search.jobs import SupernetJob, SupernetStrategy
 from lrgnn.search.problem import SearchProblem

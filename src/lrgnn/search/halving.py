@@ -13,15 +13,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.words import counted
-from lrgnn.engine.store import Fit
-from lrgnn.options.settings import SearchConfig
 from lrgnn.search.history import Candidate, Epoch, SearchResult, mean_entropy
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.recipes import Recipe
 from lrgnn.search.strategy import Captions, Strategy
+from lrgnn.train.store import Fit
 
 _RUNGS, _FACTOR = 3, 3  # A third survives each rung.
 _TRIES = 50  # for each mutation; a small space runs out of them

@@ -8,7 +8,7 @@ from typing import Any
 
 from lrgnn.core.files import read_json, write_json
 from lrgnn.core.space import Architecture, SearchSpace, Weights
-from lrgnn.engine.store import STORED_NAMES
+from lrgnn.train.store import STORED_NAMES
 
 
 @dataclass(frozen=True)

@@ -10,20 +10,20 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.callbacks import LambdaCallback
 
+from lrgnn.config.settings import SearchConfig
 from lrgnn.core.files import check_format, read_json, write_atomically, write_json
 from lrgnn.core.runtime import Compute, derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.core.specs import Spec
 from lrgnn.core.words import counted
 from lrgnn.data.batching import GraphStore
-from lrgnn.engine.executor import Executor
-from lrgnn.engine.learner import FitContext, Row
-from lrgnn.engine.trainer import TrainerOptions, make_module, train
-from lrgnn.options.settings import SearchConfig
 from lrgnn.search.history import Epoch, history_rows
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import Strategy
 from lrgnn.search.weight_sharing import SupernetModule
+from lrgnn.train.executor import Executor
+from lrgnn.train.learner import FitContext, Row
+from lrgnn.train.trainer import TrainerOptions, make_module, train
 
 
 @dataclass(frozen=True)

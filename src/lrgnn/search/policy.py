@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lrgnn.core.space import Architecture, Weights
-from lrgnn.learners.lrgnn.space import OFF, ON, Cell, LrgnnSpace, used_nodes
+from lrgnn.models.lrgnn.space import OFF, ON, Cell, LrgnnSpace, used_nodes
 
 _CHAIN = 0.98  # the prior probability that a node takes the one before it
 _TO_OUTPUT = 0.4  # and that the output takes an op before the last

@@ -12,14 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lrgnn.config.settings import SearchConfig
 from lrgnn.core.space import Architecture, Weights
 from lrgnn.core.task import squared_error
 from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch
-from lrgnn.engine.learner import FitContext
-from lrgnn.learners.finetune import cosine
-from lrgnn.learners.networks import SearchedLearner
-from lrgnn.options.settings import SearchConfig
+from lrgnn.models.networks import SearchedLearner
 from lrgnn.search.differentiable import Differentiable
 from lrgnn.search.history import Epoch, SearchResult, mean_entropy
 from lrgnn.search.jobs import SupernetJob, SupernetStrategy
@@ -27,6 +25,8 @@ from lrgnn.search.policy import Policy
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.single_path import SinglePathModule
 from lrgnn.search.weight_sharing import SupernetModule
+from lrgnn.train.finetune import cosine
+from lrgnn.train.learner import FitContext
 
 _SAMPLES, _EVERY = 4, 2  # networks in a step of alpha, and steps of W before each
 _DEPTH_COST = 0.004  # An op must earn this share of what the best sample gains on a constant guess.

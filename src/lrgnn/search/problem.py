@@ -10,19 +10,19 @@ from typing import Any
 
 import torch
 
+from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.metrics import sign
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.data.graphs import Graphs, Schema
 from lrgnn.data.splits import Fold, with_further_folds
-from lrgnn.engine.executor import Executor
-from lrgnn.engine.learner import Learner
-from lrgnn.engine.store import Fit
-from lrgnn.engine.trainer import TrainerOptions
-from lrgnn.learners.networks import SearchedLearner
-from lrgnn.options.settings import SearchConfig
+from lrgnn.models.networks import SearchedLearner
 from lrgnn.search.history import Candidate
+from lrgnn.train.executor import Executor
+from lrgnn.train.learner import Learner
+from lrgnn.train.store import Fit
+from lrgnn.train.trainer import TrainerOptions
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from lrgnn.learners.networks import SearchedLearner
-from lrgnn.options.settings import MAX_HEAD_LAYERS, Count, Fraction, Hidden, Optimizer, Settings
+from lrgnn.config.settings import MAX_HEAD_LAYERS, Count, Fraction, Hidden, Optimizer, Settings
+from lrgnn.models.networks import SearchedLearner
 
 # The values among which a mutation chooses, beside the ops of the space.
 _STEPS: dict[str, tuple[Any, ...]] = {

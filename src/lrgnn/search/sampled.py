@@ -6,15 +6,15 @@ from functools import cache
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
+from lrgnn.config.settings import SearchConfig
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.core.words import counted
-from lrgnn.engine.store import Fit
-from lrgnn.engine.study import Study
-from lrgnn.options.settings import SearchConfig
 from lrgnn.search.history import Candidate, SearchResult
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import Strategy, shares_of_leaders
+from lrgnn.train.store import Fit
+from lrgnn.train.study import Study
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import derive_seed, seed_torch
 from lrgnn.core.space import Architecture, Weights
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
-from lrgnn.engine.learner import FitContext
-from lrgnn.engine.modules import FoldModule
-from lrgnn.engine.optimizers import make_optimizer
-from lrgnn.learners.finetune import cosine
-from lrgnn.learners.networks import SearchedLearner
+from lrgnn.models.networks import SearchedLearner
 from lrgnn.nn.norm import set_momentum
-from lrgnn.options.settings import SearchConfig
+from lrgnn.train.finetune import cosine
+from lrgnn.train.learner import FitContext
+from lrgnn.train.modules import FoldModule
+from lrgnn.train.optimizers import make_optimizer
 
 WEIGHTS, ALPHA = 0, 1  # the numbers of the two optimisers
 MAX_VALIDATION = 10_000  # examples that score each architecture with shared weights

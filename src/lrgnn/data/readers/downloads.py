@@ -8,9 +8,9 @@ import platformdirs
 import pooch
 from filelock import FileLock
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.data.graphs import Graphs
-from lrgnn.options.settings import DatasetConfig
 
 
 def find_file(folder: str, name: str, url: str, check: Callable[[Path], object]) -> Path:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.words import counted, some
 from lrgnn.data.graphs import ColumnKinds, Graphs, Indices, Labels, Layout
 from lrgnn.data.readers.columns import Column, kinds_of, read_features, unreadable_rows
 from lrgnn.data.readers.labelled_rows import Examples, read_labelled
 from lrgnn.data.readers.tables import ENDINGS, Row, Table, ending, plain
-from lrgnn.options.settings import DatasetConfig
 
 _WEIGHT = "weight"
 

@@ -8,6 +8,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.words import counted
 from lrgnn.data.graphs import Graphs
@@ -15,7 +16,6 @@ from lrgnn.data.readers.edge_lists import GraphTables, read_graph_tables
 from lrgnn.data.readers.graphml_files import read_graphml
 from lrgnn.data.readers.grids import as_text
 from lrgnn.data.readers.tables import Table, ending, plain
-from lrgnn.options.settings import DatasetConfig
 
 _NOT_ATTRIBUTES = "name", "node_default", "edge_default"
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.parallel import map_chunks
 from lrgnn.core.words import counted, some
@@ -16,7 +17,6 @@ from lrgnn.data.graphs import Graphs, Indices, Labels, Layout
 from lrgnn.data.readers.columns import Column, kinds_of, read_features
 from lrgnn.data.readers.tables import Row, Table, plain
 from lrgnn.data.targets import make_labels
-from lrgnn.options.settings import DatasetConfig
 
 _PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2}
 _PARTS |= dict.fromkeys(["valid", "validation", "val", "dev"], 1)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.readers.labelled_rows import Examples, open_table, read_labelled
 from lrgnn.data.readers.pyg_fields import Fields, UnreadableError, read_fields
 from lrgnn.data.readers.smiles import Molecule, parse
-from lrgnn.options.settings import DatasetConfig
 
 
 def read_molecules(config: DatasetConfig, frame: pd.DataFrame | None = None) -> Graphs:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.settings import DatasetConfig, TaskKind
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.downloads import find_file
 from lrgnn.data.targets import Target, make_labels
-from lrgnn.options.settings import DatasetConfig, TaskKind
 
 
 def load_ogb(config: DatasetConfig) -> Graphs:

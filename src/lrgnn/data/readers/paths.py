@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.targets import class_labels
-from lrgnn.options.settings import DatasetConfig
 
 _MAX_HOPS, _MAX_GRAPHS = 128, 100_000
 _MAX_LEAVES = 3

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.downloads import check_counts, find_file
 from lrgnn.data.targets import class_labels
-from lrgnn.options.settings import DatasetConfig
 
 _VALIDATION_NODES = 500
 _PICKLED = "y", "allx", "ally", "tx", "ty", "graph"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.settings import DatasetConfig, TaskKind
 from lrgnn.core.errors import UserError
 from lrgnn.core.words import counted
 from lrgnn.data.features.encoding import Features
@@ -23,7 +24,6 @@ from lrgnn.data.readers.pyg_fields import (
 )
 from lrgnn.data.readers.tables import Table
 from lrgnn.data.targets import Target, make_labels
-from lrgnn.options.settings import DatasetConfig, TaskKind
 
 
 def from_pyg(name: str, items: Sequence[Any], kind: TaskKind | None, masks: bool = True) -> Graphs:

@@ -22,6 +22,7 @@ from torch_geometric.data import Data
 from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
 from torch_geometric.data.storage import GlobalStorage
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.files import read_json, write_json
 from lrgnn.core.metrics import METRICS
@@ -30,7 +31,6 @@ from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.downloads import cache_folder, own_path
 from lrgnn.data.readers.pyg import masked_split, read_pyg
 from lrgnn.data.readers.pyg_fields import MASKS, UnreadableError, has, read_fields
-from lrgnn.options.settings import DatasetConfig
 
 # What each benchmark reports, by the name of the dataset or else of its class, or in OGB's words.
 _METRICS = {

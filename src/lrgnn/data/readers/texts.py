@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.task import Classification
 from lrgnn.core.words import counted
@@ -20,7 +21,6 @@ from lrgnn.data.readers.downloads import find_file, own_path
 from lrgnn.data.readers.labelled_rows import Examples, open_table, read_labelled
 from lrgnn.data.readers.tables import Table
 from lrgnn.data.readers.word_vectors import load_vectors
-from lrgnn.options.settings import DatasetConfig
 
 _SST_FILE = "trainDevTestTrees_PTB.zip"
 _SENTIMENTS = "very negative", "negative", "neutral", "positive", "very positive"

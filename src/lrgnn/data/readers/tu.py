@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.settings import DatasetConfig, TaskKind
 from lrgnn.core.errors import UserError
 from lrgnn.core.words import counted, some
 from lrgnn.data.features.encoding import MAX_WIDTH, Features
@@ -20,7 +21,6 @@ from lrgnn.data.graphs import MAX_NODES, Graphs, Indices, Labels
 from lrgnn.data.readers.downloads import check_counts, find_file
 from lrgnn.data.readers.streams import count_lines_in
 from lrgnn.data.targets import Target, make_labels
-from lrgnn.options.settings import DatasetConfig, TaskKind
 
 _EDGES = "_A.txt"
 _COUNTS = {1: "one", 2: "two"}

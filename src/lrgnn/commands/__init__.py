@@ -1,1 +1,0 @@
-"""The commands that train or gather runs. Each takes checked settings."""

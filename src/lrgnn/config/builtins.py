@@ -1,0 +1,39 @@
+"""What lrgnn ships, read from conf/, which is the one place that lists it.
+
+Stored files know these by name alone, so the private modules behind them are free to move.
+"""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has conf/ inside the package; a checkout has it at the top.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+OP_GROUPS = "merge", "readout", "aggregator", "norm", "activation"
+# These are decisions only when another set is chosen, so the paper's space stays as published.
+USUAL_OPS = {"norm": "batch", "activation": "relu"}
+
+PUBLISHED: dict[str, dict[str, str]] = yaml.safe_load((CONF / "published.yaml").read_bytes())
+
+
+@cache
+def stated(group: str, option: str) -> dict[str, Any]:
+    """The settings that an option's own file states, placed as in the whole config."""
+    path = CONF / group / f"{option}.yaml"
+    text = path.read_text("utf-8") if os.path.isfile(path) else ""  # noqa: PTH113
+    content = yaml.safe_load(text) or {}
+    return content if text.startswith("# @package _global_") else {group: content}
+
+
+@cache
+def builtins(group: str, name_key: str = "name") -> dict[str, dict[str, Any]]:
+    """Each name of the group, with what its file says."""
+    options = {p.stem: stated(group, p.stem)[group] for p in sorted((CONF / group).glob("*.yaml"))}
+    if group in OP_GROUPS:
+        names = dict.fromkeys([*options["all"]["defaults"], *options])
+        return {name: options[name][name] for name in names if name in options[name]}
+    return {each[name_key]: each for each in options.values() if name_key in each}

@@ -1,0 +1,372 @@
+"""Each group of settings, typed and checked, with the names and limits that they allow."""
+
+from collections.abc import Collection
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from lrgnn.config.builtins import builtins
+from lrgnn.config.keys import Key, keys_of
+from lrgnn.core.metrics import Metric
+from lrgnn.core.specs import TARGET, Spec
+
+Pooling = Literal["gmean", "gsum"]
+InputKind = Literal["graphs", "smiles", "text"]
+TaskKind = Literal["auto", "classification", "multilabel", "regression"]
+OPTIMIZERS = {name.lower(): f"torch.optim.{name}" for name in ("Adam", "AdamW", "Adagrad", "SGD")}
+OPTIMIZERS["muon"] = "lrgnn.train.optimizers.Muon"
+SCHEDULERS = "cosine", "plateau", "none"
+
+FOLDS = 10
+GAT_HEADS = 4
+ATTENTION_HEADS = 8
+MAX_LAYERS = 32  # of AutoAttend, whose supernet grows with their square
+MAX_OPS = 256
+MAX_CELL_OPS = 64
+MAX_HIDDEN = 4096
+MAX_COLOURS = 16
+MAX_WALKS = 64
+MAX_HEAD_LAYERS = 8
+MAX_ENSEMBLE = 100
+
+
+def _named_or_dotted(names: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names and "." not in name:
+            raise ValueError(f"must be {', '.join(names)}, or a class's dotted name")
+        return name
+
+    return AfterValidator(check)
+
+
+def _has_target(spec: Spec) -> Spec:
+    if not isinstance(spec.get(TARGET), str):
+        raise ValueError(f"needs {TARGET}=MODULE.CLASS")
+    return spec
+
+
+def _splits_into_heads(hidden: int) -> int:
+    if hidden % GAT_HEADS:
+        raise ValueError(f"must be a multiple of {GAT_HEADS}, the number of GAT heads")
+    return hidden
+
+
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("must be [lowest, highest]")
+    return bounds
+
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Index = Annotated[int, Field(ge=0, strict=True)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+UpToOne = Annotated[float, Field(ge=0, le=1)]
+Hidden = Annotated[Count, Field(le=MAX_HIDDEN), AfterValidator(_splits_into_heads)]
+Ascending = AfterValidator(_ascending)
+NotEmpty = Field(min_length=1)
+Optimizer = Annotated[str, _named_or_dotted(OPTIMIZERS)]
+Buildable = Annotated[Spec, AfterValidator(_has_target)]
+Specs = dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], Buildable]
+
+
+class Settings(BaseModel):
+    """The defaults are in conf/.
+
+    A default here is a migration value: the key is newer than some stored runs and config files,
+    and this is the value that they had in effect.
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Component(Settings):
+    """An option of a config group, such as `model=gin`.
+
+    Its keys beyond the declared fields define it: `_target_`, the arguments for that, and under
+    `supports` the list of what it can do. Only the keys that differ from the built-in definition
+    of that name are held, so stored files do not depend on module paths.
+    """
+
+    model_config = ConfigDict(extra="allow")
+    group: ClassVar[str]
+    name_key: ClassVar[str] = "name"
+
+    @classmethod
+    def builtin(cls, name: object) -> Spec:
+        stated = builtins(cls.group, cls.name_key).get(str(name), {})
+        return {key: value for key, value in stated.items() if key not in cls.model_fields}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_builtin(cls, values: Any) -> Any:
+        values = {"name": values} if isinstance(values, str) else values
+        if not isinstance(values, dict):
+            return values
+        name = values.get(cls.name_key)
+        builtin = cls.builtin(name)
+        own = {k: v for k, v in values.items() if k not in builtin or builtin[k] != v}
+        if TARGET not in own:
+            if unknown := own.keys() - cls.model_fields.keys() - builtin.keys():
+                raise ValueError(f"There is no option '{cls.group}.{min(unknown)}'. See --help")
+            if not builtin and name != "memory":
+                raise ValueError(f"There is no {cls.group} named {name}. See --help")
+        return own
+
+    @property
+    def is_outside(self) -> bool:
+        return TARGET in (self.model_extra or {})
+
+    @property
+    def definition(self) -> Spec:
+        inherited = {} if self.is_outside else self.builtin(getattr(self, self.name_key))
+        return inherited | (self.model_extra or {})
+
+    @property
+    def spec(self) -> Spec:
+        return {key: value for key, value in self.definition.items() if key != "supports"}
+
+    def supports(self, what: str) -> bool:
+        return what in self.definition.get("supports", ())
+
+    @classmethod
+    def supporting(cls, what: str) -> str:
+        """The built-in options that do, for a message. Searched models come first."""
+        found = {name: each.get("supports", ()) for name, each in builtins(cls.group).items()}
+        names = sorted(
+            (n for n in found if what in found[n]), key=lambda n: "search" not in found[n]
+        )
+        return f"{cls.group}={', '.join(names)}"
+
+
+class VariantConfig(Component):
+    group = "variant"
+    name: str
+
+
+class DatasetConfig(Component):
+    group, name_key = "dataset", "source"
+    source: Annotated[str, Key("dataset")]
+    inputs: Annotated[InputKind, Key("dataset")]  # what a saved model reads
+    name: Annotated[Annotated[str, Field(pattern=r"^\w[\w.+-]*$")] | None, Key("dataset")]
+    path: Annotated[str | None, Key("dataset", incidental=True)]
+    url: Annotated[str, Key("dataset download", incidental=True)]
+    # graphs, nodes, undirected edges
+    counts: Annotated[tuple[int, int, int] | None, Key("dataset download", incidental=True)]
+    by_diameter: Annotated[tuple[Count, Count] | None, Key("dataset")]
+    node_attributes: Annotated[bool, Key("dataset tu")]
+    column: Annotated[str | None, Key(incidental=True)]
+    targets: Annotated[tuple[str, ...], Key("targets")]
+    features: Annotated[tuple[str, ...], Key("dataset")] = ()
+    categorical: Annotated[tuple[str, ...], Key("dataset")] = ()
+    ignore: Annotated[tuple[str, ...], Key("dataset")] = ()
+    directed: Annotated[bool, Key("dataset")] = False
+    positive: Annotated[str | None, Key("dataset")] = None
+    # The version of the readers' rules, since a stored run must see the same data again.
+    # 1: atoms as written, classes in alphabetical order, no edge weights or masks.
+    # 2: the first form of `paths`; folds that ignore salts, and how often an example repeats;
+    #    MAXPOOL without edge features; fingerprints without cis and trans in rings.
+    reading: Annotated[Literal[1, 2, 3], Key("dataset")] = 1
+    split: Annotated[str, Key("dataset")]
+    task: Annotated[TaskKind, Key("dataset")]
+    metric: Annotated[Metric | None, Key("dataset")]
+    loader: Annotated[str | None, Key("dataset")]
+    arguments: Annotated[dict[str, Any] | None, Key("dataset loader")]
+    transforms: Annotated[Specs, Key("dataset")] = {}
+    max_length: Annotated[Count, Key("dataset text")]
+    vocabulary: Annotated[Count, Key("dataset text")]
+    vectors: Annotated[str | None, Key("dataset", incidental=True)]
+    vectors_only: Annotated[bool, Key("dataset text")] = False
+    batch_size: Annotated[Count, Key(default_of=("search.batch_size", "train.batch_size"))]
+    search_hidden: Annotated[Hidden, Key(default_of=("search.hidden",))]
+    train_hidden: Annotated[Hidden | None, Key(default_of=("train.hidden",))] = None
+
+    @field_validator("targets", "features", "categorical", "ignore", mode="before")
+    @classmethod
+    def _one_or_several(cls, targets: Any) -> Any:
+        return targets if isinstance(targets, list | tuple) else [targets]
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_typed(cls, positive: Any) -> Any:
+        return str(positive) if isinstance(positive, bool) else positive
+
+    @property
+    def is_table(self) -> bool:
+        return self.source in ("smiles", "text", "edges", "graphml")
+
+    @property
+    def is_benchmark(self) -> bool:
+        """Published graphs with no split of their own. `counts` vouches for a copy of them."""
+        published = bool(self.name) and (not self.path or bool(self.counts))
+        return self.source == "rings" or (self.source == "tu" and published)
+
+    @model_validator(mode="after")
+    def _can_be_found(self) -> Self:
+        if self.source == "tu" and not (self.name or self.path):
+            raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
+        if self.source in ("rings", "paths") and (self.name or self.path):
+            raise ValueError("dataset.name= and dataset.path= need dataset=tu, smiles or pyg")
+        if self.is_table and not self.path:
+            raise ValueError(f"dataset={self.source} needs dataset.path=")
+        objects = self.source in ("memory", "pyg") or self.is_outside  # known only once read
+        if not (self.is_table or objects) and (
+            self.column or self.targets or self.split != "random"
+        ):
+            raise ValueError("dataset.column=, targets= and split= are for a table")
+        if not (self.is_table or objects) and self.features:
+            raise ValueError("dataset.features= is for a table, or for PyG's graphs")
+        if self.inputs == "graphs" and self.is_table and (self.column or self.split == "scaffold"):
+            raise ValueError("dataset.column= and dataset.split=scaffold are for molecules")
+        if (self.source == "pyg") != bool(self.loader):
+            raise ValueError("dataset=pyg and dataset.loader=MODULE.CLASS go together")
+        if self.directed and (self.inputs != "graphs" or self.source in ("rings", "paths")):
+            raise ValueError(
+                "dataset.directed= is for your own graphs, whose edges have a direction"
+            )
+        if self.vectors and self.inputs != "text":
+            raise ValueError("dataset.vectors= is for text")
+        if self.vectors_only and not self.vectors:
+            raise ValueError("dataset.vectors_only=true needs dataset.vectors=")
+        if self.inputs == "text" and (self.split == "scaffold" or self.by_diameter):
+            raise ValueError("texts have no scaffolds and no diameters")
+        if self.inputs == "text" and self.transforms:
+            raise ValueError("dataset.transforms is for graphs, not for text")
+        fixed = self.source in ("rings", "paths", "planetoid", "sst2", "sst5", "corpus")
+        if fixed and self.task not in ("auto", "classification"):
+            raise ValueError("this dataset's task is classification")
+        if self.source == "planetoid" and (self.path or self.by_diameter):
+            raise ValueError(f"{self.name} takes no dataset.path= or dataset.by_diameter=")
+        return self
+
+
+class ModelConfig(Component):
+    group = "model"
+    name: str
+    layers: Annotated[Annotated[Count, Field(le=MAX_OPS)] | None, Key("open")]  # not of LRGNN
+    lstm_width: Annotated[
+        Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"], Key("blocks lstm")
+    ]
+    readout_norm: Annotated[bool, Key("network norm")]
+    distance: bool
+    edge_features: bool | None
+    bag_of_words: Annotated[bool, Key("words")]
+    colours: Annotated[Index, Field(le=MAX_COLOURS)] = 0
+    block: Annotated[Literal["paper", "modern"], Key("blocks")] = "paper"
+    walks: Annotated[Index, Field(le=MAX_WALKS)] = 0
+    head_layers: Annotated[Count, Field(le=MAX_HEAD_LAYERS)] = 1
+    feed_forward: bool = False
+    pool: Annotated[Literal["macro", "micro", "text"], Key("attention")]
+    sharing: Annotated[Literal["full", "source", "target", "none"], Key("attention search")]
+    window: Annotated[Count, Key("text")]
+    stride: Annotated[Count, Key("text")]
+
+
+class SearchConfig(Component):
+    """A strategy reads the keys whose activity its file in conf/search/ lists under `supports`."""
+
+    group = "search"
+    name: str
+    candidate_epochs: Annotated[Count, Key(budget=True)]
+    incumbents: Annotated[bool, Key("folds")] = False  # whether to train the hand-made baselines
+    folds: Annotated[Count, Field(le=FOLDS // 2), Key("folds")] = 1
+    samples: Annotated[Count, Key("samples", budget=True)]
+    audit: Index
+    max_parameters: Count | None = None
+    hidden: Annotated[Hidden, Key("supernet")]
+    batch_size: Annotated[Count, Key("supernet")]
+    dropout: Annotated[Fraction, Key("supernet")]
+    epochs: Annotated[Count, Key("supernet", budget=True)]
+    seeds: Annotated[Count, Key("supernet", budget=True)]
+    optimizer: Annotated[Optimizer, Key("supernet")] = "adam"
+    lr: Annotated[tuple[Positive, NonNegative], Key("supernet")]
+    weight_decay: Annotated[NonNegative, Key("supernet")]
+    alpha_lr: Annotated[tuple[Positive, NonNegative], Key("alpha")]
+    warm_up: Annotated[Fraction, Key("alpha")] = 0.0
+    alpha_weight_decay: Annotated[NonNegative, Key("mixing")]
+    alternate: Annotated[Literal["batch", "pass"], Key("mixing")]
+    threshold: Annotated[Fraction, Key("mixing")]
+    temperature: Annotated[tuple[Positive, Positive], Key("mixing")]
+    steps: Annotated[Count | None, Key("paths", budget=True)]
+    paths: Annotated[Count, Key("paths", budget=True)]
+    population: Annotated[Count, Key("population", budget=True)]
+    parents: Annotated[Count, Key("population")]
+    rounds: Annotated[Index, Key("population", budget=True)]
+    mutation: Annotated[float, Field(gt=0, le=1), Key("population")]
+    finalists: Annotated[Count, Key("population", budget=True)]
+
+
+# These arguments of Lightning's Trainer take the place of train.validations.
+VALIDATION_TIMES = frozenset({"val_check_interval", "check_val_every_n_epoch"})
+
+
+class TrainConfig(Settings):
+    """How derived networks are trained. Tuning draws its keys in this order."""
+
+    hidden: Annotated[Hidden, Key(tuned="choice", inherited="fixed")]
+    dropout: Annotated[Fraction, Key(tuned="choice", inherited="default")]
+    optimizer: Annotated[Optimizer, Key(tuned="choice", inherited="default")]
+    lr: Annotated[Positive, Key(tuned="log", inherited="default")]
+    weight_decay: Annotated[NonNegative, Key(tuned="linear", inherited="default")]
+    pooling: Annotated[Pooling, Key("pooling", tuned="choice", inherited="fixed")]
+    colour_dropout: Annotated[UpToOne, Key("colours", tuned="choice", inherited="default")] = 0.0
+    virtual_node: Annotated[bool, Key("modern", tuned="choice", inherited="fixed")] = False
+    encodings: Annotated[bool, Key("walks", inherited="fixed")] = True
+    label_smoothing: Fraction
+    consistency: NonNegative
+    optimizer_arguments: dict[str, Any] = {}
+    scheduler: Annotated[str, _named_or_dotted(SCHEDULERS)] = "cosine"
+    scheduler_arguments: dict[str, Any] = {}
+    module: Buildable = {TARGET: "lrgnn.FinetuneModule"}
+    norm_statistics: Annotated[Literal["measured", "running"], Key("norm")]
+    batch_size: Count
+    epochs: Annotated[Count, Key("evaluation", budget=True)]
+    ensemble: Annotated[Count, Field(le=MAX_ENSEMBLE), Key("evaluation")] = 1
+    warm_up: Annotated[Fraction, Key(inherited="default")] = 0.0
+    validations: Annotated[Count, Key("validations")] = 1
+
+
+class TuneConfig(Settings):
+    """How much is tuned, and the range of each tuned `train` key. An empty list leaves it out."""
+
+    trials: Annotated[Index, Key(budget=True)]
+    folds: Annotated[Count, Key("trials", budget=True)]
+    epochs: Annotated[Count, Key("trials", budget=True)]
+    screen_epochs: Annotated[Count, Key("trials pruning", budget=True)]
+    prune: Annotated[bool, Key("trials")] = True
+    try_widest: Annotated[bool, Key("trials")] = False
+    margin: Annotated[NonNegative, Key("trials")] = 0.0
+    hidden: Annotated[tuple[Hidden, ...], NotEmpty, Key("trials")]
+    dropout: Annotated[tuple[Fraction, ...], NotEmpty, Key("trials")]
+    optimizer: Annotated[tuple[Optimizer, ...], NotEmpty, Key("trials")]
+    lr: Annotated[tuple[Positive, Positive], Ascending, Key("trials")]
+    weight_decay: Annotated[tuple[NonNegative, NonNegative], Ascending, Key("trials")]
+    pooling: Annotated[tuple[Pooling, ...], Key("trials pooling")]
+    colour_dropout: Annotated[tuple[UpToOne, ...], Key("trials colours")] = ()
+    virtual_node: Annotated[tuple[bool, ...], Key("trials modern")] = ()
+
+
+TUNED = {name: key for name, key in keys_of(TrainConfig).items() if key.tuned}
+
+
+class ProtocolConfig(Settings):
+    name: Literal["paper", "nested", "holdout"]
+    splits: Annotated[str | None, Key(incidental=True)]
+    repeats: Annotated[Count, Key("evaluation holdout")]
+
+
+class LoggerConfig(Component):
+    group = "logger"
+    name: str
+    project: Annotated[str, Field(pattern=r"^[^/\\#?%:]{1,128}$"), Key("wandb")]
+    entity: Annotated[str | None, Key("wandb")]

@@ -1,0 +1,134 @@
+"""Which keys a run reads. Any other key that the user typed is named as ignored."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from lrgnn.config.builtins import builtins, stated
+from lrgnn.config.keys import keys_of
+from lrgnn.config.schema import Config, flatten
+from lrgnn.config.settings import VALIDATION_TIMES
+from lrgnn.core.specs import TARGET
+
+_STRATEGY = {
+    "supernet": "trains no supernet",
+    "alpha": "learns no alpha",
+    "mixing": "mixes no options",
+    "paths": "samples no paths of a supernet",
+    "population": "has no population",
+    "samples": "draws no fixed number of samples",
+}
+
+
+def why_unused(settings: Mapping[str, Any], example: str | None = None) -> dict[str, str]:
+    """Each key that plays no part under these flat settings, with the reason.
+
+    `example` is "graph" or "node" once the data have been read.
+    """
+    lacking, keys = _lacking(settings, example), keys_of(Config)
+    reasons = {
+        name: next((lacking[need] for need in key.needs.split() if need in lacking), "")
+        for name, key in keys.items()
+    }
+    for name, key in keys.items():
+        fed = (not reasons[k] and settings.get(k) == settings.get(name) for k in key.default_of)
+        if key.default_of and not any(fed):
+            reasons[name] = f"it is only the default of {' and '.join(key.default_of)}"
+    if settings.get("command") == "range":  # effort/range.yaml trains for so long, and so wide.
+        reasons |= {"search": "", "search.candidate_epochs": "", "dataset.search_hidden": ""}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def notes_on_unused_keys(config: Config, example: str | None = None) -> list[str]:
+    reasons, by_reason = why_unused(flatten(config.model_dump()), example), defaultdict(list)
+    for typed in config.typed:
+        if typed.endswith(TARGET) and (config.checkpoint or config.architecture):
+            continue  # Naming a class also trusts it.
+        group, *rest = (
+            "model.block" if typed == "block" else typed.replace("block.", "classes.")
+        ).split(".")
+        if reason := reasons.get(".".join([group, *rest[:1]])) or reasons.get(group):
+            by_reason[reason].append(typed)
+    return [f"ignored, since {reason}: {', '.join(keys)}" for reason, keys in by_reason.items()]
+
+
+def _lacking(settings: Mapping[str, Any], example: str | None) -> dict[str, str]:
+    """The activities that this run does not have, each with the reason."""
+    command, source = settings.get("command", "run"), settings["dataset.source"]
+    name, strategy = settings["model.name"], settings["search.name"]
+    model, able = f"model={name}", _supports(settings, "model")
+    own_model = f"model.{TARGET}" in settings
+    applies = command in ("predict", "explain")
+    trains = command not in ("describe", "report", "export", "dashboard") and not applies
+    timed, is_text = "time_limit" in able, settings["dataset.inputs"] == "text"
+    given = settings.get("architecture") or settings.get("checkpoint")
+    searches = "search" in able or (timed and "blocks" in able)
+    is_network = own_model or searches or "ensemble" in able
+    usual_layers = "node_layer" in builtins("model").get(name, {}) and example != "graph"
+    attends = "text" in able  # AutoAttend
+    has = {
+        "training": (trains, f"command={command} trains nothing"),
+        "device": (trains or applies, f"command={command} runs no model"),
+        "data": (trains or applies or command == "describe", f"command={command} reads no data"),
+        "report": (command == "report", "it is for the report of several runs"),
+        "dataset": (trains or command == "describe", f"command={command} reads no dataset"),
+        "targets": (command != "predict", "predictions need no targets"),
+        "folder": (
+            trains or command in ("describe", "report"),
+            f"command={command} writes to output=",
+        ),
+        "logger": (
+            command == "dashboard" or (trains and command not in ("refit", "range")),
+            f"command={command} logs nothing",
+        ),
+        "wandb": (settings.get("logger.name") == "wandb", "the logger is not W&B"),
+        "intervals": (timed or applies, f"{model} gives no intervals"),
+        "network": (is_network, f"{model} trains no network"),
+        "evaluation": (command != "search", "command=search ends before tuning and evaluation"),
+        "tuning": (
+            not timed and command != "range",
+            f"{model if timed else 'command=range'} does not tune",
+        ),
+        "trials": (settings["tune.trials"], "tune.trials is 0"),
+        "pruning": (settings["tune.prune"], "tune.prune is false"),
+        "validations": (
+            not timed and not any(f"trainer.{name}" in settings for name in VALIDATION_TIMES),
+            f"{model if timed else 'trainer.*'} says when to validate",
+        ),
+        "folds": (not timed, f"{model} has its own folds and learners"),
+        "holdout": (settings["protocol.name"] == "holdout", "the protocol is not holdout"),
+        "space": (searches or own_model, f"{model} has no search space"),
+        "open": (given in (None, "random"), "the architecture is given"),
+        "search": (not given and command != "range", "no architecture is searched"),
+        "blocks": ("blocks" in able or own_model, f"{model} has no blocks"),
+        "lstm": ("lstm" in settings["merge"] or given, "there is no LSTM merge"),
+        "modern": (settings["model.block"] == "modern", "the block is not modern"),
+        "colours": (settings["model.colours"], "model.colours is 0"),
+        "walks": (settings["model.walks"] and not timed, "the networks have no optional encodings"),
+        "attention": (attends or own_model, f"{model} is not AutoAttend"),
+        "norm": (not attends and not (usual_layers and example), f"{model} has no batch norm"),
+        "words": (attends != is_text or usual_layers, f"{model} reads no bag of words here"),
+        "pooling": (
+            not searches
+            and example != "node"
+            and stated("model", name).get("tune", {}).get("pooling", True),
+            f"{model} has no choice of pooling here",
+        ),
+        "text": (is_text, "the dataset is not text"),
+        "tu": (source == "tu", "the dataset is not in the TU format"),
+        "loader": (source == "pyg", "the dataset is not one of PyG's"),
+        "download": (
+            source in ("tu", "planetoid", "sst2", "sst5", "ogb"),
+            "this dataset is not downloaded",
+        ),
+    }
+    offered = _STRATEGY if f"search.{TARGET}" in settings else _supports(settings, "search")
+    has |= {k: (k in offered, f"search={strategy} {lack}") for k, lack in _STRATEGY.items()}
+    # A refit repeats a stored run, and refuses any typed key that differs from it.
+    asked = ["logger"] if command == "refit" else has
+    return {activity: has[activity][1] for activity in asked if not has[activity][0]}
+
+
+def _supports(settings: Mapping[str, Any], group: str) -> list[str]:
+    builtin = builtins(group).get(settings[f"{group}.name"], {}).get("supports", [])
+    return settings.get(f"{group}.supports", builtin)

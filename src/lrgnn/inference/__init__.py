@@ -1,1 +1,0 @@
-"""Applying a saved model: predictions, explanations, and reading their inputs."""

@@ -1,1 +1,0 @@
-"""What can be fitted: the searched networks, the baselines and the kernel."""

@@ -1,0 +1,164 @@
+"""model=auto and model=trees: a weighted ensemble of learners, each bagged over folds."""
+
+import importlib.util
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lrgnn.config.schema import Config
+from lrgnn.config.settings import ModelConfig, TrainConfig
+from lrgnn.core.errors import UserError
+from lrgnn.core.task import Regression, Task
+from lrgnn.core.trust import Trust
+from lrgnn.data.batching import Batch
+from lrgnn.data.features.whole_graphs import Counts
+from lrgnn.data.graphs import Graphs, Schema
+from lrgnn.models.blending import conformal_reach
+from lrgnn.models.kernel import AssignmentKernel
+from lrgnn.models.networks import SearchedLearner
+from lrgnn.models.ridge import KernelRidge
+from lrgnn.models.trees import BoostedTrees, ExtraTrees
+from lrgnn.nn.ensemble import Ensemble
+from lrgnn.nn.neighbours import Neighbours
+from lrgnn.nn.sized import SizedByData
+from lrgnn.train.learner import Learner, make_learner
+
+SIMILARITY = "similarity"
+# Saved models know them by these names.
+KINDS: dict[str, type[Learner]] = {
+    "ridge": KernelRidge,
+    "boosted": BoostedTrees,
+    "extra": ExtraTrees,
+    "wloa": AssignmentKernel,
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    kind: str  # in KINDS, or "network"
+    features: tuple[str, ...]  # the featurizers that it sees
+    arguments: dict[str, Any]  # of its class; for a network, its `training` and `architecture`
+    fits: int = 1
+
+    def view(self, schema: Schema) -> Schema:
+        seen = tuple(each for each in schema.featurizers if each.name in self.features)
+        return replace(schema, featurizers=seen)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Portfolio(Learner):
+    """It has no `fit`: its plan fits its members, and chooses among them."""
+
+    title: str
+    learners: dict[str, dict[str, Any]]  # the cheap ones, in the order in which they are tried
+    networks: int = 0  # how many may follow them
+    network: Any = None  # a `SearchedLearner` with no featurizers of its own
+    members: Sequence[Member] = ()
+
+    @property
+    def label(self) -> str:
+        return self.title
+
+    @property
+    def wants_edge_features(self) -> bool:
+        return True
+
+    @property
+    def network_learner(self) -> Any:
+        return self.network if self.networks else None
+
+    def with_network_learner(self, learner: Learner) -> Self:
+        return replace(self, network=learner)
+
+    def configured(self, config: Config) -> Self:
+        return replace(self, network=self._plain_network().configured(config))
+
+    def restored(self, description: dict[str, Any], origin: str, trust: Trust) -> Self:
+        members = [Member(**each) for each in description["members"]]
+        return replace(self, members=members, network=self.network or self._plain_network())
+
+    def _plain_network(self) -> Learner:
+        return make_learner(self._as("lrgnn", walks=0), self.training)
+
+    def _as(self, name: str, **keys: Any) -> ModelConfig:
+        own = self.settings.model_dump(include=set(ModelConfig.model_fields))
+        return ModelConfig.model_validate(own | {"name": name, **keys})
+
+    def describe(self) -> dict[str, Any]:
+        depths = [m.arguments["architecture"]["depth"] for m in self.members if m.kind == "network"]
+        members = [vars(each) for each in self.members]
+        return {"model": self.settings.name, "depth": max(depths, default=0), "members": members}
+
+    def check(self, graphs: Graphs) -> list[str]:
+        if not importlib.util.find_spec("lightgbm"):
+            name = self.settings.name
+            raise UserError(f"model={name} needs LightGBM: pip install '.[auto]' in the checkout.")
+        return self.network.check(graphs) if self.networks else []
+
+    def learner_of(self, member: Member) -> Learner:
+        if member.kind == "wloa":
+            return make_learner(self._as("wloa", layers=7), self.training)
+        if member.kind != "network":
+            kind = KINDS[member.kind]
+            return kind(settings=self.settings, training=self.training, **member.arguments)
+        # Whoever opened the file that names its ops has checked them.
+        network: SearchedLearner = self.network.restored(
+            member.arguments["architecture"], member.name, Trust(everything=True)
+        )
+        training = self.training.model_dump() | member.arguments["training"]
+        return replace(network, training=TrainConfig.model_validate(training))
+
+    def build(self, schema: Schema) -> nn.Module:
+        bags = [
+            Ensemble(self.learner_of(each).build(each.view(schema)) for _ in range(each.fits))
+            for each in self.members
+        ]
+        return Blend(schema, self.members, bags)
+
+
+class Blend(SizedByData):
+    factors: Tensor
+    bias: Tensor
+    residuals: Tensor
+
+    def __init__(self, schema: Schema, members: Sequence[Member], bags: Sequence[Ensemble]) -> None:
+        super().__init__()
+        self.bags, self.neighbours = nn.ModuleList(bags), Neighbours()
+        self.counted = next(each.name for each in schema.featurizers if isinstance(each, Counts))
+        # The columns at the end of x that a member was not given.
+        self._unseen = [schema.node_width - each.view(schema).node_width for each in members]
+
+    def forward(self, batch: Batch) -> Tensor:
+        views = (replace(batch, x=batch.x[:, : batch.x.shape[1] - n]) for n in self._unseen)
+        predicted = torch.stack(
+            [bag(view).float() for bag, view in zip(self.bags, views, strict=True)]
+        )
+        return (self.factors.view(-1, 1, 1) * predicted).sum(dim=0) + self.bias
+
+
+def nearest(neighbours: Neighbours, counts: Tensor) -> np.ndarray:
+    """Each one's similarity to the nearest example that was learned from."""
+    return (
+        torch.cat([neighbours(part).amax(dim=1) for part in counts.split(128)])
+        .double()
+        .numpy()
+        .round(4)
+    )
+
+
+def intervals(
+    task: Task, logits: Tensor, residuals: Tensor, coverage: float
+) -> dict[str, np.ndarray]:
+    if not isinstance(task, Regression):
+        return {}
+    middles, reach = task.in_units(logits), conformal_reach(residuals, coverage)
+    return {
+        f"{name}_{end}": (middles[:, column] + side * reach[column]).numpy()
+        for column, name in enumerate(task.names)
+        for end, side in (("low", -1), ("high", 1))
+    }

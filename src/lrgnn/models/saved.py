@@ -1,0 +1,103 @@
+"""A trained model on disk: safetensors weights, and JSON for all else. Nothing is pickled."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import safetensors
+from pydantic import TypeAdapter
+from torch import Tensor, nn
+
+from lrgnn.config.schema import Config
+from lrgnn.config.settings import InputKind, ModelConfig, TrainConfig
+from lrgnn.core.errors import UserError, first_line
+from lrgnn.core.files import DIGEST, MODEL, file_digest, read_json, write_json
+from lrgnn.core.specs import names_in, targets_in
+from lrgnn.core.tensors import load_tensors, save_tensors
+from lrgnn.core.trust import Trust
+from lrgnn.data.graphs import Schema
+from lrgnn.nn.ensemble import Ensemble
+from lrgnn.train.learner import Learner, make_learner
+
+_DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+_FORMAT = 3
+_DAMAGE = (
+    *(safetensors.SafetensorError, OSError, RuntimeError),
+    *(ValueError, LookupError, TypeError, AttributeError),
+)
+
+
+@dataclass(frozen=True)
+class Description:
+    """The content of model.json."""
+
+    inputs: InputKind
+    column: str | None  # of the training table
+    model: ModelConfig
+    architecture: dict[str, Any]
+    training: TrainConfig
+    schema: Schema
+
+    @classmethod
+    def of(cls, config: Config, learner: Learner, schema: Schema) -> Self:
+        reading = config.dataset.inputs, config.dataset.column
+        return cls(*reading, config.model, learner.describe(), learner.training, schema)
+
+
+def joined_weights(members: Sequence[Path]) -> dict[str, Tensor]:
+    """Of one network's file, or of an ensemble's."""
+    return {
+        f"{number}." * (len(members) > 1) + name: tensor
+        for number, path in enumerate(members)
+        for name, tensor in load_tensors(path).items()
+    }
+
+
+def weights_digest(folder: Path) -> str:
+    return file_digest(model_folder(folder) / _WEIGHTS)[:12]
+
+
+def save_model(folder: Path, description: Description, tensors: Mapping[str, Tensor]) -> None:
+    save_tensors(folder / _WEIGHTS, tensors)
+    content = TypeAdapter(Description).dump_python(description, mode="json")
+    for name in "module", "optimizer_arguments", "scheduler_arguments":  # Predicting needs none.
+        del content["training"][name]
+    write_json(folder / _DESCRIPTION, content | {DIGEST: file_digest(folder / _WEIGHTS)}, _FORMAT)
+
+
+def model_folder(folder: Path) -> Path:
+    """`folder` is a run's, or its model/."""
+    return folder / MODEL if (folder / MODEL / _DESCRIPTION).is_file() else folder
+
+
+def load_model(folder: Path, trust: Trust, to_train: bool = False) -> tuple[Description, nn.Module]:
+    """Every command opens models here. Only training imports the optimiser and the scheduler."""
+    folder = model_folder(folder)
+    if not (path := folder / _DESCRIPTION).is_file():
+        raise UserError(
+            f"There is no model in {folder}. Give the folder of one finished run; "
+            "command=search leaves none."
+        )
+    try:
+        content = read_json(path)
+        trust.check(names_in(content) if to_train else targets_in(content), str(path))
+        if content.get(DIGEST) not in (None, file_digest(folder / _WEIGHTS)):
+            raise ValueError(f"{_WEIGHTS} is not the file that was saved. Copy it again.")
+        saved = TypeAdapter(Description).validate_python(_migrated(content))
+        learner = make_learner(saved.model, saved.training)
+        learner = learner.restored(saved.architecture, str(path), trust)
+        members = [learner.member(n).build(saved.schema) for n in range(saved.training.ensemble)]
+        network = Ensemble(members) if len(members) > 1 else members[0]
+        network.load_state_dict(load_tensors(folder / _WEIGHTS))
+    except _DAMAGE as error:
+        raise UserError(f"The model in {folder} is damaged: {first_line(error)}") from None
+    return saved, network.eval()
+
+
+def _migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """In format 1 the WL features were the only featurizer, under a key of their own."""
+    if colours := content["schema"].pop("palette", None):
+        colours |= {"name": "colours", "known": colours.pop("marks")}
+        content["schema"]["featurizers"] = [colours]
+    return content

@@ -1,0 +1,1 @@
+"""Applying a saved model: predictions, explanations and the export."""

@@ -1,0 +1,74 @@
+"""A saved model's predictions for graphs that it has not seen."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from lrgnn.core.parallel import limited_to
+from lrgnn.core.runtime import choose_device, in_float32
+from lrgnn.core.task import Predictions
+from lrgnn.core.trust import Trust
+from lrgnn.data.batching import GraphStore
+from lrgnn.data.conform import conformed
+from lrgnn.data.graphs import Graphs
+from lrgnn.models.portfolio import SIMILARITY, Blend, intervals, nearest
+from lrgnn.models.saved import load_model
+from lrgnn.nn.sized import SizedByData
+from lrgnn.report.predictions import PROBLEM, UNSEEN, prediction_table
+
+_BATCH_NODES = 4_000  # and one graph more, however large. Larger states leave the CPU's cache.
+
+
+class Predictor:
+    def __init__(self, folder: Path, device: str, trust: Trust, cores: int | None = None) -> None:
+        self._device, self.cores = choose_device(device), cores
+        self.coverage = 0.9  # of any intervals
+        with in_float32(), torch.random.fork_rng(devices=[]):
+            self.saved, network = load_model(folder, trust)
+        if any(isinstance(each, SizedByData) for each in network.modules()):
+            self._device = "cpu"  # They compute with SciPy, or in double precision.
+        self.network, self._schema = network.to(self._device), self.saved.schema
+
+    @property
+    def columns(self) -> list[str]:
+        task = self._schema.task
+        nothing = torch.zeros(0, task.outputs)
+        return [*task.decode(nothing), *self._extras(nothing, None), UNSEEN, PROBLEM]
+
+    def predict(self, graphs: Graphs) -> pd.DataFrame:
+        """A row for each graph, or for each node if those are the model's examples."""
+        logits, unseen, store = self.logits(graphs)
+        return prediction_table(self._schema.task, logits, unseen, self._extras(logits, store))
+
+    @torch.no_grad()
+    @in_float32()
+    def logits(self, graphs: Graphs) -> tuple[Tensor, np.ndarray, GraphStore]:
+        graphs, unseen = conformed(graphs, self._schema)
+        by_node = graphs.example == "node"
+        ends = np.flatnonzero(np.diff(graphs.node_starts[:-1] // _BATCH_NODES)) + 1
+        parts = np.split(np.arange(len(graphs)), graphs.node_starts[ends] if by_node else ends)
+        with limited_to(self.cores):
+            store = GraphStore(graphs, self._device)
+        return torch.cat([self.network(store.batch(part)).cpu() for part in parts]), unseen, store
+
+    def _extras(self, logits: Tensor, store: GraphStore | None) -> Predictions:
+        if not isinstance(blend := self.network, Blend):
+            return {}
+        blocks = store.graph_blocks(np.arange(len(logits))) if store else {}
+        nearness = nearest(blend.neighbours, blocks[blend.counted]) if blocks else np.empty(0)
+        return intervals(self._schema.task, logits, blend.residuals, self.coverage) | {
+            SIMILARITY: nearness
+        }
+
+    def in_place(self, graphs: Graphs | None, problems: Sequence[str]) -> pd.DataFrame:
+        """A row for each of `problems`; `graphs` are the inputs that have none."""
+        predictions = pd.DataFrame(columns=self.columns) if graphs is None else self.predict(graphs)
+        predictions.index = pd.Index(
+            [place for place, problem in enumerate(problems) if not problem]
+        )
+        predictions = predictions.astype({UNSEEN: "Int64"}).reindex(range(len(problems)))
+        return predictions.assign(**{PROBLEM: predictions[PROBLEM].fillna(pd.Series(problems))})

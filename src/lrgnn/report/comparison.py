@@ -1,0 +1,265 @@
+"""Many runs as the paper's kind of table: methods down, datasets across."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean, mean, pstdev
+from typing import Any, Self
+
+from lrgnn.config.builtins import stated
+from lrgnn.config.keys import keys_of
+from lrgnn.config.schema import Config, flatten
+from lrgnn.config.stored import stored_settings
+from lrgnn.config.usage import why_unused
+from lrgnn.core.metrics import sign
+from lrgnn.core.words import as_typed
+from lrgnn.report.text import PROTOCOL_NOTES, repetition, substitution, unit
+
+_BUDGET_KEYS = [name for name, key in keys_of(Config).items() if key.budget]
+_IN_METHOD_NAME = "variant", "ops", "cells", "model.name", "model.layers", "model.block"
+_SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size", "model.pool"
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    folder: Path
+    model: str
+    method: str
+    dataset: str
+    fingerprint: str
+    protocol: str
+    metric: str
+    budget: str
+    effort: Mapping[str, str]  # the values of the budget's keys
+    spending: tuple[str, ...]  # those, with the budget's own where a search or a block has others
+    settings: Mapping[str, str]
+    unused: frozenset[str]  # the settings that played no part
+    test: Mapping[str, Any]
+    members: Sequence[float]  # of an ensemble: the mean test score of each
+    validation: float
+    depth: float
+    distance: float | None
+    rank_correlation: float | None
+    supernet_parameters: int | None
+    search_seconds: float
+    seconds: float
+    hand_made: str  # any baselines that took the found network's place, in words
+    pooled: Sequence["Run"] = ()  # the runs that this one is the mean of, if several
+
+    @classmethod
+    def from_result(cls, name: str, folder: Path, result: Mapping[str, Any]) -> Self:
+        stored = stored_settings(result["config"]) | {"time_limit": result.get("time_limit")}
+        settings = {key: _typed(value) for key, value in stored.items()}
+        effort = {key: settings[key] for key in _BUDGET_KEYS}
+        unused = why_unused(stored | {"checkpoint": result.get("pretrained")})
+        return cls(
+            name=name,
+            folder=folder,
+            model=settings["model.name"],
+            method=result["method"].partition(", hand-made ")[0],
+            dataset=result["dataset"]["name"],
+            # Scores on other folds are not comparable either.
+            fingerprint=(result["fixed_splits"] or "") + result["dataset"]["fingerprint"],
+            protocol=result["protocol"],
+            metric=result["metric"],
+            budget=result["budget"],
+            effort=effort,
+            spending=_spending(result, effort),
+            settings=settings,
+            unused=frozenset(key for key in settings if {key, key.split(".")[0]} & unused.keys()),
+            test={key: result["test"][key] for key in ("mean", "std", "folds")},
+            members=[member["mean"] for member in result.get("members", [])],
+            validation=result["validation"]["mean"],
+            depth=result["depth"],
+            distance=result["distance"],
+            rank_correlation=result["rank_correlation"],
+            supernet_parameters=result["supernet_parameters"],
+            search_seconds=result["seconds"]["search"],
+            seconds=result["seconds"]["total"],
+            hand_made=substitution(result),
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Runs with one protocol, metric and budget: the only ones that may be ranked."""
+
+    metric: str
+    protocol: str  # with what it means for the scores
+    repetition: str
+    budget: str
+    datasets: list[str]
+    rows: dict[str, dict[str, Run]]  # method -> dataset -> run
+    seeds: dict[str, dict[str, list[Run]]]  # dataset -> method -> runs that differ in seed alone
+
+    def pooled(self) -> Self:
+        """With one row for the runs of a method that differ in their seed alone."""
+        pooled = {
+            id(run) for methods in self.seeds.values() for runs in methods.values() for run in runs
+        }
+        rows = {
+            m: own
+            for m, row in self.rows.items()
+            if (own := {d: r for d, r in row.items() if id(r) not in pooled})
+        }
+        for dataset, methods in self.seeds.items():
+            for method, runs in methods.items():
+                rows.setdefault(method, {})[dataset] = _mean_of(runs)
+        return replace(
+            self, rows={name: rows[name] for name in sorted(rows, key=_numbers_in_order)}
+        )
+
+    @property
+    def measure(self) -> str:
+        return self.metric + (" in %" if unit(self.metric) else "")
+
+    @property
+    def caption(self) -> str:
+        return (
+            f"Test {self.measure}, mean ± deviation over all {self.repetition}s of a method, "
+            f"and [L]: the depth. {self.protocol}. {self.budget}."
+        )
+
+    @property
+    def short_protocol(self) -> str:
+        name = self.protocol.split()[0].removeprefix("protocol=")
+        return (
+            "The paper's protocol, which is optimistic."
+            if name == "paper"
+            else f"{name.capitalize()} protocol."
+        )
+
+    @property
+    def ranked_datasets(self) -> list[str]:
+        return [d for d in self.datasets if all(d in row for row in self.rows.values())]
+
+    def average_rank(self, method: str) -> float | None:
+        """Over the datasets that every method has. Tied methods share their ranks."""
+        ranks = []
+        for dataset in self.ranked_datasets:
+            signed = {
+                name: round(sign(self.metric) * row[dataset].test["mean"], 12)
+                for name, row in self.rows.items()
+            }
+            scores, own = list(signed.values()), signed[method]
+            ranks.append(sum(score > own for score in scores) + (scores.count(own) + 1) / 2)
+        return fmean(ranks) if ranks else None
+
+
+def _mean_of(runs: Sequence[Run]) -> Run:
+    if len(runs) == 1:
+        return runs[0]
+    scores, hand_made = (
+        [s for run in runs for s in run.test["folds"]],
+        sum(bool(r.hand_made) for r in runs),
+    )
+    return replace(
+        runs[0],
+        test={
+            "mean": fmean(run.test["mean"] for run in runs),
+            "std": pstdev(scores),
+            "folds": scores,
+        },
+        depth=round(mean(run.depth for run in runs), 1),
+        seconds=sum(run.seconds for run in runs),
+        hand_made=f"hand-made in {hand_made} of {len(runs)} seeds" * bool(hand_made),
+        pooled=runs,
+    )
+
+
+def compare(runs: Sequence[Run]) -> list[Comparison]:
+    groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, run.spending))
+    return [_comparison(group) for group in groups]
+
+
+def _spending(result: Mapping[str, Any], effort: Mapping[str, str]) -> tuple[str, ...]:
+    settings, budget = stored_settings(result["config"]), result["budget"]
+    search, model, block = (settings[key] for key in ("search.name", "model.name", "model.block"))
+    usual, own = flatten(stated("budget", budget)), dict[str, Any]()
+    for group, name in ("block", f"{model}_{block}"), ("search", search):
+        own |= flatten(stated(f"effort/{group}", f"{name}_{budget}"))
+    return tuple(
+        _typed(usual[k]) if k in own and _typed(own[k]) == v else v for k, v in effort.items()
+    )
+
+
+def _comparison(runs: list[Run]) -> Comparison:
+    # Models differ in many settings by their nature, which their names already say.
+    keys = {
+        group[0].model: _distinguishing_keys(group) for group in _group(runs, lambda r: r.model)
+    }
+    versions = Counter(dataset for dataset, _ in {(run.dataset, run.fingerprint) for run in runs})
+    rows: dict[str, dict[str, Run]] = defaultdict(dict)
+    seeds: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        dataset = run.dataset + (f" ({run.fingerprint[:6]})" if versions[run.dataset] > 1 else "")
+        differences = [
+            f"{key.removesuffix('.name')}={run.settings[key]}"
+            for key in keys[run.model]
+            if run.settings.get(key, "null") != "null" and key not in run.unused
+        ]
+        method = " ".join([run.method, *differences])
+        if dataset in rows[method]:  # the same configuration twice: show both
+            method += f" ({run.name})"
+        else:
+            rest = (word for word in differences if not word.startswith("seed="))
+            seeds[dataset][" ".join([run.method, *rest])].append(run)
+        rows[method][dataset] = run
+    first = runs[0]
+    used = {key: {r.effort[key] for r in runs if key not in r.unused} for key in first.effort}
+    shared = [f"{key}={min(values)}" for key, values in used.items() if len(values) == 1]
+    return Comparison(
+        first.metric,
+        f"protocol={first.protocol} ({PROTOCOL_NOTES[first.protocol]})",
+        repetition(first.protocol),
+        f"budget={first.budget}" + f" ({' '.join(shared)})" * bool(shared),
+        sorted({dataset for row in rows.values() for dataset in row}),
+        {method: rows[method] for method in sorted(rows, key=_numbers_in_order)},
+        seeds,
+    )
+
+
+def _numbers_in_order(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(6), name)
+
+
+def _distinguishing_keys(runs: list[Run]) -> list[str]:
+    def varies(key: str) -> bool:
+        """Beyond what the dataset, or the name of the search, already implies."""
+        if key == "train.ensemble" and any(run.members for run in runs):
+            return True  # An ensemble never passes for a single network.
+        if key == "time_limit":
+            return True  # It is the budget of model=auto.
+        by_dataset = key in _SET_BY_DATASET
+        by_search = key.startswith("search.") and key != "search.name"
+        peers = _group(
+            [run for run in runs if key not in run.unused],
+            lambda r: (
+                by_dataset and r.fingerprint,
+                by_search and r.settings.get("search.name"),
+                key not in ("seed", "search.name", "architecture") and r.settings["model.block"],
+            ),
+        )
+        return any(len({run.settings.get(key) for run in group}) > 1 for group in peers)
+
+    return [
+        key
+        for key in dict.fromkeys(key for run in runs for key in run.settings)
+        if key not in _IN_METHOD_NAME
+        and not key.startswith(("dataset.", "classes."))
+        and varies(key)
+    ]
+
+
+def _group(runs: Sequence[Run], key: Callable[[Run], Hashable]) -> list[list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return list(groups.values())
+
+
+def _typed(value: object) -> str:
+    return as_typed(value[0] if isinstance(value, list) and len(value) == 1 else value)

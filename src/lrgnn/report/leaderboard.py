@@ -1,0 +1,96 @@
+"""What a portfolio tried, what its networks added, and whether its doubts were right."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from lrgnn.core.metrics import sign
+from lrgnn.core.task import Classification, Regression
+from lrgnn.report.tested import TestedFold
+
+_BINS = 10
+
+
+class Standing(NamedTuple):
+    """Of one split, by learner. One that did not finish has only its seconds."""
+
+    validation: dict[str, float]
+    seconds: dict[str, float]
+    weights: dict[str, float]
+    without_networks: float | None  # the ensemble's score; None if no network finished
+    status: dict[str, str]  # finished, unfinished or diverged
+    not_begun: list[str]  # for lack of time
+
+
+def summary(
+    standings: Sequence[Standing], tested: Sequence[TestedFold], coverage: float
+) -> dict[str, Any]:
+    def mean(values: Sequence[float | None]) -> float | None:
+        return fmean(known) if (known := [each for each in values if each is not None]) else None
+
+    rows: list[dict[str, Any]] = [
+        {
+            "learner": name,
+            "validation": mean([each.validation.get(name) for each in standings]),
+            "seconds": round(sum(each.seconds.get(name, 0) for each in standings), 1),
+            "weight": round(fmean(each.weights.get(name, 0) for each in standings), 6),
+            "status": _status([each.status.get(name) for each in standings]),
+        }
+        for name in dict.fromkeys(name for each in standings for name in each.seconds)
+    ]
+    direction, without = sign(tested[0].task.metric), [each.without_networks for each in standings]
+    rows.sort(
+        key=lambda row: np.inf if row["validation"] is None else -direction * row["validation"]
+    )
+    return {
+        "leaderboard": rows,
+        "not_begun": [
+            n for n in standings[0].not_begun if all(n in s.not_begun for s in standings)
+        ],
+        "without_networks": None if None in without else mean(without),
+        "coverage": _coverage(tested, coverage),
+        "calibration": _calibration(tested),
+    }
+
+
+def _status(of_splits: Sequence[str | None]) -> str:
+    if "finished" in of_splits:
+        done = of_splits.count("finished")
+        return "finished" + f" on {done} of {len(of_splits)} folds" * (done < len(of_splits))
+    return "unfinished" if "unfinished" in of_splits else "diverged"
+
+
+def _coverage(tested: Sequence[TestedFold], wanted: float) -> dict[str, float] | None:
+    if not isinstance(task := tested[0].task, Regression):
+        return None
+    held = [
+        ((fold.extras[f"{name}_low"] <= truth) & (truth <= fold.extras[f"{name}_high"]))[
+            ~np.isnan(truth)
+        ]
+        for fold in tested
+        for name, truth in zip(task.names, fold.targets.numpy().T, strict=True)
+    ]
+    return {"wanted": wanted, "test": float(np.concatenate(held).mean())}
+
+
+def _calibration(tested: Sequence[TestedFold]) -> dict[str, float] | None:
+    """The mean probability given to the likeliest class, how often that is right, and their gap."""
+    if isinstance(task := tested[0].task, Regression):
+        return None
+    predicted = task.expected(torch.cat([fold.logits for fold in tested]))
+    truth = task.encoded(torch.cat([fold.targets for fold in tested]))
+    if isinstance(task, Classification):
+        sure, right = predicted.amax(dim=1), predicted.argmax(dim=1) == truth.argmax(dim=1)
+    else:
+        predicted, truth = predicted[~truth.isnan()], truth[~truth.isnan()]
+        sure, right = predicted.maximum(1 - predicted), (predicted > 0.5) == (truth > 0)
+    bins = (sure * _BINS).long().clamp(max=_BINS - 1)
+    gaps = torch.bincount(bins, sure - right.float())
+    return {
+        "confidence": float(sure.mean()),
+        "right": float(right.float().mean()),
+        "error": float(gaps.abs().sum() / len(sure)),
+    }

@@ -1,0 +1,255 @@
+"""Words and numbers as every report shows them, and the templates that hold them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+import jinja2
+
+from lrgnn.core.metrics import sign
+from lrgnn.core.words import counted
+
+PROTOCOL_NOTES = {
+    "paper": "optimistic: test graphs took part in the search and the tuning",
+    "nested": "no fold's test labels took part in any of its choices",
+    "holdout": "one split, whose test labels took part in no choice",
+}
+
+_CORRELATIONS = "r2", "spearman"
+_FORMULA = re.compile(r"\s*[=+@-]")
+_NUMBER = re.compile(r"\s*[+-][\d.,]*(\d[eE][+-]?\d+)?\s*")
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    # After a row's \\ these two would be read as its arguments.
+    "[": "{[}",
+    "*": "{*}",
+} | {character: "\\" + character for character in "&%$#_{}"}
+
+
+def unit(metric: str) -> str:
+    """Errors are in the target's own units, and all else is a share."""
+    return "%" if sign(metric) > 0 else ""
+
+
+def shown(score: float | None, metric: str) -> str:
+    if score is None:
+        return ""
+    return f"{100 * score:.2f}" if unit(metric) else f"{score:.4g}"
+
+
+def mean_and_deviation(scores: Mapping[str, Any], metric: str) -> str:
+    if len(scores["folds"]) == 1:  # One split has no deviation.
+        return shown(scores["mean"], metric)
+    return f"{shown(scores['mean'], metric)} ± {shown(scores['std'], metric)}"
+
+
+def mean_and_range(scores: Sequence[float], metric: str) -> str:
+    mean, lowest, highest = (shown(summary(scores), metric) for summary in (fmean, min, max))
+    return f"{mean} ({lowest} to {highest})"
+
+
+def assessment(result: Mapping[str, Any]) -> list[str]:
+    """What stands beside a test score."""
+    if not (found := result.get("assessment")):
+        resumed = "assessment" in result
+        return [
+            "Folds tested by an earlier lrgnn kept no predictions, so there is no interval."
+        ] * resumed
+    metric = result["metric"]
+    low, high, constant = (shown(each, metric) for each in (*found["interval"], found["constant"]))
+    second = [
+        f"{name} {score:.3f}"
+        if name in _CORRELATIONS
+        else f"{name} {shown(score, name)}{unit(name)}"
+        for name, score in found["metrics"].items()
+    ]
+    return [
+        f"On {counted(found['examples'], 'test example')}: 95% interval {low} to {high}"
+        f"{unit(metric)}. A constant guess scores {constant}{unit(metric)}.",
+        f"Also: {', '.join(second)}.",
+    ]
+
+
+def contest(result: Mapping[str, Any]) -> list[str]:
+    """How the found network did against the hand-made ones."""
+    if not (incumbents := result.get("incumbents")):
+        return []
+    metric, winner = result["metric"], result["winner"]
+    scores = {"found": result["candidates"][0]["validation"]} | incumbents
+    listed = ", ".join(f"{name} {shown(s, metric) or 'diverged'}" for name, s in scores.items())
+    level = [name for name, score in incumbents.items() if score == scores["found"]]
+    verdict = f"The found network {'is level with ' + ', '.join(level) if level else 'won'}."
+    if winner != "search":
+        verdict = f"The hand-made {winner} won" + "; try model=gin" * (winner == "gin") + "."
+        verdict += " The found network is kept." * (not result["adopted"])
+    if result["adopted"]:
+        verdict += f" The hand-made {result['adopted']} takes the found network's place."
+    return [f"Validation {metric} after the same short training: {listed}. {verdict}"]
+
+
+def substitution(result: Mapping[str, Any]) -> str:
+    """The hand-made networks that were tested in the place of found ones, if any."""
+    choices = result.get("outer_folds") or [result]
+    if not (names := [each["adopted"] for each in choices if each.get("adopted")]):
+        return ""
+    share = f" in {len(names)} of {len(choices)} folds" * (len(choices) > 1)
+    return f"hand-made {' or '.join(dict.fromkeys(names))}{share}"
+
+
+def trustworthiness(result: Mapping[str, Any]) -> list[str]:
+    """Of a portfolio: what its networks added, and how its intervals or probabilities held."""
+    if "leaderboard" not in result:
+        return []
+    metric, without = result["metric"], result["without_networks"]
+    lines = [
+        f"Cross-validated {metric} of the ensemble: {shown(result['validation']['mean'], metric)}"
+    ]
+    lines[0] += "." if without is None else f"; without the networks, {shown(without, metric)}."
+    if left := [row for row in result["leaderboard"] if row["validation"] is None]:
+        named = (f"{row['learner']} ({row.get('status', 'unfinished')})" for row in left)
+        lines.append(f"Left out: {', '.join(named)}.")
+    if not_begun := result.get("not_begun"):
+        lines.append(f"Not begun, for lack of time: {', '.join(not_begun)}.")
+    if held := result["coverage"]:
+        lines.append(
+            f"The {held['wanted']:.0%} intervals hold {held['test']:.1%} of the test values."
+        )
+    if sure := result["calibration"]:
+        lines.append(
+            f"On the test set its predictions claim {sure['confidence']:.1%} and are right "
+            f"{sure['right']:.1%} of the time; the expected calibration error is "
+            f"{sure['error']:.1%}."
+        )
+    return lines
+
+
+def decidedness(certainty: Mapping[str, Sequence[str]], seeds: int) -> str:
+    others = (
+        f"{len(certainty['differing'])} differ between seeds"
+        if seeds > 1
+        else "there was no second seed"
+    )
+    return (
+        f"Of the {counted(len(certainty['all']), 'decision')} in the found network, "
+        f"{len(certainty['open'])} stayed open, {len(certainty['unmoved'])} hardly moved from "
+        f"the start, and {others}."
+    ) + _toss_ups(certainty.get("toss_ups", ()))
+
+
+def _toss_ups(kinds: Sequence[str]) -> str:
+    if not kinds:
+        return ""
+    *others, last = (kind if kind == "readout" else f"{kind}s" for kind in kinds)
+    named = f"{', '.join(others)} and {last}" if others else last
+    verb = "is" if named == "readout" else "are"
+    return f" The {named} {verb} a toss-up: another seed could well choose otherwise."
+
+
+def decided(result: Mapping[str, Any]) -> list[str]:
+    seeds = len({each["seed"] for each in result["candidates"]})
+    return [decidedness(result["certainty"], seeds)] if result.get("certainty") else []
+
+
+def early_ends(result: Mapping[str, Any]) -> list[str]:
+    """Which tested networks did not train for all their epochs."""
+    lines, stops = [], result.get("stopped_after", [])
+    if diverged := result["diverged_folds"]:
+        lines.append(f"Folds {', '.join(map(str, diverged))} diverged and stopped early.")
+    if epochs := sorted(filter(None, stops)):
+        span = " to ".join(dict.fromkeys(f"{each:.4g}" for each in (epochs[0], epochs[-1])))
+        where = f" in {len(epochs)} of {len(stops)} {repetition(result['protocol'])}s"
+        lines.append(f"Training ended early{where * (len(stops) > 1)}, after {span} epochs.")
+    return lines
+
+
+def cautions(result: Mapping[str, Any]) -> list[str]:
+    architecture = result["architecture"]
+    found = {
+        "The score is at chance: it is not clearly better than a constant guess.": (
+            result.get("assessment") or {}
+        ).get("at_chance"),
+        f"This is not the score of the found network, but of the {substitution(result)}.": (
+            substitution(result)
+        ),
+        "The network passes no messages: it has depth 0.": architecture["depth"] == 0
+        and "decisions" in architecture,
+        "The network began from a checkpoint. The test score holds only if that never learned "
+        "from these test examples.": result.get("pretrained"),
+        "budget=smoke only shows that the command works; its scores mean nothing.": result["budget"]
+        == "smoke",
+    }
+    return [caution for caution, applies in found.items() if applies]
+
+
+def repetition(protocol: str) -> str:
+    """What the scores of one run differ in."""
+    return "seed" if protocol == "holdout" else "fold"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def size(dataset: Mapping[str, Any]) -> str:
+    counts = {part: dataset[f"{part}s"] for part in ("graph", "node", "edge")}
+    if dataset["inputs"] == "text":
+        counts = {"text": dataset["graphs"], "token": dataset["nodes"]}
+    return ", ".join(counted(count, part) for part, count in counts.items())
+
+
+def short(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
+
+
+def spreadsheet(value: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text as a formula. Numbers are safe."""
+    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if risky else value
+
+
+def render(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("lrgnn.report"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    for function in (
+        unit,
+        assessment,
+        contest,
+        trustworthiness,
+        decided,
+        early_ends,
+        cautions,
+        repetition,
+        shown,
+        mean_and_deviation,
+        mean_and_range,
+        duration,
+        size,
+        short,
+        latex,
+        markdown,
+    ):
+        environment.filters[function.__name__] = function
+    return environment.get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)

@@ -1,0 +1,1 @@
+"""The commands that train, and the folders of runs and sweeps."""

@@ -1,0 +1,127 @@
+"""A portfolio's members, cross-validated on one set of rows, and the ensemble of the best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lrgnn.config.schema import Config
+from lrgnn.core.files import MODEL
+from lrgnn.core.runtime import derive_seed
+from lrgnn.core.tensors import load_tensors
+from lrgnn.data.features.featurizer import Featurizer
+from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.splits import Fold, scorable_folds
+from lrgnn.models.blending import Blended, kept_residuals
+from lrgnn.models.networks import NetworkLearner
+from lrgnn.models.portfolio import Member, Portfolio
+from lrgnn.models.saved import Description, save_model
+from lrgnn.nn.ensemble import mean_logits
+from lrgnn.nn.neighbours import Neighbours
+from lrgnn.run.auto.feature_cache import FeatureCache, with_features_only
+from lrgnn.train.store import Fit
+
+_FOLDS = 6  # It keeps two, three or six cores busy.
+_VALIDATIONS = 4  # in a network's training. Each epoch that it may choose flatters its score.
+
+
+@dataclass(frozen=True)
+class Bagging:
+    portfolio: Portfolio
+    cache: FeatureCache
+    rows: Indices
+    test: Indices | None
+    folder: Path
+    seed: int
+    _featurizers: dict[str, Featurizer] = field(default_factory=dict)
+
+    @cached_property
+    def graphs(self) -> Graphs:
+        """Encodings see no labels, so those of all its rows serve every fold."""
+        return self.cache.graphs.fitted_on(self.rows)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return scorable_folds(self.graphs, self.rows, _FOLDS)
+
+    @cached_property
+    def targets(self) -> Tensor:
+        """In the order of `out_of_fold`."""
+        return torch.from_numpy(
+            self.graphs.targets[np.concatenate([f.validation for f in self.folds])]
+        )
+
+    def featurized(self, names: Sequence[str]) -> Graphs:
+        known, schema = self._featurizers, self.graphs.schema
+        known |= {each.name: each for each in schema.featurizers}
+        for name in names:
+            known[name] = known.get(name) or self.cache.fitted(name, self.graphs, self.rows)
+        seen = tuple(known[name] for name in sorted(set(names)))
+        return with_features_only(
+            replace(self.graphs, fitted=replace(schema, featurizers=seen)), tuple(names)
+        )
+
+    def fits(self, member: Member, to_run: bool = False) -> list[Fit]:
+        """What is finished can be read without its features."""
+        learner = self.portfolio.learner_of(member)
+        if isinstance(learner, NetworkLearner) and not learner.trainer.callbacks:
+            learner = learner.validating_every(max(1, learner.epochs // _VALIDATIONS))
+        graphs = self.featurized(member.features) if to_run else self.graphs
+        return [
+            Fit(
+                self.folder / f"fold{number}-{member.name}.json",
+                learner,
+                graphs,
+                fold,
+                derive_seed(self.seed, member.name, number),
+                self.test,
+            )
+            for number, fold in enumerate(self.folds)
+        ]
+
+    def out_of_fold(self, member: Member) -> Tensor | None:
+        """None unless every fold has finished, with finite predictions."""
+        saved = [fit.logits() if fit.finished() else {} for fit in self.fits(member)]
+        if not all(each and all(part.isfinite().all() for part in each.values()) for each in saved):
+            return None
+        return torch.cat([each["validation"] for each in saved]).float()
+
+    def status(self, member: Member) -> str:
+        if not all(fit.finished() for fit in self.fits(member)):
+            return "unfinished"
+        return "diverged" if self.out_of_fold(member) is None else "finished"
+
+    def tested(self, member: Member) -> Tensor:
+        return mean_logits(fit.logits()["test"].float() for fit in self.fits(member))
+
+    def counts(self, rows: Indices) -> Tensor:
+        graphs = self.featurized([self.cache.counts])
+        return graphs.schema.featurizers[0].block(graphs)[rows]
+
+    def chosen(self, members: Sequence[Member], blended: Blended) -> Portfolio:
+        pairs = zip(members, blended.weights, strict=True)
+        kept = [replace(member, fits=len(self.folds)) for member, weight in pairs if weight]
+        return replace(self.portfolio, members=kept)
+
+    def save(
+        self, config: Config, members: Sequence[Member], blended: Blended, logits: Tensor
+    ) -> None:
+        """`logits` are the ensemble's, out of fold."""
+        portfolio = self.chosen(members, blended)
+        names = [self.cache.counts, *(name for each in portfolio.members for name in each.features)]
+        schema = self.featurized(names).schema
+        tensors = {
+            "factors": blended.factors[blended.weights > 0],
+            "bias": blended.bias,
+            "residuals": kept_residuals(schema.task, logits, self.targets),
+            **Neighbours.of(self.counts(self.rows)).state_dict(prefix="neighbours."),
+        }
+        for place, member in enumerate(portfolio.members):
+            for number, fit in enumerate(self.fits(member)):
+                own = load_tensors(fit.weights).items()
+                tensors |= {f"bags.{place}.{number}.{name}": tensor for name, tensor in own}
+        save_model(Path(config.out, MODEL), Description.of(config, portfolio, schema), tensors)

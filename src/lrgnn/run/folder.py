@@ -1,0 +1,173 @@
+"""A run's folder: who may write in it, and whether it belongs to this configuration."""
+
+import math
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from lrgnn.config.schema import Config
+from lrgnn.config.stored import RECIPES, refuse_changes, resumed, stored_settings
+from lrgnn.core.code_digest import code_digests
+from lrgnn.core.errors import UserError
+from lrgnn.core.files import (
+    MODEL,
+    RESULT,
+    RUN_RECORD,
+    SWEEP_RECORD,
+    read_json,
+    write_atomically,
+    write_json,
+)
+from lrgnn.core.specs import names_in
+from lrgnn.run.repair import is_damaged, repair
+
+_FORMAT, _COPY = 3, "run.copy.json"
+WHOLE = "run"  # the role of a process that has the folder to itself
+_OUTPUTS = (
+    *(RESULT, MODEL, "splits.json", "report.html", "predictions.csv", "leaderboard.csv"),
+    *("architecture.json", "architecture.png", "alpha.csv", "alpha.png"),
+    *("architecture.pdf", "alpha.pdf", "alpha.html", "range.png", "range.pdf"),
+)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.state = (path / RUN_RECORD).parent
+        self.notes: list[str] = []  # on what was found damaged
+
+    @property
+    def run_id(self) -> str:
+        return read_json(self.path / RUN_RECORD)["id"]
+
+    def resumed(self, config: Config) -> tuple[Config, list[str]]:
+        """The settings of the run that is here, if any, and the keys in which they differ."""
+        record, copy = self.path / RUN_RECORD, self.state / _COPY
+        if record.is_file() and is_damaged(record):
+            if copy.is_file() and not is_damaged(copy):
+                write_atomically(record, copy.read_bytes())
+                self.notes.append(f"{record} was damaged, and is restored from its copy")
+            else:  # Nothing says any more what the rest was made from.
+                aside = Path(tempfile.mkdtemp(prefix="damaged-", dir=self.path))
+                for name in self.state.name, *_OUTPUTS:
+                    if (self.path / name).exists():
+                        (self.path / name).rename(aside / name)
+                self.notes.append(
+                    f"{record} was damaged, so the run starts again; its files are in {aside}"
+                )
+        if not record.is_file():
+            return config, []
+        return resumed(config, read_json(record), str(self.path))
+
+    def is_finished(self, config: Config) -> bool:
+        """command=run continues where command=search ended, and a longer time limit too."""
+        if not (self.path / RESULT).exists():
+            return False
+        result = read_json(self.path / RESULT)
+        limits = (each or math.inf for each in (config.time_limit, result.get("time_limit")))
+        is_whole = not result.get("stopped") and next(limits) <= next(limits)
+        return is_whole and (config.command == "search" or "test" in result)
+
+    @contextmanager
+    def claimed(self, role: str, record: Mapping[str, Any]) -> Iterator[None]:
+        """Hold the folder as a whole, or as one part of a spread run beside other parts.
+
+        `record` has the `settings` that decide the result, the `data`'s fingerprint, and what
+        the user `typed`; and for a refit, the `source` of the data.
+        """
+        self._refuse_foreign_folder()
+        locks = self.state / "locks"
+        locks.mkdir(parents=True, exist_ok=True)
+        own = FileLock(locks / f"{role}.lock")
+        with FileLock(self.state / "entry.lock"):
+            others = set(locks.glob("*.lock")) if role == WHOLE else {locks / f"{WHOLE}.lock"}
+            if any(_is_held(path) for path in others | {Path(own.lock_file)}):
+                raise UserError(
+                    f"Another process is working in {self.path}. "
+                    "Wait for it or stop it, or choose another out=."
+                )
+            self._check_or_record(**record)
+            self.notes += repair(self.path)
+            own.acquire()
+        try:
+            if role == WHOLE:
+                # A kill during a write leaves these.
+                for leftover in *self.path.glob(".*.partial"), *self.state.rglob(".*.partial"):
+                    leftover.unlink()
+            yield
+        finally:
+            own.release()
+
+    def _refuse_foreign_folder(self) -> None:
+        if self.path.is_file():
+            raise UserError(f"out={self.path} is a file, not a folder.")
+        if (self.path / RUN_RECORD).exists():
+            return
+        for name in SWEEP_RECORD, *_OUTPUTS:
+            if (self.path / name).exists():
+                raise UserError(
+                    f"{self.path} holds {name}, which is not from this run. Choose another out=."
+                )
+
+    def _check_or_record(
+        self,
+        settings: Mapping[str, Any],
+        data: str,
+        typed: Mapping[str, str],
+        source: Mapping[str, Any],
+        code: Mapping[str, str],
+    ) -> None:
+        record, now = self.path / RUN_RECORD, stored_settings(settings)
+        if not record.exists():
+            recipes = {group: typed[group] for group in RECIPES if group in typed}
+            content = {"id": uuid.uuid4().hex[:12], "settings": now, "recipes": recipes}
+            for path in record, self.state / _COPY:
+                write_json(path, content | {"data": data, "source": source, "code": code}, _FORMAT)
+            return
+        saved = read_json(record)
+        earlier = stored_settings(saved["settings"])
+        refuse_changes(earlier, dict.fromkeys(earlier) | now, str(self.path))
+        for name, digest in code.items():
+            if saved.get("code", {}).get(name, digest) != digest:
+                raise UserError(
+                    f"The code of {name.split()[0]} has changed since the run in {self.path} "
+                    "began. "
+                    "Restore it, or choose another out=."
+                )
+        if saved["data"] != data:
+            raise UserError(
+                f"The data has changed since the run in {self.path} began. "
+                "Restore it, or choose another out=."
+            )
+
+
+def run_record(config: Config, data: str, architecture: Any, splits: str | None) -> dict[str, Any]:
+    settings = config.decisive() | {"architecture": architecture}
+    settings["protocol"] |= {"splits": splits}
+    source = {key: getattr(config.dataset, key) for key in ("path", "url", "column", "vectors")}
+    source["checkpoint"] = config.checkpoint
+    for key in "path", "vectors", "checkpoint":
+        if source[key] and (path := Path(source[key]).expanduser()).exists():
+            source[key] = str(path.resolve())
+    shaping = config.model_dump(exclude={"callbacks", "logger", "dataset", "trainer"})
+    code = code_digests(names_in([shaping, config.dataset.transforms]))
+    return {
+        "settings": settings,
+        "data": data,
+        "typed": config.typed,
+        "source": source,
+        "code": code,
+    }
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with FileLock(path, blocking=False):
+            return False
+    except Timeout:
+        return True

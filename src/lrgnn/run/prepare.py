@@ -1,0 +1,198 @@
+"""Everything that can be refused before any long work."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from lrgnn.config.keys import keys_of
+from lrgnn.config.schema import Config, policy_keys, unfit_model
+from lrgnn.config.settings import OPTIMIZERS, DatasetConfig, TrainConfig
+from lrgnn.config.usage import notes_on_unused_keys
+from lrgnn.core.errors import UserError
+from lrgnn.core.parallel import limited_to
+from lrgnn.core.runtime import Compute, choose_device, seed_torch
+from lrgnn.core.specs import blamed_on
+from lrgnn.core.words import some
+from lrgnn.data.batching import GraphStore
+from lrgnn.data.datasets import load_dataset
+from lrgnn.data.description import edge_features_in_words
+from lrgnn.data.graphs import Graphs
+from lrgnn.data.repeats import find_repeats
+from lrgnn.data.splits import check_targets, make_protocol
+from lrgnn.data.weights import weighted
+from lrgnn.models.saved import Description
+from lrgnn.run.checkpoints import started_from
+from lrgnn.run.folder import RunFolder
+from lrgnn.run.setup import Setup
+from lrgnn.run.splitting import choose_splits
+from lrgnn.search.strategy import make_strategy
+from lrgnn.train.executor import Executor
+from lrgnn.train.learner import FitContext, Learner, make_learner
+from lrgnn.train.trainer import TrainerOptions
+
+_TRIED_EXAMPLES = 16
+Reader = Callable[[DatasetConfig], Graphs]
+
+
+def prepare(
+    config: Config, cores: int, read: Reader | None = None, saved: Description | None = None
+) -> Setup:
+    """Build the learner, read and split the data, and try the user's own parts on a few graphs.
+
+    Args:
+        read: It takes the place of the configured dataset's reader.
+        saved: For a refit, the model whose choices are kept. A refit has no splits.
+    """
+    learner = make_learner(config.model, config.train).configured(config)
+    if config.checkpoint:
+        learner = started_from(learner, config.checkpoint, config)
+    if saved:
+        learner = learner.restored(saved.architecture, "The model", config.trusted)
+        chosen = [name for name, key in keys_of(TrainConfig).items() if key.tuned or key.inherited]
+        learner = learner.with_training(**{name: getattr(saved.training, name) for name in chosen})
+    network = learner.network_learner
+    strategy = make_strategy(config.search) if network and network.needs_search else None
+    compute = Compute(choose_device(config.device), deterministic=config.deterministic)
+    with limited_to(cores):
+        graphs = load_dataset(config.dataset, read(config.dataset) if read else None)
+    # Repeats are found with every feature, so that each model gets the same splits.
+    graphs = for_learner(replace(graphs, repeats=find_repeats(graphs)), learner)
+    trainer = TrainerOptions(config.trainer, config.callbacks)
+    state, executor = RunFolder(Path(config.out)).state, Executor(cores, compute)
+    setup = Setup(config, learner, strategy, trainer, graphs, [], state, executor)
+    if saved:
+        return setup
+    splits, notes = choose_splits(config, graphs)
+    protocol = make_protocol(config.protocol.name, splits, config.protocol.repeats)
+    setup = replace(setup, protocol=protocol)
+    check_targets(graphs, setup.splits)
+    if config.fold is not None and config.fold not in setup.splits:
+        raise UserError(f"fold={config.fold}: the folds are 0 to {len(setup.splits) - 1}.")
+    notes += _notes_on_choices(setup) + notes_on_unused_keys(config, graphs.example)
+    if strategy and config.search.max_parameters:  # Refuse a limit that nothing can meet.
+        setup.problem(0).within_limit(network.space.draw(Random(0)))
+    if network:
+        with compute.applied():
+            notes += _check_ops(setup, network) + _notes_on_start(setup, network)
+            setup = _dry_run(setup, network) if _own_parts(config) else setup
+    return replace(setup, graphs=replace(graphs, notes=(*graphs.notes, *notes)))
+
+
+def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
+    settings = learner.settings
+    if problem := unfit_model(settings, "text" if graphs.text else graphs.example):
+        raise UserError(f"{problem}.")
+    notes = learner.check(graphs)
+    if settings.edge_features and graphs.entry_features is None and graphs.entry_weights is None:
+        raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
+    able = settings.supports("edge_features") and learner.passes_edge_features(graphs)
+    named = (
+        bool(graphs.layout and graphs.layout.edges)
+        or learner.wants_edge_features
+        or graphs.directed
+    )
+    if graphs.directed and not able:
+        raise UserError(f"model={settings.name} cannot use dataset.directed=true on these graphs.")
+    if graphs.entry_features and not (
+        able and (named if settings.edge_features is None else settings.edge_features)
+    ):
+        why = (
+            "model.edge_features=true would use them"
+            if able
+            else f"model={settings.name} cannot use them"
+        )
+        ignored = *graphs.ignored, f"the edges' {edge_features_in_words(graphs)} ({why})"
+        # Transforms are given all that they were in training.
+        layout = (
+            graphs.layout
+            if graphs.transforms
+            else graphs.layout and replace(graphs.layout, edges={})
+        )
+        graphs = replace(graphs, entry_features=None, ignored=ignored, layout=layout)
+    if graphs.entry_weights is not None and settings.supports("weights"):
+        graphs = weighted(graphs, "adjacency and feature" if able else "adjacency")
+    elif graphs.entry_weights is not None:
+        ignored = *graphs.ignored, f"the edges' weights (model={settings.name} cannot use them)"
+        layout = graphs.layout and replace(graphs.layout, weight=None)
+        graphs = replace(graphs, entry_weights=None, ignored=ignored, layout=layout)
+    _ = graphs.schema  # Features past their limit are refused now.
+    return replace(graphs, notes=(*graphs.notes, *notes))
+
+
+def _notes_on_choices(setup: Setup) -> list[str]:
+    config, notes = setup.config, []
+    if config.tune.trials and config.command != "search":
+        for name, distribution in setup.learner.distributions(config.tune).items():
+            value = f"train.{name}={getattr(config.train, name)}"
+            if f"train.{name}" in config.typed:
+                notes.append(
+                    f"tuning keeps {value}, as typed"
+                    if distribution.single()
+                    else f"{value} is only the first trial; tuning goes on over tune.{name}"
+                )
+    by_default = setup.strategy and not {"search", "search.name"} & config.typed.keys()
+    is_policy = (config.model.block, config.search.name) == ("paper", "policy")
+    if is_policy and by_default and (needing := policy_keys(config.typed)):
+        notes.append(f"search=policy takes the place of gumbel, which has no {some(needing)}")
+    return notes
+
+
+def _notes_on_start(setup: Setup, network: Any) -> list[str]:
+    if not network.start:
+        return []
+    graphs = setup.fitted[0].featurized(network.featurizers(), setup.protocol[0].search.train)
+    left = network.start.load_into(network.build(graphs.schema), graphs.schema)
+    anew = f", but anew in {some(left)}" * bool(left)
+    return [f"training starts from the checkpoint's weights{anew}"]
+
+
+def _check_ops(setup: Setup, network: Any) -> list[str]:
+    if not getattr(getattr(network, "space", None), "has_own_ops", False):
+        return []
+    config, sizes = setup.config, {setup.config.train.hidden}
+    sizes |= {config.search.hidden} if setup.strategy else set()
+    sizes |= set(config.tune.hidden) if config.tune.trials else set()
+    store = GraphStore(setup.graphs, setup.executor.compute.device)
+    batch = store.batch(setup.protocol[0].search.train[:_TRIED_EXAMPLES])
+    return network.check_ops(batch, setup.graphs.schema, sorted(sizes))
+
+
+def _own_parts(config: Config) -> list[str]:
+    """The options that bring the user's own code or arguments into a fit."""
+    parts = [f"trainer.{key}" for key in config.trainer if f"trainer.{key}" in config.typed]
+    parts += [f"callbacks.{name}" for name in config.callbacks]
+    for name in "module", "scheduler", "scheduler_arguments", "optimizer_arguments":
+        if getattr(config.train, name) != TrainConfig.model_fields[name].default:
+            parts.append(f"train.{name}")
+    if {config.train.optimizer, *config.tune.optimizer} - OPTIMIZERS.keys():
+        parts.append("train.optimizer")
+    parts += ["search.optimizer"] * (config.search.optimizer not in OPTIMIZERS)
+    return parts + ["search.module"] * ("module" in (config.search.model_extra or {}))
+
+
+def _dry_run(setup: Setup, learner: Any) -> Setup:
+    """A few steps of each kind of fit, which also show which callbacks each can serve."""
+    config, trainer = setup.config, setup.supernet_trainer
+    monitors, fold = trainer.monitors(), setup.protocol[0].search
+    store = GraphStore(setup.fitted[0], setup.executor.compute.device)
+    seed_torch(0, store.device)
+    with tempfile.TemporaryDirectory() as folder, blamed_on(" or ".join(_own_parts(config))):
+        context, logged = FitContext(store, fold, 0, Path(folder)), set[str]()
+        if setup.strategy:
+            trainer, logged = setup.strategy.dry_run(setup.problem(0), context)
+            learner = learner.proposing(learner.space.draw(Random(0)))
+        for optimizer in dict.fromkeys([*config.tune.optimizer, config.train.optimizer]):
+            fitting, names = learner.with_training(optimizer=optimizer).dry_run(context)
+    for name, watched in monitors.items():
+        if watched not in (None, *logged, *names):
+            known = ", ".join(sorted({*logged, *names}))
+            raise UserError(
+                f"callbacks.{name} monitors {watched}, which no fit logs. They log {known}."
+            )
+    fitting = fitting.proposing(None) if setup.strategy else fitting
+    fitting = fitting.with_training(optimizer=config.train.optimizer)
+    learner = setup.learner.with_network_learner(fitting)
+    return replace(setup, learner=learner, supernet_trainer=trainer)

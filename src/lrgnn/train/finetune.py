@@ -1,0 +1,165 @@
+"""Training one network on one fold."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning.callbacks import StochasticWeightAveraging
+from torch import Tensor, nn
+from torch.optim import lr_scheduler
+
+from lrgnn.config.settings import VALIDATION_TIMES, TrainConfig
+from lrgnn.core.metrics import sign
+from lrgnn.core.specs import resolve
+from lrgnn.core.tensors import to_device
+from lrgnn.data.batching import Batch, split_into_batches
+from lrgnn.data.graphs import Indices
+from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
+from lrgnn.train.learner import FitContext
+from lrgnn.train.modules import FoldModule
+from lrgnn.train.objective import supervised_loss, training_loss
+from lrgnn.train.optimizers import make_optimizer
+
+_MAX_CALIBRATION_BATCHES = 8
+
+
+class FinetuneModule(FoldModule):
+    """Trains one derived network on one fold, and keeps the epoch with the best validation score.
+
+    It trains the search's candidates, the tuning trials and the tested networks. Subclass it with
+    `train.module._target_=`, and pass the constructor's arguments on.
+
+    Args:
+        network: It maps a batch to logits [examples, outputs].
+        settings: The run's `train.*` keys.
+        lesson: The fit context: the data, the fold and the seed.
+    """
+
+    def __init__(self, network: nn.Module, settings: TrainConfig, lesson: FitContext) -> None:
+        super().__init__(lesson)
+        self.network, self.settings = network, settings
+        self.best = (-math.inf, -math.inf)  # the signed score, then the lower loss
+        self.best_weights: dict[str, Tensor] = {}
+        self.best_logits: Tensor | None = None
+        self._has_norms = any(isinstance(module, BatchNorm) for module in network.modules())
+
+    def plan_epoch(self) -> list[Indices]:
+        random = np.random.default_rng([self.seed, self.current_epoch])
+        return self.shuffled(self.fold.train, random)
+
+    def plan_validation(self) -> list[Indices]:
+        return split_into_batches(self.fold.validation[self._order], self.settings.batch_size)
+
+    @cached_property
+    def _order(self) -> Indices:
+        """Texts are validated from short to long, so that batches hold little padding."""
+        graphs, rows = self.store.graphs, self.fold.validation
+        return graphs.sizes[rows].argsort(kind="stable") if graphs.text else np.arange(len(rows))
+
+    def trainer_arguments(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if VALIDATION_TIMES.intersection(arguments):
+            return arguments
+        return arguments | {"val_check_interval": 1 / self.settings.validations}
+
+    def configure_optimizers(self) -> Any:
+        optimizer = self.configure_optimizer()
+        if (scheduler := self.configure_scheduler(optimizer)) is None:
+            return optimizer
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "monitor": "val/loss", "strict": False},
+        }
+
+    def configure_optimizer(self) -> torch.optim.Optimizer:
+        settings = self.settings
+        decay = {"weight_decay": settings.weight_decay} if settings.weight_decay else {}
+        arguments = {"lr": settings.lr} | decay | settings.optimizer_arguments
+        return make_optimizer(settings.optimizer, self, settings.hidden, self.can_fuse, arguments)
+
+    def configure_scheduler(self, optimizer: torch.optim.Optimizer) -> Any:
+        """It takes a step after each epoch."""
+        name, epochs = self.settings.scheduler, self.settings.epochs
+        options = self.settings.scheduler_arguments
+        if name == "none":
+            return None
+        if name == "cosine":
+            return lr_scheduler.LambdaLR(optimizer, lambda epoch: cosine(epoch / epochs), **options)
+        if name == "plateau":
+            options = {"factor": 0.5, "patience": max(1, epochs // 10)} | options
+            return lr_scheduler.ReduceLROnPlateau(optimizer, **options)
+        return resolve(name)(optimizer, **options)
+
+    def optimizer_step(
+        self, epoch: int, batch_idx: int, optimizer: Any, *args: Any, **kwargs: Any
+    ) -> None:
+        """While it warms up, the step takes a growing share of the learning rate."""
+        done = epoch + (batch_idx + 1) / self.trainer.num_training_batches
+        share = done / max(done, self.settings.warm_up * self.settings.epochs)
+        lrs = [(group, group["lr"]) for group in optimizer.param_groups if share < 1]
+        for group, lr in lrs:
+            group["lr"] = lr * share
+        super().optimizer_step(epoch, batch_idx, optimizer, *args, **kwargs)
+        for group, lr in lrs:
+            group["lr"] = lr
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        if self.settings.norm_statistics == "running":
+            set_momentum(self.network, 0.1)
+
+    def loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        return supervised_loss(logits, batch, self.task, self.settings)
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        progress = self.current_epoch / self.settings.epochs
+        return training_loss(self.network, batch, self.loss, self.settings.consistency, progress)
+
+    def on_validation_epoch_start(self) -> None:
+        if self.settings.norm_statistics == "running":
+            set_momentum(self.network, 0.0)
+        elif self._has_norms and not self.trainer.sanity_checking:
+            precision = self.trainer.precision_plugin
+            with precision.forward_context():
+                calibrate(self.network, map(precision.convert_input, self._sample()))
+
+    def on_validation_batch_end(self, outputs: Any, *args: Any, **kwargs: Any) -> None:
+        if not self._logits:  # Now, since a callback may have swapped in averaged weights.
+            self._validated = {k: v.clone() for k, v in self.network.state_dict().items()}
+        super().on_validation_batch_end(outputs, *args, **kwargs)
+
+    def _sample(self) -> Iterator[Batch]:
+        plan = self.plan_epoch()
+        return map(self.store.batch, plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))])
+
+    @torch.no_grad()
+    def restore_best(self) -> None:
+        """The model predicts in float32, so its statistics and its score must come from that."""
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        # Stochastic weight averaging ends by loading its average, which is then the model.
+        averaged = any(isinstance(each, StochasticWeightAveraging) for each in callbacks)
+        if not (averaged := averaged and not self.trainer.should_stop):
+            self.network.load_state_dict(self.best_weights)
+        set_momentum(self.network.eval(), 0.0)
+        if averaged or self.trainer.precision != "32-true":
+            if self._has_norms and (averaged or self.settings.norm_statistics == "measured"):
+                calibrate(self.network, self._sample())
+            batches = map(self.store.batch, self.plan_validation())
+            self.best_logits = torch.cat([self(batch) for batch in batches])
+        if self.best_logits is not None:
+            places = to_device(self._order.argsort(), self.best_logits.device)
+            self.best_logits = self.best_logits[places]
+
+    def validated(self, logits: Tensor) -> tuple[float, float]:
+        loss, score = super().validated(logits)
+        if not self.diverged and (rank := (sign(self.task.metric) * score, -loss)) > self.best:
+            self.best, self.best_logits = rank, logits
+            self.best_weights = self._validated
+        if loss == 0:  # No later epoch could be kept in place of this one.
+            self.trainer.should_stop = True
+        return loss, score
+
+
+def cosine(progress: float) -> float:
+    return (1 + math.cos(math.pi * progress)) / 2

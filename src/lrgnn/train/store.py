@@ -1,0 +1,179 @@
+"""The trial store: every fit of a run, kept with its settings, its predictions and its weights.
+
+A run's folder fixes its data, and a fit's name its settings, fold and seed. So a fit runs once
+however often the run restarts, and searches, tuning and ensembles all read the same files.
+"""
+
+import json
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from lrgnn.core.files import file_digest, read_json, write_json
+from lrgnn.core.runtime import Compute, seed_torch
+from lrgnn.core.tensors import load_tensors, save_tensors
+from lrgnn.data.batching import GraphStore
+from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.splits import Fold
+from lrgnn.nn.ensemble import mean_logits
+from lrgnn.train.learner import FitContext, Learner, Row
+
+# How the stored curves spell what Lightning logs.
+STORED_NAMES = {"train/loss": "train_loss", "val/loss": "validation_loss"}
+STORED_NAMES |= {"val/score": "validation_score"}
+_KEPT_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class FitResult:
+    """Scores at the epoch with the best validation score."""
+
+    curve: list[Row]
+    validation: float | None  # None if the loss stopped being finite
+    test: float | None
+    parameters: int
+    seconds: float
+    distance: float | None = None  # between the nodes of the test set, if asked for
+    members: Sequence[float] = ()  # of an ensemble: the test score of each
+    member_diverged: bool = False
+    seed: int | None = None
+    influence: Sequence[float] = ()  # on a node's state, by the distance in hops
+    weights_sha256: str | None = None
+    training: dict[str, Any] = field(default_factory=dict)
+    stopped_after: float | None = None  # epochs, if fewer than planned
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A job: one learner on one fold."""
+
+    path: Path
+    learner: Learner
+    graphs: Graphs
+    fold: Fold
+    seed: int
+    test: Indices | None = None
+
+    @property
+    def in_workers(self) -> bool:
+        return self.learner.in_workers
+
+    @property
+    def uses_device(self) -> bool:
+        return self.learner.epochs > 0  # Only networks gain from a GPU.
+
+    @property
+    def weights(self) -> Path:
+        return self.path.with_suffix(".safetensors")
+
+    @property
+    def files(self) -> tuple[Path, Path]:
+        return self.path, self.path.with_suffix(".progress")
+
+    def logits(self) -> dict[str, Tensor]:
+        """For "validation" and any "test". A fit of format 1 has them only in an ensemble."""
+        return load_tensors(self._logits) if self._logits.exists() else {}
+
+    def featurized(self) -> Graphs:
+        return self.graphs.featurized(self.learner.featurizers(), self.fold.train)
+
+    def finished(self) -> FitResult | None:
+        return FitResult(**read_json(self.path)) if self.path.exists() else None
+
+    def progress(self) -> tuple[float, list[Row]]:
+        rows = []
+        with suppress(FileNotFoundError):  # A last line with no end is still being written.
+            rows = list(map(json.loads, self.files[1].read_text().split("\n")[:-1]))
+        result = self.finished()
+        logged = {stored: name for name, stored in STORED_NAMES.items()}
+        curve = [
+            {logged.get(k, k): v for k, v in row.items()}
+            for row in (result.curve if result else rows)
+        ]
+        return self.learner.epochs if result else len(rows), curve
+
+    def run(self, compute: Compute) -> None:
+        started, learner, progress = time.perf_counter(), self.learner, self.files[1]
+        seed_torch(self.seed, compute.device)
+        (pace := compute.pace())(0)
+        device = compute.device
+        store = GraphStore(self.featurized(), device)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with progress.open("w") as file:
+            report = lambda row: print(json.dumps(row), file=file, flush=True)  # noqa: E731
+            trained = learner.fit(
+                FitContext(store, self.fold, self.seed, self.path.with_suffix(""), report, pace)
+            )
+        network, logits, measured = trained.network.to(device), {}, {}
+        if trained.logits is not None:
+            logits["validation"] = trained.logits
+            if self.test is not None:
+                logits["test"] = learner.logits(network, store, self.test)
+                measured = learner.measure(network, store, self.test)
+            save_tensors(self.weights, network.state_dict())
+            save_tensors(self._logits, logits)
+        scores = self.scores(logits)
+        result = FitResult(
+            curve=trained.curve,
+            validation=None if trained.diverged else scores.get("validation"),
+            test=scores.get("test"),
+            parameters=sum(parameter.numel() for parameter in network.parameters()),
+            seconds=time.perf_counter() - started,
+            distance=measured.get("distance"),
+            influence=measured.get("influence", ()),
+            seed=self.seed,
+            weights_sha256=file_digest(self.weights) if logits else None,
+            training=learner.training.model_dump(mode="json"),
+            stopped_after=trained.stopped_after,
+        )
+        write_json(self.path, asdict(result))
+        progress.unlink()
+
+    def scores(self, logits: dict[str, Tensor]) -> dict[str, float]:
+        task, parts = (
+            self.graphs.schema.task,
+            {"validation": self.fold.validation, "test": self.test},
+        )
+        return {
+            name: task.score(each.cpu(), torch.from_numpy(self.graphs.targets[parts[name]]))
+            for name, each in logits.items()
+        }
+
+    @property
+    def _logits(self) -> Path:
+        return self.path.with_suffix(".logits.safetensors")
+
+
+def ensemble_logits(members: Sequence[Fit]) -> dict[str, Tensor]:
+    saved = [fit.logits() for fit in members]
+    return {part: mean_logits(each[part] for each in saved) for part in saved[0]}
+
+
+def ensemble_result(members: Sequence[Fit]) -> FitResult:
+    """The scores of the finished members' mean logits, with the first member's curve."""
+    results = [result for fit in members if (result := fit.finished())]
+    if len(members) == 1:
+        return results[0]
+    scores = members[0].scores(ensemble_logits(members))
+    return replace(
+        results[0],
+        validation=scores["validation"],
+        test=scores["test"],
+        parameters=sum(result.parameters for result in results),
+        member_diverged=any(result.validation is None for result in results),
+        members=[result.test or 0.0 for result in results],
+        stopped_after=min(filter(None, (result.stopped_after for result in results)), default=None),
+    )
+
+
+def shed_large_weights(state: Path) -> None:
+    """Once a run has its model/. With WL features or word vectors these come to gigabytes."""
+    for path in state.rglob("*.safetensors"):
+        if ".logits" not in path.suffixes and path.stat().st_size > _KEPT_BYTES:
+            path.unlink()

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from lrgnn.core.metrics import METRICS
+from lrgnn.core.task import Classification, MultiLabel, Regression
+from lrgnn.report.assessment import assess, weighted_scores
+from lrgnn.report.tested import TestedFold
+from lrgnn.report.text import cautions
+
+TASKS = [
+    *(Classification("y", tuple(c), m) for c in ("ab", "abc") for m in METRICS["classification"]),
+    *(MultiLabel(("a", "b"), (("0", "1"),) * 2, m) for m in METRICS["multilabel"]),
+    *(Regression(("a", "b"), m, (1.0, 2.0), (3.0, 4.0)) for m in METRICS["regression"]),
+]
+
+
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: f"{task.kind}-{task.metric}")
+@given(seed=st.integers(0, 999))
+def test_a_weighted_score_is_the_score_of_the_resample(task, seed):
+    random = np.random.default_rng(seed)
+    logits = torch.from_numpy(random.integers(-2, 3, (30, task.outputs)) + 0.5)  # with ties
+    targets = torch.arange(30) % task.outputs
+    if not isinstance(task, Classification):
+        targets = torch.from_numpy(random.choice([0, 0, 1, 1, np.nan], (30, 2)))
+    counts = random.integers(0, 3, 30)
+    drawn = np.arange(30).repeat(counts)
+    with np.errstate(all="ignore"):
+        ours = weighted_scores(task, logits, targets, counts[None].astype(float))
+    assert ours[0] == pytest.approx(task.score(logits[drawn], targets[drawn]))
+
+
+def fold_of(predicted, truth):
+    logits = torch.eye(2)[predicted]
+    task, examples = Classification("y", ("a", "b")), np.arange(len(truth))
+    return TestedFold(0, task, examples, logits, torch.tensor(truth), np.array([0, 0, 1]), examples)
+
+
+def test_a_hand_worked_assessment():
+    truth, predicted = [0] * 70 + [1] * 30, [0] * 65 + [1] * 30 + [0] * 5
+    found = assess([fold_of(predicted, truth)] * 2)  # two seeds on one test set
+    assert (found["examples"], found["constant"], found["at_chance"]) == (100, 0.7, False)
+    assert found["interval"] == pytest.approx([0.8256, 0.9448], abs=1e-4)  # Wilson's for 90 of 100
+    assert found["metrics"]["f1"] == pytest.approx(25 / 30)
+    assert found["metrics"]["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, predicted))
+
+
+def test_chance_no_messages_and_the_smoke_budget_are_said():
+    lucky = assess([fold_of([0] * 99 + [1], [0] * 70 + [1] * 30)])
+    result = {"assessment": lucky, "architecture": {"depth": 0, "decisions": {}}, "budget": "smoke"}
+    assert [c.split(":")[0].split()[-1] for c in cautions(result)] == [
+        "chance",
+        "messages",
+        "nothing.",
+    ]
+    assert cautions({"architecture": {"depth": 2, "decisions": {}}, "budget": "brief"}) == []
