@@ -1,8 +1,7 @@
-# A later file overrides an earlier one, and the command line overrides all. To see which file set
-# each key of a run, add command=config to its options.
+# This is what a run does. A later file of the list overrides an earlier one, and the command line
+# overrides all. To see which file set each key of a run, add command=config to its options.
 defaults:
   - _self_
-  - tune: table4
   - search: gumbel
   - variant: full
   - merge: all
@@ -12,16 +11,12 @@ defaults:
   - activation: relu
   - block: paper
   - model: lrgnn
-  - domain: graphs                                        # chosen by the dataset
-  - optional recipe: ${model}_${block}                    # how a model trains with a block
-  - dataset: rings
-  - budget: standard
-  - optional effort/block: ${model}_${block}_${budget}    # the budget, adjusted to the block,
-  - optional effort/search: ${search}_${budget}           # to the strategy,
-  - optional effort: ${domain}_${budget}                  # and to nodes or text
+  - budget: standard  # how many seeds, epochs, trials and folds
+  - dataset: rings    # with the defaults of its kind: your own data, nodes or text
   - protocol: null
   - logger: wandb
   - experiment: null
+  - tune: null
   - override hydra/help: lrgnn
   - override hydra/sweeper: grids
   - override hydra/hydra_logging: none
@@ -29,7 +24,7 @@ defaults:
 
 command: run
 ops: 8
-cells: null          # null: 1 for full; four ops a cell for repeat and diverse
+cells: ${usual_cells:${variant.name},${ops}}  # 1 for full; otherwise four ops in each
 architecture: null   # command=finetune: a file, a published name or a genotype string
 input: null          # command=report: the folder to gather; predict, explain: the examples
 checkpoint: null     # command=predict, explain, export, refit, finetune: a run's folder, or its model/
@@ -45,7 +40,7 @@ cores: null          # null: all there are, or this job's share of them
 deterministic: false # repeatable on CUDA too
 trust: false         # open a model or an architecture that names someone's own classes
 out: null            # null: a new folder under outputs/
-implied: []          # the groups that lrgnn chose to suit your other options
+implied: []          # the options that lrgnn added to suit yours
 
 dataset:
   source: tu
@@ -74,56 +69,69 @@ dataset:
   vocabulary: 50000
   vectors: null      # for words: a GloVe file, or a Hugging Face model's name or folder
   vectors_only: false  # no learned embedding is added to the vectors
-  reading: 3         # the version of the readers' rules; a run keeps its own
   batch_size: 128
-  search_hidden: 64
+  search_hidden: 32
 
-# The budget adds how much is searched. Pairs are [first, last].
+# Pairs are [first, last]. The file of another strategy replaces the values that it reads.
 search:
   hidden: ${dataset.search_hidden}
   batch_size: ${dataset.batch_size}
   dropout: 0.0
   incumbents: true   # train hand-made baselines beside the found network
   folds: 3           # at most so many validation sets, where one has under 250 examples
-  alternate: batch   # or pass, as in the paper's Algorithm 2
-  threshold: 0.05    # options with a lower sampled weight are not computed
-  temperature: [0.5, 0.005]
-  optimizer: adam    # of the supernet's W; as train.optimizer
+  max_parameters: null  # no larger network is returned
+  optimizer: muon    # of the supernet's W; as train.optimizer
   lr: [0.005, 0.0005]
   weight_decay: 0.005
-  alpha_lr: [0.008, 0.0005]
-  alpha_weight_decay: 0.001
-  warm_up: 0.0       # the share of the epochs before alpha moves
+  alpha_lr: [0.1, 0.02]
+  alpha_weight_decay: 0.0
+  warm_up: 0.2       # the share of the epochs before alpha moves
+  temperature: [0.5, 0.05]
+  alternate: batch   # or pass, as in the paper's Algorithm 2
+  threshold: 0.05    # options with a lower sampled weight are not computed
   steps: null        # policy, evolution: in an epoch of the supernet; null: one pass over the data
   paths: 1           # policy, evolution: architectures trained on each batch
-  mutation: 0.05
+  audit: 0           # policy, evolution: random architectures trained anew, for the rank correlation
+  mutation: 0.05     # evolution: the probability that a decision is drawn again
   finalists: 1       # evolution: how many of each seed's best are trained anew
-  max_parameters: null  # no larger network is returned
-  audit: 0           # policy, evolution: how many random ones are too, for the rank correlation
 
-# Trains the search's candidates and the first tuning trial, and with tune.trials=0 the folds.
-# Tuning keeps a value that you type. The budget adds epochs.
+# One recipe trains every network on a dataset: the search's candidates, the first tuning trial and
+# the baselines. Tuning keeps a value that you type.
 train:
   module: {_target_: lrgnn.FinetuneModule}
-  hidden: 64
+  hidden: 32
   dropout: 0.0
+  optimizer: muon            # adam, adamw, muon, adagrad, sgd, or a class's dotted name
+  optimizer_arguments: {}
   lr: 0.005
   weight_decay: 0.0
-  label_smoothing: 0.0
+  scheduler: cosine          # cosine, plateau, none, or a class's dotted name
+  scheduler_arguments: {}
+  warm_up: 0.05              # the share of the epochs over which the rate rises
+  label_smoothing: 0.1       # of classification
   consistency: 0.0           # of nodes: the weight of consistency regularisation
   colour_dropout: 0.0        # with model.colours; 1 leaves them out
   ensemble: 1                # networks trained on each fold, whose logits are averaged
-  optimizer: adam            # adam, adamw, muon, adagrad, sgd, or a class's dotted name
-  optimizer_arguments: {}
-  scheduler: cosine          # cosine, plateau, none, or a class's dotted name
-  scheduler_arguments: {}
-  warm_up: 0.0               # the share of the epochs over which the rate rises
   validations: 1             # in each epoch; the weights of the best are kept
   encodings: true            # use the encodings that model.walks computes
   virtual_node: false        # with block=modern
   pooling: gsum              # of a baseline
   norm_statistics: measured  # before each validation; or running, the usual average
   batch_size: ${dataset.batch_size}
+
+# The range of each tuned train key. An empty list leaves the key out.
+tune:
+  hidden: [16, 32, 64, 128]
+  dropout: [0.0, 0.1, 0.3]
+  optimizer: [adam, muon]
+  lr: [0.002, 0.01]
+  weight_decay: [0.0, 0.001]
+  pooling: [gmean, gsum]
+  colour_dropout: []
+  virtual_node: []
+  try_widest: true  # the second trial is the first with the largest hidden size
+  margin: 1.0       # the standard errors by which a trial must beat the first to take its place
+  prune: false      # stop a trial that is behind the median after a short training
 
 # Arguments of Lightning's Trainer; null leaves its default. Add any other with +trainer.KEY=.
 trainer:
@@ -149,8 +157,8 @@ model:
   bag_of_words: false # of nodes: scale each one's features to length 1
   colours: 0          # of LRGNN: iterations of WL subtree features, embedded beside the readout
   block: paper        # set by block=
-  walks: 0            # of LRGNN: the steps of its random-walk structural encoding (RWSE)
-  head_layers: 1      # of LRGNN: the hidden layers after the readout
+  walks: 0            # the steps of the random-walk structural encoding (RWSE)
+  head_layers: 1      # the hidden layers after the readout
   feed_forward: false # with block=modern: a wider layer after each aggregation
   pool: macro         # AutoAttend's ops: macro, micro or text
   sharing: full       # the context that parts AutoAttend's weights: full, source, target or none
@@ -159,7 +167,7 @@ model:
   distance: false     # measure the mean distance between a baseline's nodes
 
 protocol:
-  name: null          # null: paper; holdout for an official split or your own file
+  name: ${usual_protocol:}  # paper; holdout for an official split or your own file
   splits: null        # a file of fixed folds
   repeats: 1          # holdout: how many seeds are trained and tested
 

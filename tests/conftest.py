@@ -1,6 +1,7 @@
 import copy
 import gc
 import os
+import shutil
 from pathlib import Path
 
 import hydra
@@ -62,7 +63,8 @@ def remembered_groups():
 
 
 def is_plain_value(override):
-    unusual = override.is_sweep_override() or override.input_line[0] in "+~"
+    is_added = override.input_line[0] in "+~" and override.key_or_group != "implied"
+    unusual = override.is_sweep_override() or is_added
     return not unusual and not (compose.CONF / override.key_or_group).is_dir()
 
 
@@ -82,3 +84,10 @@ def real_data():
     if not (folder / "tu").is_dir():
         pytest.skip("LRGNN_DATA does not name a folder with the TU archives")
     return folder
+
+
+@pytest.fixture
+def own_conf(tmp_path, monkeypatch):
+    """A copy of conf/ that runs are composed from, to add to or to edit."""
+    monkeypatch.setattr(compose, "CONF", shutil.copytree(compose.CONF, tmp_path / "conf"))
+    return compose.CONF

@@ -122,7 +122,7 @@ def test_a_run_is_carried_on_under_its_own_settings_when_defaults_have_changed(
     tmp_path, monkeypatch, capsys
 ):
     expected = run_here(shutil.copytree(SAVED / "search", tmp_path / "before"), *OPTIONS)
-    conf = shutil.copytree(compose.CONF, tmp_path / "conf")
+    conf = shutil.copytree(compose.CONF, tmp_path / "later")
     for file, old, new in [
         ("config.yaml", "lr: 0.005", "lr: 0.02"),
         ("config.yaml", "search: gumbel", "search: measured"),

@@ -1,2 +1,3 @@
 # @package _global_
-# The defaults of config.yaml.
+# The block of Wei et al. (2023).
+model: {block: paper, walks: 0, head_layers: 1}

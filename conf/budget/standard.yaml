@@ -1,6 +1,17 @@
 # @package _global_
-# A laptop, minutes. The files in effort/ adjust these values to the search and the block.
+# Minutes on a laptop.
 budget: standard
-search: {epochs: 10, seeds: 6, samples: 16, candidate_epochs: 20, population: 60, parents: 12, rounds: 5}
-tune: {trials: 9, folds: 2, epochs: 20, screen_epochs: 6, hidden: [8, 16, 32, 64]}
-train: {epochs: 60}
+search: {seeds: 2, epochs: 10, candidate_epochs: 5, samples: 16, population: 60, parents: 12, rounds: 5}
+tune: {trials: 3, folds: 2, epochs: 8, screen_epochs: 6}
+train: {epochs: 30}
+
+# The files in dataset/kind/ take their counts from here.
+counts:
+  # Short trials say little about a longer training, so there are none.
+  own: {search_epochs: 24, candidate_epochs: 10, trials: 0, trial_epochs: 30, epochs: 60, hidden: 64}
+  # An epoch on one graph is one step, so there are many more of them.
+  nodes: {seeds: 2, search_epochs: 10, steps: 200, search_hidden: 64, population: 500, parents: 100,
+          finalists: 8, trials: 9, epochs: 200, hidden: 64, widths: [32, 64]}
+  text: {layers: 6, search_epochs: 4, steps: 300, paths: 2, search_hidden: 64, population: 100,
+         parents: 20, finalists: 2, epochs: 3, validations: 5,
+         hidden: "${oc.select:dataset.train_hidden,128}"}

@@ -1,6 +1,7 @@
 # @package _global_
 defaults:
-  - override /domain: nodes
+  - kind: nodes
+  - _self_
 
 dataset:
   source: planetoid

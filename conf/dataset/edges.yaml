@@ -1,7 +1,8 @@
 # @package _global_
 # A folder with edges.csv, graphs.csv and any nodes.csv, by dataset.path=.
 defaults:
-  - override /block: modern
+  - kind: own
+  - _self_
 dataset:
   source: edges
   _target_: lrgnn.data.readers.edge_lists.load_edge_lists

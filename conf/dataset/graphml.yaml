@@ -1,7 +1,8 @@
 # @package _global_
 # A folder with a GraphML file for each graph, by dataset.path=.
 defaults:
-  - override /block: modern
+  - kind: own
+  - _self_
 dataset:
   source: graphml
   _target_: lrgnn.data.readers.graphml.load_graphml

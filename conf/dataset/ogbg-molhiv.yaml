@@ -1,6 +1,7 @@
 # @package _global_
 defaults:
-  - override /block: modern
+  - kind: own
+  - _self_
 dataset:
   source: ogb
   _target_: lrgnn.data.readers.ogb.load_ogb

@@ -1,7 +1,8 @@
 # @package _global_
 # Generated: no network of less depth than hops can tell its classes apart.
 defaults:
-  - override /block: modern
+  - kind: own
+  - _self_
 dataset:
   source: paths
   _target_: lrgnn.data.readers.paths.generate_paths

@@ -1,7 +1,8 @@
 # @package _global_
 # Any PyG dataset, by dataset.loader= and dataset.arguments=.
 defaults:
-  - override /block: modern
+  - kind: own
+  - _self_
 dataset:
   source: pyg
   _target_: lrgnn.data.readers.pyg_datasets.load_pyg

@@ -2,4 +2,3 @@
 source: rings
 _target_: lrgnn.data.readers.rings.generate_rings
 batch_size: 32
-search_hidden: 32

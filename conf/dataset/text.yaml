@@ -1,7 +1,8 @@
 # @package _global_
 # A CSV or TSV of texts, by dataset.path= and dataset.targets=.
 defaults:
-  - override /domain: text
+  - kind: text
+  - _self_
 
 dataset:
   source: text

@@ -1,7 +1,8 @@
 # @package _global_
 # Any TUDataset by dataset.name=, or a folder or zip in that format by dataset.path=.
 defaults:
-  - override /block: modern
+  - kind: own
+  - _self_
 dataset:
   source: tu
   _target_: lrgnn.data.readers.tu.load_tu

@@ -1,6 +1,7 @@
 # @package _global_
 defaults:
-  - override /domain: text
+  - kind: text
+  - _self_
 
 dataset:
   source: corpus

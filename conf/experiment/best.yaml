@@ -4,13 +4,15 @@ defaults:
   - override /search: measured
   - override /block: paper
   - override /aggregator: [gcn, gin]
-  - override /effort/block: null
-  - override /effort: best_${budget}
+  - override /budget: best
 
 ops: 4
 model: {colours: 7}
-train: {dropout: 0.3, colour_dropout: 0.7, label_smoothing: 0.2}
+train: {ensemble: 5, optimizer: adam, warm_up: 0.0, dropout: 0.3, colour_dropout: 0.7, label_smoothing: 0.2}
 tune:
+  try_widest: false
+  margin: 0.0
+  prune: true
   dropout: [0.0, 0.3]
   colour_dropout: [0.7, 0.95, 1.0]
   optimizer: [adam]

@@ -3,7 +3,7 @@
 defaults:
   - override /dataset: peptides-func
   - override /block: modern
-  - override /effort: peptides_${budget}
+  - override /budget: peptides
 ops: 4
 dataset: {metric: average_precision}
 model: {walks: 20, head_layers: 3}

@@ -6,7 +6,7 @@ ops: 4
 model:
   name: auto
   _target_: lrgnn.models.portfolio.Portfolio
-  supports: [graph, time_limit, blocks, edge_features, features, weights]
+  supports: [graph, time_limit, blocks, edge_features, features, weights, encodings]
   title: Auto
   networks: 6
   # They are tried in order. Each `sees` substructure counts (`counts`), descriptors of the whole

@@ -1,11 +1,6 @@
-# @package _global_
-defaults:
-  - override /tune: table5
-
-model:
-  name: gcnvir
-  _target_: lrgnn.models.baselines.Baseline
-  supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
-  title: GCNVIR
-  encoder: {_target_: lrgnn.models.baselines.stacks.VirtualNodeStack}
-  layers: 8
+name: gcnvir
+_target_: lrgnn.models.baselines.Baseline
+supports: [graph, node, layers, ensemble, edge_features, distance, features, weights, pooling, encodings]
+title: GCNVIR
+encoder: {_target_: lrgnn.models.baselines.stacks.VirtualNodeStack}
+layers: 8

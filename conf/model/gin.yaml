@@ -1,11 +1,6 @@
-# @package _global_
-defaults:
-  - override /tune: table5
-
-model:
-  name: gin
-  _target_: lrgnn.models.baselines.Baseline
-  supports: [graph, node, layers, ensemble, edge_features, distance, features, weights]
-  title: GIN
-  encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: gin, skip: jumping}
-  layers: 5
+name: gin
+_target_: lrgnn.models.baselines.Baseline
+supports: [graph, node, layers, ensemble, edge_features, distance, features, weights, pooling, encodings]
+title: GIN
+encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: gin, skip: jumping}
+layers: 5

@@ -1,3 +1,3 @@
 name: lrgnn
 _target_: lrgnn.models.lrgnn.learner.Lrgnn
-supports: [graph, search, mixing, blocks, ensemble, edge_features, colours, features, weights]
+supports: [graph, search, mixing, blocks, ensemble, edge_features, colours, features, weights, encodings]

@@ -1,12 +1,7 @@
-# @package _global_
-defaults:
-  - override /tune: table5
-
-model:
-  name: mlp
-  _target_: lrgnn.models.baselines.Baseline
-  supports: [graph, node, layers, ensemble, distance, features]
-  title: MLP
-  encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: nodewise}
-  passes_messages: false
-  layers: 2
+name: mlp
+_target_: lrgnn.models.baselines.Baseline
+supports: [graph, node, layers, ensemble, distance, features, pooling]
+title: MLP
+encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: nodewise}
+passes_messages: false
+layers: 2

@@ -1,11 +1,6 @@
-# @package _global_
-defaults:
-  - override /tune: table5
-
-model:
-  name: sagpool
-  _target_: lrgnn.models.baselines.Baseline
-  supports: [graph, layers, ensemble, features]
-  title: SAGPool
-  encoder: {_target_: lrgnn.models.baselines.pooling.SagPool}
-  layers: 2
+name: sagpool
+_target_: lrgnn.models.baselines.Baseline
+supports: [graph, layers, ensemble, features, pooling, encodings]
+title: SAGPool
+encoder: {_target_: lrgnn.models.baselines.pooling.SagPool}
+layers: 2

@@ -4,6 +4,10 @@ _target_: lrgnn.search.measured.Measured
 supports: [supernet, alpha, mixing]
 module: {_target_: lrgnn.AlternatingModule}
 noise: true
+optimizer: adam
+lr: [0.005, 0.0005]
+alternate: batch
+threshold: 0.05
 warm_up: 0.2
 temperature: [1.0, 0.3]
 weight_decay: 0.0

@@ -1,8 +1,8 @@
-# Its epochs and seeds are in effort/search/.
 name: policy
 _target_: lrgnn.search.policy_gradient.PolicyGradient
 supports: [supernet, alpha, paths, blocks, audit, yields]
 module: {_target_: lrgnn.PolicyModule}
+optimizer: adam
 warm_up: 0.3
 lr: [0.003, 0.0005]
 weight_decay: 0.0

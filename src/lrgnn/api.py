@@ -238,26 +238,21 @@ def _configured(
             return resolve(dataset.spec[TARGET])(dataset, *frame)
     else:
         items, sources = list(each_graph(graphs)), ["memory"]
-        fixed |= {"dataset.source": "memory", "dataset.name": "graphs"}
+        fixed["dataset"] = "memory"
 
         def read(dataset: DatasetConfig) -> Graphs:
             return read_objects(items, dataset)
 
-    block = "modern" if sources == ["memory"] and "experiment" not in given else None
-    config = configure_from(fixed | given, block)
+    config = configure_from(fixed | given)
     if config.command not in ("run", "search", "finetune") or config.dataset.source not in sources:
         raise UserError(
             "fit trains on the graphs that it is given, and takes no dataset, and no command "
             "but search."
         )
-    if (
-        sources == ["memory"]
-        and "domain" not in given
-        and ("model" not in given or len(items) == 1)
-        and (seen := read(config.dataset)).example == "node"
-    ):
+    if sources == ["memory"] and (seen := read(config.dataset)).example == "node":
         # As for the citation graphs. A batch holds whole graphs, so one graph is one batch.
-        fixed |= {"domain": "nodes", "dataset.batch_size": _ALL_NODES if len(items) == 1 else 4_000}
+        fixed["dataset/kind"] = "nodes"
+        fixed["dataset.batch_size"] = _ALL_NODES if len(items) == 1 else 4_000
         fixed |= {} if seen.task.kind == "classification" else {"train.consistency": 0}
         config = configure_from(fixed | given)
     return config, read

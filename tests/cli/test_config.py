@@ -2,9 +2,11 @@
 
 import importlib
 import re
+import shutil
 
 import hydra
 import pytest
+import yaml
 from support import TINY, command, molecule_table, read, run_here
 
 from lrgnn.config import schema as config_module
@@ -19,10 +21,54 @@ from lrgnn.run.request import Request
 
 
 def test_the_printed_config_is_the_one_that_runs():
-    options = "dataset=paths", "command=finetune", "architecture=nci109"
-    printed = command(*options, "--cfg", "job").stdout
-    assert "block: paper" in printed and "optimizer: muon" in printed
-    assert configure(*options).model.block == "paper"
+    options = "dataset=paths", "command=finetune", "architecture=nci109", "train.lr=0.02"
+    printed = flatten(yaml.safe_load(command(*options, "--cfg", "job").stdout))
+    used = flatten(configure(*options).model_dump(mode="json"))
+    assert (printed["model.block"], printed["tune.lr"]) == ("paper", [0.02, 0.02])
+    differing = {key for key in used if key in printed and used[key] != printed[key]}
+    assert differing == {"out"}
+
+
+@pytest.mark.parametrize("file", [*CONF.glob("search/*"), *CONF.glob("model/*")], ids=str)
+def test_a_renamed_copy_of_a_part_is_the_same_part(file, own_conf):
+    group = file.parent.name
+    data = ["dataset=cora"] * (file.stem in ("appnp", "arma", "gat"))
+    if file.stem != "own":
+        shutil.copy(file, own_conf / group / "mine.yaml")
+        copy, original = (configure(*data, f"{group}={name}") for name in ("mine", file.stem))
+        assert copy.decisive() == original.decisive()
+
+
+def test_a_copy_with_a_name_of_its_own_finds_the_same(tmp_path, own_conf):
+    text = (CONF / "search/gumbel.yaml").read_text().replace("name: gumbel", "name: mine")
+    (own_conf / "search/mine.yaml").write_text(text)
+    for name in "gumbel", "mine":
+        run_here(tmp_path / name, "command=search", f"search={name}")
+    assert len({(tmp_path / name / "alpha.csv").read_text() for name in ("gumbel", "mine")}) == 1
+
+
+@pytest.mark.parametrize("dataset", ["nci109", "paths", "cora"])
+def test_every_network_on_a_dataset_gets_the_same_recipe(dataset):
+    methods = "model=autoattend", "model=gin", "model=gcn search=halving"
+    methods += ("model=lrgnn", "block=modern", "block=paper", "search=policy") * (dataset != "cora")
+    configs = [configure(f"dataset={dataset}", *each.split()) for each in methods]
+    assert len({repr((each.train, each.tune, each.trainer)) for each in configs}) == 1
+
+
+@pytest.mark.parametrize("dataset", ["nci109", "paths", "cora", "sst2"])
+def test_each_budget_spends_less_than_the_next(dataset):
+    spent = [
+        flatten(configure(f"dataset={dataset}", f"budget={name}").decisive())
+        for name in ("brief", "standard")
+    ]
+    counts = [name for name, key in keys_of(Config).items() if key.budget and spent[0][name]]
+    assert all(spent[0][key] <= spent[1][key] for key in counts)
+    assert spent[0]["train.epochs"] < spent[1]["train.epochs"]
+
+
+def test_a_run_records_the_values_of_its_parts():
+    assert len(configure("search=halving").decisive()["search"]["recipes"]) == 8
+    assert configure("model=trees").decisive()["model"]["learners"]["boosted_trees"]["rounds"]
 
 
 def test_command_config_names_the_origin_of_each_setting(tmp_path):
@@ -30,7 +76,7 @@ def test_command_config_names_the_origin_of_each_setting(tmp_path):
     origins = dict(re.findall(r"^(\S+) +# (.*)$", printed, re.M))
     assert origins["search.epochs=10"] == "conf/budget/standard.yaml"
     assert origins["train.lr=0.01"] == "the command line"
-    assert origins["tune.lr=[0.01,0.01]"] == "derived from other settings"
+    assert origins["tune.lr=[0.01,0.01]"] == "implied by another option"
     assert origins["train.batch_size=32"] == "conf/config.yaml, as ${dataset.batch_size}"
     assert origins["dataset.batch_size=32"] == "conf/dataset/dd.yaml"
     assert origins["aggregator=[gcn]"] == "conf/aggregator/gcn.yaml"
@@ -44,6 +90,8 @@ def test_command_config_names_the_origin_of_each_setting(tmp_path):
         ("search.hidden=8", "dataset.search_hidden=128"),
         ("search=random", "search.epochs=3"),
         ("model=wloa", "train.lr=0.1"),
+        ("model=mlp", "model.walks=4"),
+        ("search=gumbel", "search.steps=null"),
         ("experiment=sst", "train.validations=2"),
         ("command=finetune architecture=nci1", "ops=4"),
         ("command=predict checkpoint=a input=b output=c", "seed=1"),
@@ -60,11 +108,6 @@ def test_a_typed_search_hidden_holds_under_every_budget(budget):
     assert config.search.hidden == 128 and not notes_on_unused_keys(config)
 
 
-def test_a_short_budget_neither_refuses_an_audit_nor_tunes_more():
-    assert configure("budget=brief", "search.audit=40").search.name == "policy"
-    assert configure("budget=brief", "block=modern").tune.trials == 0
-
-
 # These act before a run starts: in composing, in checking the settings, or on the command line.
 ACT_EARLIER = {
     *("budget", "cores", "trust", "typed", "input", "output", "worker", "variant.name"),
@@ -76,7 +119,7 @@ ACT_EARLIER = {
 # Where these do not apply, the checks of the settings refuse any value but the default.
 REFUSED = {
     *("model.colours", "model.distance", "model.feed_forward", "model.head_layers", "model.layers"),
-    *("model.walks", "search.audit", "dataset.split", "train.ensemble", "classes"),
+    *("search.audit", "dataset.split", "train.ensemble", "classes"),
 }
 
 
@@ -125,8 +168,7 @@ def test_the_search_of_model_auto_is_timed_drawn_and_listed(tmp_path):
 @pytest.mark.parametrize("group", [each.name for each in sorted(CONF.glob("*/"))])
 def test_hydra_itself_gives_what_the_tests_cache_of_groups_gives(group, monkeypatch):
     options = [each.stem for each in sorted((CONF / group).glob("*.yaml"))]
-    usual = {"dataset": "mutag", "experiment": "paper", "domain": "graphs", "model": "gin"}
-    usual |= {"effort": "best_smoke"}
+    usual = {"dataset": "mutag", "experiment": "paper", "model": "gin"}
     words = [f"{group}={usual.get(group, name)}" for name in options[-1:]]
     words += ["train.epochs=7", "dataset.batch_size=9", "out=unused"]
     cached = configure(*words)

@@ -19,8 +19,7 @@ from lrgnn.core.specs import targets_in
     [
         file
         for file in sorted(CONF.glob("*/*.yaml"))
-        if file.parent.name not in ("domain", "effort", "recipe")
-        and "MULTIRUN" not in file.read_text()
+        if "MULTIRUN" not in file.read_text() and file.stem not in ("own", "memory")
     ],
     ids=lambda f: f"{f.parent.name}={f.stem}",
 )
@@ -28,7 +27,7 @@ def test_every_config_composes_and_takes_effect(file):
     group, option = file.parent.name, file.stem
     if group in ("experiment", "tune", "block"):
         changed = configure(f"{group}={option}").decisive() != configure().decisive()
-        assert changed == ((group, option) not in [("tune", "table4"), ("block", "paper")])
+        assert changed == ((group, option) != ("block", "paper"))
         return
     needs = {"tu": ["dataset.name=TU"], "pyg": ["dataset.loader=a.B"]}
     needs |= {table: ["dataset.path=my.csv"] for table in ("smiles", "text", "edges", "graphml")}
@@ -40,17 +39,15 @@ def test_every_config_composes_and_takes_effect(file):
         assert {"yelp_binary": "yelp_review_polarity"}.get(option, option.replace("-", "_")) in name
 
 
-@pytest.mark.parametrize("file", sorted(CONF.glob("effort/*_*.yaml")), ids=lambda file: file.stem)
-def test_a_budget_follows_the_kind_of_data_or_the_recipe(file):
-    domain, budget = file.stem.split("_")
-    cause = {"text": "dataset=sst2", "nodes": "dataset=cora", "best": "experiment=best"}
-    cause = (cause | {"peptides": "experiment=peptides"})[domain]
-    config = configure(cause, f"budget={budget}")
-    expected = ("lrgnn", "measured") if domain == "best" else ("autoattend", "evolution")
-    assert domain == "peptides" or (config.model.name, config.search.name) == expected
-    effort = flatten(OmegaConf.to_container(OmegaConf.load(file)))
-    stated = {key: value for key, value in effort.items() if "${" not in str(value)}
-    assert flatten(config.decisive()) | stated == flatten(config.decisive())
+@pytest.mark.parametrize("budget", ["smoke", "brief", "standard", "paper"])
+@pytest.mark.parametrize(
+    ("dataset", "kind"), [("cora", "nodes"), ("sst2", "text"), ("paths", "own")]
+)
+def test_a_kind_of_data_takes_its_counts_from_the_budget(budget, dataset, kind):
+    counts = OmegaConf.load(CONF / f"budget/{budget}.yaml").counts[kind]
+    config = configure(f"dataset={dataset}", f"budget={budget}")
+    assert (config.train.epochs, config.search.epochs) == (counts.epochs, counts.search_epochs)
+    assert config.search.name == ("policy" if kind == "own" else "evolution")
 
 
 @pytest.mark.parametrize(
@@ -71,16 +68,11 @@ def test_the_default_protocol_follows_the_dataset(options, protocol):
 @pytest.mark.parametrize(
     ("keys", "groups"),
     [
-        ("search.name=gumbel", "search=gumbel"),
-        ("dataset=paths model.block=paper", "dataset=paths block=paper"),
-        ("model.name=gin model.layers=5 tune=table5", "model=gin"),
         ("merge.lstm=false ~merge.att merge.mean=null", "merge=[concat,sum,max]"),
-        ("+aggregator.gin=true", "aggregator=[gcn,gin]"),
         ("dataset=paths merge.lstm=false", "dataset=paths"),
-        ("dataset=mutag dataset.source=tu", "dataset=mutag"),
     ],
 )
-def test_a_key_that_names_a_builtin_still_selects_it(keys, groups):
+def test_an_op_can_be_taken_out_of_its_set(keys, groups):
     first, second = configure(*keys.split()), configure(*groups.split())
     assert first.decisive() == second.decisive()
     assert (first.search.spec, first.model.spec) == (second.search.spec, second.model.spec)
@@ -93,13 +85,12 @@ def test_a_key_that_names_a_builtin_still_selects_it(keys, groups):
         ("dataset=paths", "policy"),
         ("dataset=paths block=paper", "gumbel"),
         ("dataset=paths model=autoattend", "evolution"),
-        ("search.audit=4", "policy"),
+        ("search.audit=0 search.steps=null", "gumbel"),
         ("dataset=cora search.audit=4", "evolution"),
-        ("search.module._target_=lrgnn.PolicyModule", "policy"),
         ("search.module._target_=lrgnn.AlternatingModule", "gumbel"),
     ],
 )
-def test_the_papers_block_gets_the_papers_search_unless_a_key_needs_another(options, search):
+def test_the_papers_block_gets_the_papers_search(options, search):
     assert configure(*options.split()).search.name == search
 
 
@@ -187,7 +178,12 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("+trainer.devices=2", "trainer.devices cannot be set"),
         ("+callbacks.stop.monitor=val/loss", "callbacks.stop needs _target_="),
         ("+aggregator.mine.heads=2", "Add +aggregator.mine._target_="),
-        ("search.name=best", "no search named best"),
+        ("search.name=policy", "Use search=policy"),
+        ("model.name=gin", "Use model=gin"),
+        ("model.block=modern", "Use block=modern"),
+        ("+aggregator.gin=true", "List it in 'aggregator=[...]'"),
+        ("+dataset.reading=2", "no option 'dataset.reading'"),
+        ("search.audit=4", "search.audit needs search=evolution, policy"),
         ("dataset=tu", "needs dataset.name= or dataset.path="),
         ("dataset=tu dataset.name=../x", "dataset.name=../x"),
         ("dataset=tu dataset.path=é(1)", "inner quotes"),

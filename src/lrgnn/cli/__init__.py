@@ -10,11 +10,10 @@ import signal
 import sys
 
 import hydra
-from omegaconf import OmegaConf
 
 from lrgnn.cli.job import launch
 from lrgnn.config.builtins import CONF
-from lrgnn.config.compose import run_folder, with_implied
+from lrgnn.config.compose import with_implied
 from lrgnn.config.messages import exit_on_user_error
 from lrgnn.core.errors import Interrupted
 from lrgnn.core.processes import exit_quickly, keep_freed_memory, stop_on_signals
@@ -30,7 +29,7 @@ def main() -> None:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # news of its font cache
     # Hydra refuses options on both sides of -m.
     sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))
-    OmegaConf.register_new_resolver("run_folder", run_folder, replace=True, use_cache=True)
+    sys.argv += ["--resolve"] * any(word in ("-c", "--cfg") for word in sys.argv)
     try:
         with exit_on_user_error():
             places = [n for n, word in enumerate(sys.argv) if n and "=" in word and word[0] != "-"]

@@ -6,18 +6,16 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from lrgnn.cli.multirun import PARTS_OF_A_RUN
 from lrgnn.cli.show_config import show_config
 from lrgnn.config.compose import to_config, without_implied
 from lrgnn.config.messages import exit_on_user_error, explain
-from lrgnn.config.origins import files_by_key
-from lrgnn.config.schema import Config, flatten
+from lrgnn.config.schema import Config
 from lrgnn.config.usage import notes_on_unused_keys
 from lrgnn.core.errors import UserError
 from lrgnn.core.processes import load_libraries
@@ -36,7 +34,7 @@ def launch(composed: DictConfig) -> None:
             if any(word.startswith("hydra/launcher=") for word in hydra.overrides.hydra):
                 raise UserError("hydra/launcher= takes effect only with -m.")
             if composed.command == "config":
-                show_composed(composed, words)
+                show_config(to_config(composed, words), words)
             else:
                 _start(to_config(composed, words))
         return
@@ -55,11 +53,6 @@ def launch(composed: DictConfig) -> None:
         sweep.record_failure(name, reason)
     else:
         sweep.clear_failure(name)  # of an earlier attempt, or of a second one that was refused
-
-
-def show_composed(composed: DictConfig, words: list[str]) -> None:
-    values: Any = OmegaConf.to_container(composed, resolve=True)
-    show_config(to_config(composed, words), flatten(values), files_by_key(words))
 
 
 def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) -> None:

@@ -1,8 +1,12 @@
 """command=config: the settings that a run would use, and where each comes from."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from hydra.core.global_hydra import GlobalHydra
+from hydra.types import RunMode
+from omegaconf import OmegaConf
 
 from lrgnn.config.schema import Config, flatten
 from lrgnn.config.stored import resumed
@@ -11,21 +15,16 @@ from lrgnn.core.files import RUN_RECORD, read_json
 from lrgnn.core.words import as_typed
 
 
-def show_config(config: Config, composed: Mapping[str, Any], files: Mapping[str, str]) -> None:
-    """`composed` has Hydra's flat values, and `files` the file that last stated each of them."""
-    settings, origins = _flat(config), {}
+def show_config(config: Config, words: Sequence[str]) -> None:
+    """`words` are the options that Hydra composed, with those that others imply."""
+    settings, files = _flat(config), _files_by_key(words)
+    files |= {word.lstrip("+").partition("=")[0]: "implied by another option" for word in words}
+    origins = {}
     for key, value in settings.items():
-        if key in config.typed:
-            origins[key] = "the command line"
-        elif key in composed and composed[key] == value:
-            origins[key] = files.get(key, "the command line")
-        else:  # A set of ops has a file for each of them.
-            members = (
-                [files.get(f"{key}.{name}._target_") for name in value]
-                if isinstance(value, list)
-                else []
-            )
-            origins[key] = ", ".join(filter(None, members)) or "derived from other settings"
+        # A set of ops has a file for each of them.
+        members = [f"{key}.{name}._target_" for name in value] if isinstance(value, list) else []
+        origin = ", ".join(files[each] for each in members if each in files) or files.get(key)
+        origins[key] = "the command line" if key in config.typed else origin or "lrgnn itself"
 
     def note_changes(origin: str) -> None:
         for key, value in _flat(config).items():
@@ -51,3 +50,15 @@ def show_config(config: Config, composed: Mapping[str, Any], files: Mapping[str,
 
 def _flat(config: Config) -> dict[str, Any]:
     return flatten(config.model_dump(mode="json", exclude={"typed"}))
+
+
+def _files_by_key(words: Sequence[str]) -> dict[str, str]:
+    """The last file in Hydra's defaults list that states each key, with any interpolation."""
+    loader: Any = GlobalHydra.instance().config_loader()
+    files = {}
+    for default in loader.compute_defaults_list("config", list(words), RunMode.RUN).defaults:
+        stated = loader.repository.load_config(default.config_path).config
+        content: Any = OmegaConf.to_container(stated)
+        for key, value in flatten(content, f"{default.package}." * bool(default.package)).items():
+            files[key] = f"conf/{default.config_path}.yaml" + f", as {value}" * ("${" in str(value))
+    return files

@@ -15,60 +15,57 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
 from lrgnn.config.builtins import CONF, OP_GROUPS, PUBLISHED, builtins, stated
-from lrgnn.config.schema import Config, parse_config, policy_keys
-from lrgnn.config.settings import TUNED, DatasetConfig, LoggerConfig, ModelConfig, SearchConfig
+from lrgnn.config.schema import Config, flatten, parse_config, unflatten
+from lrgnn.config.settings import READING, TUNED
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import architecture_file, read_json
 from lrgnn.core.specs import TARGET
 
 _HYDRA = threading.RLock()  # It keeps its state in a global.
 _IMPLIED = "++implied="
+_PAPER_CELL_OPS = 4
+_NAME_KEYS = {"search": "search.name", "logger": "logger.name", "dataset": "dataset.source"}
+# A file sets each of these, together with all that belongs to it.
+_SET_BY = {key: group for group, key in _NAME_KEYS.items()}
+_SET_BY |= {"model.name": "model", "model.block": "block"}
 
 
-def configure(
-    *overrides: str, specs: Mapping[str, Any] | None = None, block: str | None = None
-) -> Config:
+def configure(*overrides: str, specs: Mapping[str, Any] | None = None) -> Config:
     """The settings that these options give, in a program that may use Hydra itself.
 
     Args:
         specs: Further values by their dotted keys, which hold objects that Hydra cannot.
-        block: The block to take where no option chooses one.
     """
     with _HYDRA:
         shared = GlobalHydra.instance()
         callers, shared.hydra = shared.hydra, None
         try:
             with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-                words = with_implied(overrides, specs, block)
+                words = with_implied(overrides, specs)
                 return to_config(hydra.compose("config", words), words, specs=specs)
         finally:
             GlobalHydra.instance().hydra = callers
 
 
-def with_implied(
-    overrides: Sequence[str], specs: Mapping[str, Any] | None = None, block: str | None = None
-) -> list[str]:
-    """Put the groups that other options imply in front, so that Hydra composes only once."""
-    options, implied = _options(overrides, specs), {"block": block} if block else {}
-    for group in "model", "search":
-        if options.get(f"{group}.name") in builtins(group):
-            implied[group] = options[f"{group}.name"]
-    model = options.get("model") or options.get("model.name", "lrgnn")
-    groups = str(stated("dataset", options.get("dataset", "")).get("defaults"))
-    on_graphs = "domain" not in groups and options.get("domain", "graphs") == "graphs"
-    if model == "lrgnn" and on_graphs and "experiment" not in options and policy_keys(options):
-        implied.setdefault("search", "policy")
+def with_implied(overrides: Sequence[str], specs: Mapping[str, Any] | None = None) -> list[str]:
+    """Put the options that these imply in front, so that Hydra composes all that the run uses."""
+    options, implied = _options(overrides, specs), {}
     experiment = stated("experiment", options.get("experiment", ""))
-    architecture = options.get("architecture") or experiment.get("architecture")
-    if options.get("model.name", "lrgnn") not in ("lrgnn", "auto"):
-        implied["block"] = "paper"
-    elif block := options.get("model.block") or block_of(architecture):
-        implied["block"] = block if block == "modern" else "paper"
+    if block := _block_of(options.get("architecture") or experiment.get("architecture")):
+        implied["block"] = block
     if options.get("command") == "range":
-        implied |= {"block": "modern", "aggregator": "[gine,maxpool]", "effort": "range"}
-    implied = {group: name for group, name in implied.items() if group not in options}
-    words = [f"{group}={name}" for group, name in implied.items()]
-    return [*words, *[f"{_IMPLIED}[{','.join(implied)}]"] * bool(words), *overrides]
+        implied["experiment"] = "range"
+    for group, name_key in _NAME_KEYS.items():
+        if target := options.get(f"{group}.{TARGET}"):
+            implied |= {group: "own", f"++{name_key}": re.split(r"[.:<>]", target)[-1].lower()}
+    for name, key in TUNED.items():
+        if f"train.{name}" in options:  # Tuning keeps a value that was typed.
+            ends = [f"${{train.{name}}}"] * (1 if key.tuned == "choice" else 2)
+            implied[f"tune.{name}"] = f"[{','.join(ends)}]"
+    implied = {key: value for key, value in implied.items() if key.lstrip("+") not in options}
+    mark = f"{_IMPLIED}[{','.join(key.lstrip('+') for key in implied)}]"
+    words = [f"{key}={value}" for key, value in implied.items()]
+    return [*words, *[mark] * bool(words), *overrides]
 
 
 def without_implied(words: Sequence[str]) -> list[str]:
@@ -77,7 +74,7 @@ def without_implied(words: Sequence[str]) -> list[str]:
     return list(words[marks[0] + 1 :] if marks else words)
 
 
-def block_of(source: str | None) -> str | None:
+def _block_of(source: str | None) -> str | None:
     """The block that an architecture was found with. A scheme or a draw goes with any."""
     if source and (source.lower().replace("-", "_") in PUBLISHED["lrgnn"] or "||" in source):
         return "paper"
@@ -103,35 +100,27 @@ def typed(key: str, value: object) -> str:
     return f"{key}={'null' if value is None else value}"
 
 
-def run_folder(out: object) -> str:
-    if out is None:
-        return f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:4]}"
-    return str(Path(str(out)).expanduser())
-
-
 def to_config(
     composed: DictConfig,
     overrides: Sequence[str],
     out: str | None = None,
     specs: Mapping[str, Any] | None = None,
 ) -> Config:
-    values = cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
-    values.pop("implied", None)
     options = _options(without_implied(overrides), specs)
-    for key, spec in (specs or {}).items():
-        *parents, last = key.split(".")
-        group = values
-        for parent in parents:
-            group = group.setdefault(parent, {})
-        group[last] = spec
-    for kind in ModelConfig, SearchConfig, DatasetConfig, LoggerConfig:
-        values[kind.group] = _defined_as_typed(kind, values[kind.group], options)
+    for key in options.keys() & _SET_BY.keys():
+        if f"{_SET_BY[key]}.{TARGET}" not in options:
+            raise UserError(f"{key}= selects nothing. Use {_SET_BY[key]}={options[key]}.")
+    values = cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
+    del values["implied"], values["counts"]  # Their values are in the other keys now.
+    if specs:
+        values = unflatten(flatten(values, keep_empty=True) | dict(specs))
+    if values["dataset"].setdefault("reading", READING) != READING:
+        raise UserError("There is no option 'dataset.reading'. See --help.")
     values["classes"] = {group: _list_ops(values, group) for group in OP_GROUPS}
     if (block := values.pop("block", None) or {}).get(TARGET):
         values["classes"]["block"] = {"own": block}
     elif block.keys() - {TARGET}:
         raise UserError(f"The keys of a block need block.{TARGET}=MODULE.CLASS.")
-    _keep_typed_values_from_tuning(values, options)
     if values["command"] == "config":  # It shows the run that these options would start.
         values["command"] = "finetune" if values["architecture"] or values["checkpoint"] else "run"
     if values["command"] == "report" and values["out"] is None:
@@ -145,34 +134,41 @@ def to_config(
     return config.model_copy(update={"dataset": config.dataset.model_copy(update=source)})
 
 
-def _defined_as_typed(kind: Any, values: dict[str, Any], options: Mapping[str, str]) -> Any:
-    """A typed name or target takes the place of the definition that the group's file gave."""
-    group, name_key = kind.group, kind.name_key
-    own = {key.split(".")[1] for key in options if key.startswith(f"{group}.")}
-    kept = {key: values[key] for key in values if key in own or key in kind.model_fields}
-    if TARGET not in own:
-        return kept if name_key in own else values
-    if name_key not in own:
-        kept[name_key] = re.split(r"[.:]", str(values[TARGET]))[-1].lower()
-    return kept
-
-
 def _list_ops(values: dict[str, Any], group: str) -> dict[str, Any]:
-    """Leave the group's names in `values`, and return what is not built in."""
+    """Leave the group's names in `values`, and return how they depart from what is built in."""
     chosen = {name: spec for name, spec in (values.get(group) or {}).items() if spec}
-    values[group], known = list(chosen), builtins(group)
-    departures = {
-        name: {
-            key: value for key, value in spec.items() if known.get(name, {}).get(key, ...) != value
-        }
-        for name, spec in chosen.items()
-        if isinstance(spec, dict)
-    }
+    values[group], departures = list(chosen), {}
+    for name, spec in chosen.items():
+        if not isinstance(spec, dict):
+            raise UserError(f"{group}.{name}={spec} adds no op. List it in '{group}=[...]'.")
+        builtin = builtins(group).get(name, {})
+        departures[name] = {k: v for k, v in spec.items() if builtin.get(k, ...) != v}
     return {name: spec for name, spec in departures.items() if spec}
 
 
-def _keep_typed_values_from_tuning(values: dict[str, Any], options: Mapping[str, str]) -> None:
-    for name, key in TUNED.items():
-        is_typed = f"train.{name}" in options and f"tune.{name}" not in options
-        if is_typed and values["tune"].get(name):
-            values["tune"][name] = [values["train"].get(name)] * (1 if key.tuned == "choice" else 2)
+def run_folder(out: object) -> str:
+    if out is None:
+        return f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:4]}"
+    return str(Path(str(out)).expanduser())
+
+
+def usual_cells(variant: str, ops: object) -> int:
+    """Full has one cell, and the others have the paper's four ops in each."""
+    if variant == "full" or not isinstance(ops, int) or ops < 2:
+        return 1
+    return ops // max(n for n in range(1, min(_PAPER_CELL_OPS, ops - 1) + 1) if ops % n == 0)
+
+
+def usual_protocol(_root_: DictConfig) -> str:
+    """Only published graphs that have no split of their own are tested on ten folds."""
+    dataset = _root_.dataset
+    is_published = dataset.name and (not dataset.path or dataset.counts)  # `counts` vouches for it.
+    if not (dataset.source == "rings" or (dataset.source == "tu" and is_published)):
+        return "holdout"
+    # A portfolio makes all its choices inside each split.
+    return "nested" if "time_limit" in _root_.model.get("supports", ()) else "paper"
+
+
+OmegaConf.register_new_resolver("run_folder", run_folder, replace=True, use_cache=True)
+OmegaConf.register_new_resolver("usual_cells", usual_cells, replace=True)
+OmegaConf.register_new_resolver("usual_protocol", usual_protocol, replace=True)

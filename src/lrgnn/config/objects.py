@@ -21,7 +21,7 @@ _OPEN = "trainer.", "dataset.arguments.", "train.optimizer_arguments.", "train.s
 _WIDTHS = "in_channels", "out_channels", "channels"
 
 
-def configure_from(options: Mapping[str, Any], block: str | None = None) -> Config:
+def configure_from(options: Mapping[str, Any]) -> Config:
     words: list[str] = []
     found: dict[str, Any] = {}
     given: dict[str, dict[str, Any]] = {}  # the place of an object -> its keys
@@ -49,6 +49,8 @@ def configure_from(options: Mapping[str, Any], block: str | None = None) -> Conf
             found |= flatten({place: _spec(place, {TARGET: value})})
         elif isinstance(value, type):  # an optimiser or a scheduler
             found[path] = _spec(path, {TARGET: value})[TARGET]
+            if path == "train.optimizer" and "tune.optimizer" not in flatten(options):
+                found["tune.optimizer"] = [found[path]]
         elif path.startswith(_OPEN) or any(path.startswith(f"{s}.") for s in _SINGLES):
             words.append(typed(f"++{path}", value))
         else:
@@ -56,7 +58,7 @@ def configure_from(options: Mapping[str, Any], block: str | None = None) -> Conf
     for place, keys in given.items():
         found |= flatten({place: _spec(place, keys)})
     try:
-        return configure(*words, specs=found, block=block)
+        return configure(*words, specs=found)
     except Exception as error:
         if message := explain(error):
             raise UserError(message) from None

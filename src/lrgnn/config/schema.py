@@ -35,10 +35,9 @@ from lrgnn.config.settings import (
     VariantConfig,
 )
 from lrgnn.core.errors import UserError
-from lrgnn.core.specs import TARGET, Spec, names_in, resolve
+from lrgnn.core.specs import TARGET, Spec, names_in
 from lrgnn.core.trust import Trust
 
-_PAPER_CELL_OPS = 4
 _LEAST_SECONDS = 20  # Loading the libraries takes half of it.
 Command = Literal[
     "run", "search", "finetune", "tune", "evaluate", "refit",
@@ -99,27 +98,6 @@ class Config(Settings):
     trust: Annotated[bool, Key(incidental=True)]
     out: Annotated[str, NotEmpty, Key("folder", incidental=True)]
     typed: Annotated[dict[str, str], Key(incidental=True)] = {}  # the user's own options
-
-    @model_validator(mode="before")
-    @classmethod
-    def _choose_cells(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Unless told, Full has one cell and the others have the paper's four ops in each."""
-        if values.get("cells") is not None:
-            return values
-        ops, cells = values.get("ops"), 1
-        if values["variant"]["name"] != "full" and isinstance(ops, int) and ops > 1:
-            sizes = range(1, min(_PAPER_CELL_OPS, ops - 1) + 1)
-            cells = ops // max(size for size in sizes if ops % size == 0)
-        return values | {"cells": cells}
-
-    @field_validator("protocol", mode="before")
-    @classmethod
-    def _choose_protocol(cls, protocol: Any, info: ValidationInfo) -> Any:
-        """Unless told, only benchmarks that have no split of their own get the paper's."""
-        benchmark = "dataset" in info.data and info.data["dataset"].is_benchmark
-        alone = "model" in info.data and info.data["model"].supports("time_limit")
-        folded = "nested" if alone else "paper"  # A portfolio makes all its choices in each split.
-        return protocol | {"name": protocol["name"] or (folded if benchmark else "holdout")}
 
     @field_validator(*OP_GROUPS)
     @classmethod
@@ -221,10 +199,7 @@ class Config(Settings):
             raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
         wanted = {
             "colours": ("model.colours, which experiment=best sets,", model.colours),
-            "blocks": (
-                "model.block=modern, model.walks and model.head_layers each",
-                model.block != "paper" or model.walks or model.head_layers > 1,
-            ),
+            "blocks": ("model.feed_forward", model.feed_forward),
             "ensemble": ("train.ensemble", self.train.ensemble > 1),
             "features": ("dataset.features", dataset.features),
             "distance": ("model.distance=true", model.distance),
@@ -277,15 +252,6 @@ class Config(Settings):
 INCIDENTAL = [name for name, key in keys_of(Config).items() if key.incidental]
 
 
-def policy_keys(typed: Mapping[str, str]) -> list[str]:
-    """The typed keys that `search=policy` has and `search=gumbel` lacks."""
-    keys = [key for key in ("search.steps", "search.paths", "search.audit") if key in typed]
-    if module := typed.get(key := f"search.module.{TARGET}"):
-        bases = getattr(resolve(module), "__mro__", ())
-        keys += [key] * any(base.__name__ == "PolicyModule" for base in bases)
-    return keys
-
-
 def op_spec(group: str, name: str, classes: Mapping[str, Mapping[str, Spec]]) -> Spec:
     return builtins(group).get(name, {}) | classes.get(group, {}).get(name, {})
 
@@ -301,12 +267,16 @@ def unfit_model(model: ModelConfig, example: str | None) -> str | None:
     return f"model={model.name} classifies nodes, and this dataset's examples are graphs"
 
 
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(
+    settings: Mapping[str, Any], prefix: str = "", keep_empty: bool = False
+) -> dict[str, Any]:
     """Nested settings under the dotted keys that users type."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
-        nested = isinstance(value, Mapping)
-        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+        if isinstance(value, Mapping) and (value or not keep_empty):
+            flat |= flatten(value, f"{prefix}{key}.", keep_empty)
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat
 
 

@@ -22,8 +22,10 @@ InputKind = Literal["graphs", "smiles", "text"]
 TaskKind = Literal["auto", "classification", "multilabel", "regression"]
 OPTIMIZERS = {name.lower(): f"torch.optim.{name}" for name in ("Adam", "AdamW", "Adagrad", "SGD")}
 OPTIMIZERS["muon"] = "lrgnn.train.optimizers.Muon"
+CODE_KEYS = TARGET, "supports", "module", "encoder"  # of a `Component`
 SCHEDULERS = "cosine", "plateau", "none"
 
+READING = 3  # the present version of the readers' rules
 FOLDS = 10
 GAT_HEADS = 4
 ATTENTION_HEADS = 8
@@ -94,8 +96,8 @@ class Component(Settings):
     """An option of a config group, such as `model=gin`.
 
     Its keys beyond the declared fields define it: `_target_`, the arguments for that, and under
-    `supports` the list of what it can do. Only the keys that differ from the built-in definition
-    of that name are held, so stored files do not depend on module paths.
+    `supports` the list of what it can do. The keys that name lrgnn's own code are held only if they
+    differ from the built-in definition of that name, so stored files do not depend on module paths.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -115,11 +117,11 @@ class Component(Settings):
             return values
         name = values.get(cls.name_key)
         builtin = cls.builtin(name)
-        own = {k: v for k, v in values.items() if k not in builtin or builtin[k] != v}
+        own = {k: v for k, v in values.items() if k not in CODE_KEYS or builtin.get(k, ...) != v}
         if TARGET not in own:
             if unknown := own.keys() - cls.model_fields.keys() - builtin.keys():
                 raise ValueError(f"There is no option '{cls.group}.{min(unknown)}'. See --help")
-            if not builtin and name != "memory":
+            if not builtin:
                 raise ValueError(f"There is no {cls.group} named {name}. See --help")
         return own
 
@@ -205,14 +207,10 @@ class DatasetConfig(Component):
     def is_table(self) -> bool:
         return self.source in ("smiles", "text", "edges", "graphml")
 
-    @property
-    def is_benchmark(self) -> bool:
-        """Published graphs with no split of their own. `counts` vouches for a copy of them."""
-        published = bool(self.name) and (not self.path or bool(self.counts))
-        return self.source == "rings" or (self.source == "tu" and published)
-
     @model_validator(mode="after")
     def _can_be_found(self) -> Self:
+        if self.spec[TARGET] is None and self.source != "memory":
+            raise ValueError(f"dataset=own needs dataset.{TARGET}=MODULE.FUNCTION")
         if self.source == "tu" and not (self.name or self.path):
             raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
         if self.source in ("rings", "paths") and (self.name or self.path):
@@ -262,9 +260,9 @@ class ModelConfig(Component):
     edge_features: bool | None
     bag_of_words: Annotated[bool, Key("words")]
     colours: Annotated[Index, Field(le=MAX_COLOURS)] = 0
-    block: Annotated[Literal["paper", "modern"], Key("blocks")] = "paper"
-    walks: Annotated[Index, Field(le=MAX_WALKS)] = 0
-    head_layers: Annotated[Count, Field(le=MAX_HEAD_LAYERS)] = 1
+    block: Annotated[Literal["paper", "modern"], Key("network")] = "paper"
+    walks: Annotated[Index, Field(le=MAX_WALKS), Key("encodings")] = 0
+    head_layers: Annotated[Count, Field(le=MAX_HEAD_LAYERS), Key("network head")] = 1
     feed_forward: bool = False
     pool: Annotated[Literal["macro", "micro", "text"], Key("attention")]
     sharing: Annotated[Literal["full", "source", "target", "none"], Key("attention search")]

@@ -7,8 +7,9 @@ from pydantic_core import to_jsonable_python
 
 from lrgnn.config.builtins import OP_GROUPS, USUAL_OPS, stated
 from lrgnn.config.schema import INCIDENTAL, Config, flatten, parse_config, unflatten
+from lrgnn.config.settings import CODE_KEYS
 from lrgnn.core.errors import UserError
-from lrgnn.core.specs import names_in
+from lrgnn.core.specs import TARGET, names_in
 
 # Inputs that are stored by their content. Like the data, they must be given again.
 BY_CONTENT = "architecture", "protocol.splits"
@@ -22,12 +23,19 @@ RECIPES = "experiment", "tune"  # groups that have no such key
 
 
 def stored_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored run's settings, flat, with the keys that came after it."""
+    """A stored run's settings, flat, with the keys that came after it or that it did not record."""
     flat = {group: [name] for group, name in USUAL_OPS.items()} | flatten(settings)
     for prefix, group in Config.model_fields.items():
-        for name, field in getattr(group.annotation, "model_fields", {}).items():
-            if not field.is_required() and not any(_under(k, f"{prefix}.{name}") for k in flat):
-                flat |= flatten({f"{prefix}.{name}": to_jsonable_python(field.default)})
+        kind: Any = group.annotation
+        fields = getattr(kind, "model_fields", {}).items()
+        defaults = {name: field.default for name, field in fields if not field.is_required()}
+        if hasattr(kind, "builtin") and f"{prefix}.{TARGET}" not in flat:
+            builtin = kind.builtin(flat.get(f"{prefix}.{kind.name_key}"))
+            # Before format 4, only the values that differed from their file were recorded.
+            defaults |= {name: value for name, value in builtin.items() if name not in CODE_KEYS}
+        for name, value in defaults.items():
+            if not any(_under(key, f"{prefix}.{name}") for key in flat):
+                flat |= flatten({f"{prefix}.{name}": to_jsonable_python(value)})
     return flat
 
 

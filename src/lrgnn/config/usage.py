@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from lrgnn.config.builtins import builtins, stated
+from lrgnn.config.builtins import builtins
 from lrgnn.config.keys import keys_of
 from lrgnn.config.schema import Config, flatten
 from lrgnn.config.settings import VALIDATION_TIMES
@@ -34,8 +34,8 @@ def why_unused(settings: Mapping[str, Any], example: str | None = None) -> dict[
         fed = (not reasons[k] and settings.get(k) == settings.get(name) for k in key.default_of)
         if key.default_of and not any(fed):
             reasons[name] = f"it is only the default of {' and '.join(key.default_of)}"
-    if settings.get("command") == "range":  # effort/range.yaml trains for so long, and so wide.
-        reasons |= {"search": "", "search.candidate_epochs": "", "dataset.search_hidden": ""}
+    if settings.get("command") == "range":  # experiment/range.yaml trains so wide a network.
+        reasons["dataset.search_hidden"] = ""
     return {name: reason for name, reason in reasons.items() if reason}
 
 
@@ -44,9 +44,8 @@ def notes_on_unused_keys(config: Config, example: str | None = None) -> list[str
     for typed in config.typed:
         if typed.endswith(TARGET) and (config.checkpoint or config.architecture):
             continue  # Naming a class also trusts it.
-        group, *rest = (
-            "model.block" if typed == "block" else typed.replace("block.", "classes.")
-        ).split(".")
+        key = "model.block" if typed == "block" else typed.replace("block.", "classes.")
+        group, *rest = key.split(".")
         if reason := reasons.get(".".join([group, *rest[:1]])) or reasons.get(group):
             by_reason[reason].append(typed)
     return [f"ignored, since {reason}: {', '.join(keys)}" for reason, keys in by_reason.items()]
@@ -57,15 +56,16 @@ def _lacking(settings: Mapping[str, Any], example: str | None) -> dict[str, str]
     command, source = settings.get("command", "run"), settings["dataset.source"]
     name, strategy = settings["model.name"], settings["search.name"]
     model, able = f"model={name}", _supports(settings, "model")
-    own_model = f"model.{TARGET}" in settings
     applies = command in ("predict", "explain")
     trains = command not in ("describe", "report", "export", "dashboard") and not applies
     timed, is_text = "time_limit" in able, settings["dataset.inputs"] == "text"
     given = settings.get("architecture") or settings.get("checkpoint")
     searches = "search" in able or (timed and "blocks" in able)
-    is_network = own_model or searches or "ensemble" in able
-    usual_layers = "node_layer" in builtins("model").get(name, {}) and example != "graph"
+    is_network = searches or "ensemble" in able
+    usual_layers = "model.node_layer" in settings and example != "graph"
     attends = "text" in able  # AutoAttend
+    is_modern = "blocks" in able and settings["model.block"] == "modern"
+    has_walks = "encodings" in able and settings["model.walks"]
     has = {
         "training": (trains, f"command={command} trains nothing"),
         "device": (trains or applies, f"command={command} runs no model"),
@@ -97,23 +97,20 @@ def _lacking(settings: Mapping[str, Any], example: str | None) -> dict[str, str]
         ),
         "folds": (not timed, f"{model} has its own folds and learners"),
         "holdout": (settings["protocol.name"] == "holdout", "the protocol is not holdout"),
-        "space": (searches or own_model, f"{model} has no search space"),
+        "space": (searches, f"{model} has no search space"),
         "open": (given in (None, "random"), "the architecture is given"),
         "search": (not given and command != "range", "no architecture is searched"),
-        "blocks": ("blocks" in able or own_model, f"{model} has no blocks"),
+        "blocks": ("blocks" in able, f"{model} has no blocks"),
         "lstm": ("lstm" in settings["merge"] or given, "there is no LSTM merge"),
-        "modern": (settings["model.block"] == "modern", "the block is not modern"),
+        "modern": (is_modern, "the block is not modern"),
         "colours": (settings["model.colours"], "model.colours is 0"),
-        "walks": (settings["model.walks"] and not timed, "the networks have no optional encodings"),
-        "attention": (attends or own_model, f"{model} is not AutoAttend"),
+        "encodings": ("encodings" in able, f"{model} takes no encodings"),
+        "head": (not attends and not (usual_layers and example), f"{model} has no head"),
+        "walks": (has_walks and not timed, "the networks have no optional encodings"),
+        "attention": (attends, f"{model} is not AutoAttend"),
         "norm": (not attends and not (usual_layers and example), f"{model} has no batch norm"),
         "words": (attends != is_text or usual_layers, f"{model} reads no bag of words here"),
-        "pooling": (
-            not searches
-            and example != "node"
-            and stated("model", name).get("tune", {}).get("pooling", True),
-            f"{model} has no choice of pooling here",
-        ),
+        "pooling": ("pooling" in able and example != "node", f"{model} has no choice of pooling"),
         "text": (is_text, "the dataset is not text"),
         "tu": (source == "tu", "the dataset is not in the TU format"),
         "loader": (source == "pyg", "the dataset is not one of PyG's"),
@@ -122,7 +119,7 @@ def _lacking(settings: Mapping[str, Any], example: str | None) -> dict[str, str]
             "this dataset is not downloaded",
         ),
     }
-    offered = _STRATEGY if f"search.{TARGET}" in settings else _supports(settings, "search")
+    offered = _supports(settings, "search") or _STRATEGY  # The user's own strategy may read any.
     has |= {k: (k in offered, f"search={strategy} {lack}") for k, lack in _STRATEGY.items()}
     # A refit repeats a stored run, and refuses any typed key that differs from it.
     asked = ["logger"] if command == "refit" else has

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from lrgnn.core.errors import UserError
 
-FORMAT = 3  # the latest that this version reads
+FORMAT = 4  # It is written, and every earlier one is read too.
 MAX_INPUT_BYTES = 2 * 2**30  # of a file that is read whole
 DIGEST = "weights_sha256"  # in the JSON file that describes those weights
 MODEL = "model"
@@ -50,9 +50,8 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_json(path: Path, content: Mapping[str, Any], version: int = 1) -> None:
-    """A kind of file gets a later `version` once an earlier lrgnn would misread it."""
-    text = json.dumps({"format": version, **content}, indent=1, ensure_ascii=False, allow_nan=False)
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT, **content}, indent=1, ensure_ascii=False, allow_nan=False)
     write_atomically(path, text + "\n")
 
 

@@ -61,9 +61,7 @@ def device_slots(device: str, cores: int) -> list[str]:
 
 def has_quick_bfloat16() -> bool:
     """Without these instructions a CPU emulates it, more slowly than it does float32."""
-    able: dict[str, bool] = getattr(
-        torch.cpu, "get_capabilities", dict
-    )()  # Older torch cannot tell.
+    able = torch.cpu.get_capabilities()
     return bool((able.get("avx512_bf16") or able.get("amx_bf16")) and torch.backends.mkldnn.enabled)
 
 

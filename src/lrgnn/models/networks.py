@@ -9,14 +9,18 @@ from typing import Any, Self, cast
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from torch import nn
 
+from lrgnn.config.builtins import builtins
 from lrgnn.config.schema import Config
 from lrgnn.config.settings import TUNED, VALIDATION_TIMES, TrainConfig, TuneConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.space import Architecture, SearchSpace
+from lrgnn.core.specs import TARGET
 from lrgnn.core.task import Task
 from lrgnn.core.tensors import load_tensors
 from lrgnn.core.trust import Trust
 from lrgnn.data.batching import Batch, GraphStore
+from lrgnn.data.features.featurizer import Featurizer
+from lrgnn.data.features.walks import RandomWalkEncoding
 from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.models.architectures import from_description, given_architecture
 from lrgnn.models.pretrained import Pretrained
@@ -50,6 +54,18 @@ class NetworkLearner(Learner):
     def needs_search(self) -> bool:
         return False
 
+    @property
+    def is_modern(self) -> bool:
+        return self.settings.block == "modern"
+
+    @property
+    def wants_edge_features(self) -> bool:
+        return self.is_modern
+
+    def featurizers(self) -> Sequence[Featurizer]:
+        wanted = self.settings.walks and self.settings.supports("encodings")
+        return [RandomWalkEncoding(steps=self.settings.walks)] if wanted else []
+
     def for_refit(self) -> Self:
         plain = replace(self, trainer=replace(self.trainer, callbacks={}))
         return plain.validating_every(self.epochs)
@@ -70,9 +86,7 @@ class NetworkLearner(Learner):
         if training.consistency and graphs.example != "node":
             raise UserError(f"train.consistency is for nodes, and {graphs.name} labels none.")
         if training.label_smoothing and kind != "classification":  # A recipe sets it for all data.
-            return [
-                f"train.label_smoothing is for classification, and has no effect on {graphs.name}"
-            ]
+            return [f"train.label_smoothing has no effect on {graphs.name}, which is {kind}"]
         return []
 
     def continuing(self, weights: Path | None) -> Self:
@@ -115,7 +129,8 @@ class NetworkLearner(Learner):
     def distributions(self, tune: TuneConfig) -> dict[str, BaseDistribution]:
         """Table 4, or Table 5. The first trial is `training`, so the ranges stretch to hold it."""
         idle = {"colour_dropout": not self.settings.colours}
-        idle["virtual_node"] = self.settings.block != "modern"
+        idle["virtual_node"] = not (self.is_modern and self.settings.supports("blocks"))
+        idle["pooling"] = not self.settings.supports("pooling")
         distributions: dict[str, BaseDistribution] = {}
         for name, key in TUNED.items():
             values = sorted({*getattr(tune, name), getattr(self.training, name)})
@@ -128,7 +143,9 @@ class NetworkLearner(Learner):
         return distributions
 
     def hyperparameters(self, tune: TuneConfig, task: Task) -> dict[str, Any]:
-        unused = {"pooling": not tune.pooling, "label_smoothing": task.kind != "classification"}
+        unused = {"pooling": not (tune.pooling and self.settings.supports("pooling"))}
+        unused["label_smoothing"] = task.kind != "classification"
+        unused["colour_dropout"] = not self.settings.colours
         unused["validations"] = bool(VALIDATION_TIMES.intersection(self.trainer.arguments))
         values = self.training.model_dump(mode="json").items()
         return {k: v for k, v in values if not unused.get(k) and v != _USUAL.get(k)}
@@ -193,8 +210,8 @@ class SearchedLearner(NetworkLearner):
     def in_space(self, space: SearchSpace, architecture: Architecture | None) -> Self:
         """A given architecture's space takes the place of the configured one, and may not fit."""
         name = self.settings.name
-        owner = name if architecture is None else space.describe(architecture)["model"]
-        if owner != name and not self.settings.is_outside:
+        owner = None if architecture is None else space.describe(architecture)["model"]
+        if owner and self.settings.spec[TARGET] != builtins("model")[owner][TARGET]:
             raise UserError(f"The architecture is one of model={owner}, not of model={name}.")
         return replace(self, space=space, architecture=architecture)
 

@@ -21,7 +21,6 @@ from lrgnn.nn.ensemble import Ensemble
 from lrgnn.train.learner import Learner, make_learner
 
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
-_FORMAT = 3
 _DAMAGE = (
     *(safetensors.SafetensorError, OSError, RuntimeError),
     *(ValueError, LookupError, TypeError, AttributeError),
@@ -63,7 +62,7 @@ def save_model(folder: Path, description: Description, tensors: Mapping[str, Ten
     content = TypeAdapter(Description).dump_python(description, mode="json")
     for name in "module", "optimizer_arguments", "scheduler_arguments":  # Predicting needs none.
         del content["training"][name]
-    write_json(folder / _DESCRIPTION, content | {DIGEST: file_digest(folder / _WEIGHTS)}, _FORMAT)
+    write_json(folder / _DESCRIPTION, content | {DIGEST: file_digest(folder / _WEIGHTS)})
 
 
 def model_folder(folder: Path) -> Path:

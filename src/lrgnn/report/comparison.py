@@ -8,9 +8,8 @@ from pathlib import Path
 from statistics import fmean, mean, pstdev
 from typing import Any, Self
 
-from lrgnn.config.builtins import stated
 from lrgnn.config.keys import keys_of
-from lrgnn.config.schema import Config, flatten
+from lrgnn.config.schema import Config
 from lrgnn.config.stored import stored_settings
 from lrgnn.config.usage import why_unused
 from lrgnn.core.metrics import sign
@@ -34,7 +33,6 @@ class Run:
     metric: str
     budget: str
     effort: Mapping[str, str]  # the values of the budget's keys
-    spending: tuple[str, ...]  # those, with the budget's own where a search or a block has others
     settings: Mapping[str, str]
     unused: frozenset[str]  # the settings that played no part
     test: Mapping[str, Any]
@@ -67,7 +65,6 @@ class Run:
             metric=result["metric"],
             budget=result["budget"],
             effort=effort,
-            spending=_spending(result, effort),
             settings=settings,
             unused=frozenset(key for key in settings if {key, key.split(".")[0]} & unused.keys()),
             test={key: result["test"][key] for key in ("mean", "std", "folds")},
@@ -171,19 +168,8 @@ def _mean_of(runs: Sequence[Run]) -> Run:
 
 
 def compare(runs: Sequence[Run]) -> list[Comparison]:
-    groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, run.spending))
+    groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, *run.effort.values()))
     return [_comparison(group) for group in groups]
-
-
-def _spending(result: Mapping[str, Any], effort: Mapping[str, str]) -> tuple[str, ...]:
-    settings, budget = stored_settings(result["config"]), result["budget"]
-    search, model, block = (settings[key] for key in ("search.name", "model.name", "model.block"))
-    usual, own = flatten(stated("budget", budget)), dict[str, Any]()
-    for group, name in ("block", f"{model}_{block}"), ("search", search):
-        own |= flatten(stated(f"effort/{group}", f"{name}_{budget}"))
-    return tuple(
-        _typed(usual[k]) if k in own and _typed(own[k]) == v else v for k, v in effort.items()
-    )
 
 
 def _comparison(runs: list[Run]) -> Comparison:

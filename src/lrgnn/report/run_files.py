@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from lrgnn.config.builtins import USUAL_OPS
 from lrgnn.core.files import write_atomically, write_json
 from lrgnn.data.description import describe_reading
 from lrgnn.models.lrgnn.space import LrgnnSpace
@@ -30,7 +29,7 @@ def write_search_files(folder: Path, outcome: Outcome) -> Outcome:
     """Under protocol=nested, the architecture and the pictures are those of the first fold."""
     learner, search = outcome.selected[0].network, outcome.selected[0].search
     described = outcome.selected[0].learner.describe()
-    write_json(folder / "architecture.json", described, _format_of(described))
+    write_json(folder / "architecture.json", described)
     if not isinstance(learner, SearchedLearner) or learner.architecture is None:
         return outcome
     space = learner.space
@@ -78,14 +77,6 @@ def write_search_files(folder: Path, outcome: Outcome) -> Outcome:
     curves = [[epoch.metrics for epoch in history] for history in search.histories]
     pictures["search_curves"] = plots.draw_curves(curves, "seed", curve_step)
     return replace(outcome, pictures=pictures)
-
-
-def _format_of(described: Mapping[str, Any]) -> int:
-    """The earliest version that reads it whole."""
-    kinds = {name.rpartition("_")[2] for name in described.get("decisions", ())}
-    if kinds & USUAL_OPS.keys() or "block" in described.get("classes", ()) or "recipe" in described:
-        return 3
-    return 2 if "block" in described else 1
 
 
 def _weighted(history: Sequence[Epoch]) -> list[Epoch]:

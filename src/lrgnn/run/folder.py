@@ -26,7 +26,7 @@ from lrgnn.core.files import (
 from lrgnn.core.specs import names_in
 from lrgnn.run.repair import is_damaged, repair
 
-_FORMAT, _COPY = 3, "run.copy.json"
+_COPY = "run.copy.json"
 WHOLE = "run"  # the role of a process that has the folder to itself
 _OUTPUTS = (
     *(RESULT, MODEL, "splits.json", "report.html", "predictions.csv", "leaderboard.csv"),
@@ -127,7 +127,7 @@ class RunFolder:
             recipes = {group: typed[group] for group in RECIPES if group in typed}
             content = {"id": uuid.uuid4().hex[:12], "settings": now, "recipes": recipes}
             for path in record, self.state / _COPY:
-                write_json(path, content | {"data": data, "source": source, "code": code}, _FORMAT)
+                write_json(path, content | {"data": data, "source": source, "code": code})
             return
         saved = read_json(record)
         earlier = stored_settings(saved["settings"])

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from lrgnn.config.keys import keys_of
-from lrgnn.config.schema import Config, policy_keys, unfit_model
+from lrgnn.config.schema import Config, unfit_model
 from lrgnn.config.settings import OPTIMIZERS, DatasetConfig, TrainConfig
 from lrgnn.config.usage import notes_on_unused_keys
 from lrgnn.core.errors import UserError
@@ -133,10 +133,6 @@ def _notes_on_choices(setup: Setup) -> list[str]:
                     if distribution.single()
                     else f"{value} is only the first trial; tuning goes on over tune.{name}"
                 )
-    by_default = setup.strategy and not {"search", "search.name"} & config.typed.keys()
-    is_policy = (config.model.block, config.search.name) == ("paper", "policy")
-    if is_policy and by_default and (needing := policy_keys(config.typed)):
-        notes.append(f"search=policy takes the place of gumbel, which has no {some(needing)}")
     return notes
 
 

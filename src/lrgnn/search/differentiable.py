@@ -33,7 +33,7 @@ class AlternatingModule(SupernetModule):
     Args:
         learner: It builds the supernet, which becomes `self.network`.
         settings: The run's `search.*` keys.
-        lesson: The fit context: the data, the fold and the seed.
+        context: The data, the fold and the seed.
         noise: Whether to add Gumbel noise. Without it this is the plain softmax of DARTS.
     """
 
@@ -41,10 +41,10 @@ class AlternatingModule(SupernetModule):
         self,
         learner: SearchedLearner,
         settings: SearchConfig,
-        lesson: FitContext,
+        context: FitContext,
         noise: bool = True,
     ) -> None:
-        super().__init__(learner, settings, lesson)
+        super().__init__(learner, settings, context)
         self.alpha, self.noise = Alpha(self.space), noise
 
     @property

@@ -48,13 +48,13 @@ class PolicyModule(SinglePathModule):
     Args:
         learner: It builds the supernet, which becomes `self.network`.
         settings: The run's `search.*` keys.
-        lesson: The fit context: the data, the fold and the seed.
+        context: The data, the fold and the seed.
     """
 
     def __init__(
-        self, learner: SearchedLearner, settings: SearchConfig, lesson: FitContext
+        self, learner: SearchedLearner, settings: SearchConfig, context: FitContext
     ) -> None:
-        super().__init__(learner, settings, lesson)
+        super().__init__(learner, settings, context)
         self.network.tie_merges()
         self.network_parameters = list(self.network.parameters())
         self.alpha = _prior(learner)

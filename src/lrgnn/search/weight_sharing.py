@@ -33,9 +33,9 @@ class SupernetModule(FoldModule):
     network: Any
 
     def __init__(
-        self, learner: SearchedLearner, settings: SearchConfig, lesson: FitContext
+        self, learner: SearchedLearner, settings: SearchConfig, context: FitContext
     ) -> None:
-        super().__init__(lesson)
+        super().__init__(context)
         self.automatic_optimization = False
         self.space, self.settings = learner.space, settings
         seed_torch(self.seed, self.store.device)

@@ -35,11 +35,11 @@ class FinetuneModule(FoldModule):
     Args:
         network: It maps a batch to logits [examples, outputs].
         settings: The run's `train.*` keys.
-        lesson: The fit context: the data, the fold and the seed.
+        context: The data, the fold and the seed.
     """
 
-    def __init__(self, network: nn.Module, settings: TrainConfig, lesson: FitContext) -> None:
-        super().__init__(lesson)
+    def __init__(self, network: nn.Module, settings: TrainConfig, context: FitContext) -> None:
+        super().__init__(context)
         self.network, self.settings = network, settings
         self.best = (-math.inf, -math.inf)  # the signed score, then the lower loss
         self.best_weights: dict[str, Tensor] = {}

@@ -29,7 +29,7 @@ class AutoAttend(SearchedLearner):
 
     def hyperparameters(self, tune: TuneConfig, task: Task) -> dict[str, Any]:
         values = super().hyperparameters(tune, task)
-        return {k: v for k, v in values.items() if k not in ("norm_statistics", "colour_dropout")}
+        return {k: v for k, v in values.items() if k != "norm_statistics"}
 
     def build(self, schema: Schema) -> nn.Module:
         return self._network(schema, self.training.hidden, self.training.dropout, self.architecture)

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from lrgnn.config.settings import TrainConfig
+from lrgnn.config.settings import ModelConfig, TrainConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import Spec, instantiate
 from lrgnn.data.batching import Batch
@@ -45,30 +45,28 @@ class Baseline(NetworkLearner):
         if self.node_layer and schema.example == "node":
             return NodeClassifier(self.node_layer, schema, self.training, self.settings)
         encoder = instantiate(self.encoder, self.settings.layers or 0, self.training)
-        return _Classifier(encoder, schema, self.training, self.settings.readout_norm)
+        return _Classifier(encoder, schema, self.training, self.settings)
 
 
 class _Classifier(PredictionHead):
     """Every baseline gets LRGNN's head, so that only the encoders are compared."""
 
     def __init__(
-        self, encoder: nn.Module, schema: Schema, training: TrainConfig, norm: bool
+        self, encoder: nn.Module, schema: Schema, training: TrainConfig, settings: ModelConfig
     ) -> None:
         super().__init__()
         hidden = training.hidden
         self.embed, self.encoder = nn.Linear(schema.node_width, hidden), encoder
         self.embed_edges = EdgeEmbedding(schema.edges, hidden)
-        self.norm = BatchNorm(hidden) if norm else nn.Identity()
-        self.add_head(schema, hidden, training.dropout)
+        self.norm = BatchNorm(hidden) if settings.readout_norm else nn.Identity()
+        self.add_head(schema, hidden, training.dropout, layers=settings.head_layers)
 
     def forward(self, batch: Batch) -> Tensor:
-        encoded = self.encoder(
-            encoded_linear(self.embed, batch.x, batch.codes), self.embed_edges(batch)
-        )
-        return self.logits(self.norm(encoded), batch)
+        return self.logits(self.norm(self.encoder(*self._embedded(batch))), batch)
 
     def node_states(self, batch: Batch) -> Tensor:
         assert isinstance(self.encoder, Stack)
-        return self.encoder.node_states(
-            encoded_linear(self.embed, batch.x, batch.codes), self.embed_edges(batch)
-        )
+        return self.encoder.node_states(*self._embedded(batch))
+
+    def _embedded(self, batch: Batch) -> tuple[Tensor, Batch]:
+        return encoded_linear(self.embed, batch.x, batch.codes), self.embed_edges(batch)

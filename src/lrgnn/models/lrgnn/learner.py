@@ -10,14 +10,12 @@ from torch import nn
 
 from lrgnn.config.builtins import OP_GROUPS, USUAL_OPS
 from lrgnn.config.schema import Config, op_spec
-from lrgnn.config.settings import ModelConfig, TuneConfig
+from lrgnn.config.settings import ModelConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import blamed_on
-from lrgnn.core.task import Task
 from lrgnn.data.batching import Batch, GraphStore
 from lrgnn.data.features.colours import WlFeatures
 from lrgnn.data.features.featurizer import Featurizer
-from lrgnn.data.features.walks import RandomWalkEncoding
 from lrgnn.data.graphs import Indices, Schema
 from lrgnn.models.influence import influence_by_distance
 from lrgnn.models.lrgnn.space import LrgnnSpace, make_space
@@ -36,14 +34,6 @@ class Lrgnn(SearchedLearner):
         sides = (each.name for each in self.featurizers() if each.gives != "node")
         label = " + ".join([self.space.label + " (modern)" * self.is_modern, *sides])
         return label + (f", hand-made {self.hand_made}" if self.hand_made else "")
-
-    @property
-    def is_modern(self) -> bool:
-        return self.settings.block == "modern"
-
-    @property
-    def wants_edge_features(self) -> bool:
-        return self.is_modern
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | ({"block": "modern"} if self.is_modern else {})
@@ -71,17 +61,7 @@ class Lrgnn(SearchedLearner):
     def featurizers(self) -> Sequence[Featurizer]:
         wanted = self.settings.colours and self.training.colour_dropout < 1
         colours = [WlFeatures(iterations=self.settings.colours)] if wanted else []
-        return [
-            *colours,
-            *([RandomWalkEncoding(steps=self.settings.walks)] if self.settings.walks else []),
-        ]
-
-    def hyperparameters(self, tune: TuneConfig, task: Task) -> dict[str, Any]:
-        values = super().hyperparameters(tune, task)
-        values.pop("colour_dropout", None)
-        return values | (
-            {"colour_dropout": self.training.colour_dropout} if self.settings.colours else {}
-        )
+        return [*colours, *super().featurizers()]
 
     def measure(self, network: nn.Module, store: GraphStore, test: Indices) -> dict[str, Any]:
         graphs = np.random.default_rng(0).permutation(test)[: min(32, self.training.batch_size)]

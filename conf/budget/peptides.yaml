@@ -1,0 +1,7 @@
+# @package _global_
+# What experiment=peptides spends.
+defaults: [standard, _self_]
+budget: peptides
+search: {steps: 80}
+counts:
+  own: {search_epochs: 12, candidate_epochs: 4, hidden: 128}

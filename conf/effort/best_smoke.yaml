@@ -1,2 +1,0 @@
-# @package _global_
-train: {ensemble: 2}

@@ -1,5 +1,0 @@
-# @package _global_
-# An epoch on one graph is one step, so there are many more of them.
-search: {epochs: 10, steps: 200, seeds: 2, population: 500, parents: 100, finalists: 8, candidate_epochs: 200}
-tune: {epochs: 200, screen_epochs: 200, hidden: [32, 64]}
-train: {epochs: 200}

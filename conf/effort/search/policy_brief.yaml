@@ -1,2 +1,0 @@
-# @package _global_
-search: {epochs: 15}

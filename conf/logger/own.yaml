@@ -1,0 +1,2 @@
+# Any Lightning logger, by logger._target_=.
+_target_: null
