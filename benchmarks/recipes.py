@@ -23,6 +23,7 @@ from lrgnn.core.metrics import sign
 from lrgnn.core.runtime import Compute
 from lrgnn.data.splits import Fold, cut
 from lrgnn.run.prepare import prepare
+from lrgnn.run.prepared import Invocation
 from lrgnn.search.recipes import Recipe
 from lrgnn.train.store import Fit
 
@@ -65,18 +66,18 @@ def train() -> None:
         done = {row["recipe"] for row in rows if row["dataset"] == dataset}
         if len(done) == COUNT:
             continue
-        setup = prepare(configure(*options, "block=modern", "ops=10", "protocol=holdout"), 1)
-        rest = np.union1d(setup.protocol[0].search.train, setup.protocol[0].search.validation)
-        parts = [np.random.default_rng(0).permutation(p) for p in cut(setup.graphs, rest, 4)]
+        run = prepare(
+            configure(*options, "block=modern", "ops=10", "protocol=holdout"), Invocation()
+        )
+        rest = np.union1d(run.selections[0].search.train, run.selections[0].search.validation)
+        parts = [np.random.default_rng(0).permutation(p) for p in cut(run.graphs, rest, 4)]
         training = np.random.default_rng(0).permutation(np.r_[parts[0], parts[1]])
-        training = training[setup.graphs.sizes[training].cumsum() <= TRAINING_NODES]
-        graphs = replace(setup.graphs, own_columns=None).fitted_on(training)
+        training = training[run.graphs.sizes[training].cumsum() <= TRAINING_NODES]
+        graphs = replace(run.graphs, own_columns=None).fitted_on(training)
         for name, recipe in recipes().items():
             if name in done:
                 continue
-            learner = recipe.learner(name, setup.learner).with_training(
-                epochs=EPOCHS, batch_size=32
-            )
+            learner = recipe.learner(name, run.learner).with_training(epochs=EPOCHS, batch_size=32)
             with tempfile.TemporaryDirectory() as folder, Compute().applied():
                 fold = Fold(training, parts[2][:300])
                 fit = Fit(

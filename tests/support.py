@@ -20,8 +20,8 @@ from lrgnn.data.features.vocabulary import Text
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.targets import class_labels
 from lrgnn.predict.predict import predict
-from lrgnn.run.command import run
-from lrgnn.run.request import Request
+from lrgnn.run.command import train
+from lrgnn.run.prepared import Invocation
 from lrgnn.train.learner import FitContext, make_learner
 
 ROOT = Path(__file__).parents[1]
@@ -35,7 +35,7 @@ TINY += ["search.incumbents=false"]
 def run_here(out, *overrides, cores=1):
     """A tiny run in this process, which spares the seconds that importing torch takes."""
     config = configure(*TINY, f"out='{out}'", *overrides)
-    run(Request(config, "python run.py " + " ".join(overrides), cores))
+    train(config, Invocation("python run.py " + " ".join(overrides), cores))
     return read(out / "result.json") if (out / "result.json").exists() else None
 
 

@@ -33,21 +33,14 @@ from lrgnn.data.readers.graphml import from_networkx
 from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.data.readers.tables import ENDINGS, ending
 from lrgnn.models.pyg_network import PygNetwork
-from lrgnn.predict.inputs import (
-    Predicted,
-    predict_graph_tables,
-    predict_path,
-    predict_pyg,
-    predict_table,
-    source_at,
-)
+from lrgnn.predict import inputs
 from lrgnn.predict.predictor import Predictor
 from lrgnn.report.alpha_page import read_alpha
 from lrgnn.report.notebook import DrawnArchitecture, headline, notebook_view
 from lrgnn.report.predictions import joined_header
-from lrgnn.run.command import run
+from lrgnn.run.command import train
 from lrgnn.run.prepare import for_learner
-from lrgnn.run.request import Request
+from lrgnn.run.prepared import Invocation
 from lrgnn.train.learner import make_learner
 
 _Split = tuple[Iterable[int], Iterable[int], Iterable[int]]
@@ -71,12 +64,10 @@ class Model:
     @property
     def result(self) -> dict[str, Any]:
         """The content of the run's result.json."""
-        places = self.folder, *([self.folder.resolve().parent] if self.folder.name == MODEL else [])
-        for path in (place / RESULT for place in places):
-            if path.exists():
-                read_json(path)  # It refuses what it cannot read.
-                return json.loads(path.read_bytes())
-        raise UserError(f"{self.folder} is a model without its run's {RESULT}.")
+        if not (path := self._run_folder / RESULT).exists():
+            raise UserError(f"{self.folder} is a model without its run's {RESULT}.")
+        read_json(path)  # It refuses what it cannot read.
+        return json.loads(path.read_bytes())
 
     @property
     def alpha(self) -> pd.DataFrame:
@@ -93,7 +84,8 @@ class Model:
 
     @property
     def _run_folder(self) -> Path:
-        return self.folder.resolve().parent if self.folder.name == MODEL else self.folder
+        is_inside = self.folder.name == MODEL and not (self.folder / RESULT).exists()
+        return self.folder.resolve().parent if is_inside else self.folder
 
     def __repr__(self) -> str:
         if not (self._run_folder / RESULT).exists():
@@ -114,21 +106,23 @@ class Model:
         predictor = copy.copy(self._predictor)
         predictor.coverage = coverage
         if isinstance(graphs, os.PathLike) or (isinstance(graphs, str) and _names_a_file(graphs)):
-            return _gathered(predict_path(predictor, Path(graphs).expanduser()), predictor)
+            return _gathered(inputs.predict_path(predictor, Path(graphs).expanduser()), predictor)
         if not isinstance(graphs, pd.DataFrame):
             items = list(each_graph(graphs))
             if any(isinstance(item, nx.Graph) for item in items):
-                return _gathered(predict_graph_tables(predictor, from_networkx(items)), predictor)
+                return _gathered(
+                    inputs.predict_graph_tables(predictor, from_networkx(items)), predictor
+                )
             if not any(isinstance(item, str) for item in items):
-                predictions, notes = predict_pyg(predictor, items)
+                predictions, notes = inputs.predict_pyg(predictor, items)
                 _warn(notes)
                 return predictions
             index = graphs.index if isinstance(graphs, pd.Series) else None
             graphs = pd.DataFrame({predictor.saved.inputs: items}, index)
-        predictions = _gathered(predict_table(predictor, graphs), predictor).iloc[
-            :, graphs.shape[1] :
-        ]
-        return pd.concat([graphs, predictions.set_axis(graphs.index)], axis=1)
+        predictions = _gathered(inputs.predict_table(predictor, graphs), predictor).set_axis(
+            graphs.index
+        )
+        return pd.concat([graphs, predictions.iloc[:, graphs.shape[1] :]], axis=1)
 
 
 class _Searched(Model):
@@ -175,14 +169,10 @@ def fit(graphs: _Data, *, split: _Split | None = None, **options: Any) -> Model:
         raise UserError("split= is one split, so it needs protocol=holdout and no other splits.")
     shown = "".join(f", {key}={value!r}" for key, value in options.items() if key != "out")
     cores = config.cores or cpu_count(only_physical_cores=True)
+    line = f"lrgnn.fit(graphs{', split=split' * bool(split)}{shown})"
+    reader = read if split is None else lambda dataset: _with_split(read(dataset), split)
     with in_float32():
-        request = Request(
-            config,
-            f"lrgnn.fit(graphs{', split=split' * bool(split)}{shown})",
-            cores,
-            started=started,
-        )
-        run(request, read if split is None else lambda dataset: _with_split(read(dataset), split))
+        train(config, Invocation(line, cores, started=started), reader)
     if config.command == "search":
         return _Searched(config.out)
     return Model(config.out, config.device, trust=True)  # The run has checked all that it names.
@@ -231,7 +221,7 @@ def _configured(
     elif isinstance(graphs, str | os.PathLike | pd.DataFrame):
         frame = [graphs] if isinstance(graphs, pd.DataFrame) else []
         path = Path("DataFrame" if frame else graphs).expanduser()
-        fixed |= {"dataset": "smiles" if frame else source_at(path), "dataset.path": path}
+        fixed |= {"dataset": "smiles" if frame else inputs.source_at(path), "dataset.path": path}
         sources = ["smiles", "text"] if frame else ["smiles", "text", "edges", "graphml", "tu"]
 
         def read(dataset: DatasetConfig) -> Graphs:
@@ -280,7 +270,7 @@ def _names_a_file(text: str) -> bool:
     return os.path.exists(Path(text).expanduser()) or ending(Path(text)) in (*ENDINGS, ".zip")  # noqa: PTH110
 
 
-def _gathered(predicted: Predicted, predictor: Predictor) -> pd.DataFrame:
+def _gathered(predicted: inputs.Predicted, predictor: Predictor) -> pd.DataFrame:
     header = joined_header(predicted.header, predictor.columns)
     parts = [
         pd.concat([pd.DataFrame(cells), predictions], axis=1).set_axis(header, axis=1)

@@ -16,8 +16,8 @@ from lrgnn.config.keys import keys_of
 from lrgnn.config.schema import Config, flatten
 from lrgnn.config.settings import Settings
 from lrgnn.config.usage import notes_on_unused_keys, why_unused
-from lrgnn.run.command import run
-from lrgnn.run.request import Request
+from lrgnn.run.command import train
+from lrgnn.run.prepared import Invocation
 
 
 def test_the_printed_config_is_the_one_that_runs():
@@ -151,7 +151,7 @@ def test_every_key_is_read_or_known_to_be_unused(tmp_path, monkeypatch, options)
     monkeypatch.setattr(Settings, "__getattribute__", recording)
     monkeypatch.setattr(config_module.Config, "decisive", lambda self: {"protocol": {}})
     monkeypatch.setattr("lrgnn.run.folder.stored_settings", dict)
-    run(Request(config, "", 1))
+    train(config, Invocation())
     unused = why_unused(flatten(config.model_dump()), "graph")
     assert keys_of(Config).keys() - seen - unused.keys() - ACT_EARLIER - REFUSED == set()
 

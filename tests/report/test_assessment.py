@@ -1,13 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics
 
-from lrgnn.core.metrics import METRICS
+from lrgnn.core.metrics import METRICS, weighted_scores
 from lrgnn.core.task import Classification, MultiLabel, Regression
-from lrgnn.report.assessment import assess, weighted_scores
+from lrgnn.report.assessment import assess
 from lrgnn.report.tested import TestedFold
 from lrgnn.report.text import cautions
 
@@ -20,7 +23,7 @@ TASKS = [
 
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: f"{task.kind}-{task.metric}")
 @given(seed=st.integers(0, 999))
-def test_a_weighted_score_is_the_score_of_the_resample(task, seed):
+def test_a_weighted_score_is_that_of_scikit_learn_on_the_resample(task, seed):
     random = np.random.default_rng(seed)
     logits = torch.from_numpy(random.integers(-2, 3, (30, task.outputs)) + 0.5)  # with ties
     targets = torch.arange(30) % task.outputs
@@ -28,9 +31,31 @@ def test_a_weighted_score_is_the_score_of_the_resample(task, seed):
         targets = torch.from_numpy(random.choice([0, 0, 1, 1, np.nan], (30, 2)))
     counts = random.integers(0, 3, 30)
     drawn = np.arange(30).repeat(counts)
-    with np.errstate(all="ignore"):
-        ours = weighted_scores(task, logits, targets, counts[None].astype(float))
-    assert ours[0] == pytest.approx(task.score(logits[drawn], targets[drawn]))
+    ours = weighted_scores(task.metric, task.answers(logits, targets), counts[None].astype(float))
+    expected = by_scikit_learn(task.metric, *task.answers(logits[drawn], targets[drawn]))
+    assert ours[0] == pytest.approx(expected)
+
+
+def by_scikit_learn(metric, kind, predicted, truth):
+    function = (
+        getattr(metrics, f"{metric}_score", None)
+        or {
+            "micro_f1": metrics.f1_score,
+            "macro_f1": partial(metrics.f1_score, average="macro"),
+            "mcc": metrics.matthews_corrcoef,
+            "rmse": metrics.root_mean_squared_error,
+            "mae": metrics.mean_absolute_error,
+            "spearman": lambda *pair: stats.spearmanr(*pair).statistic,
+        }[metric]
+    )
+    known = np.isfinite(truth)
+    if kind != "regression" and metric not in ("roc_auc", "average_precision"):
+        if kind == "classification":
+            return function(truth.argmax(axis=1), predicted.argmax(axis=1))
+        return function(truth[known], predicted[known] > 0)
+    columns = list(zip(truth.T, predicted.T, known.T, strict=True))
+    columns = columns[1:] if kind == "classification" and len(columns) == 2 else columns
+    return np.mean([function(t[k], p[k]) for t, p, k in columns])
 
 
 def fold_of(predicted, truth):

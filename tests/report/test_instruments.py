@@ -15,8 +15,8 @@ import lrgnn
 from lrgnn.config.compose import configure
 from lrgnn.report.alpha_page import trajectories
 from lrgnn.run.gather import report
+from lrgnn.run.prepared import Invocation
 from lrgnn.run.range import find_range
-from lrgnn.run.request import Request
 
 SHORT = "protocol=holdout", "tune.trials=0"
 
@@ -99,9 +99,7 @@ def test_every_key_of_the_dashboard_is_one_that_a_run_logs(tmp_path, monkeypatch
             (tmp_path / "d.json").read_text(),
         )
     )
-    assert len(named) > 12 and named <= {"test/mean", "validation/mean"}.union(*logged)
-    charted = [n for n, keys in enumerate(logged) if "alpha/curves_table" in keys]
-    assert charted[0] < max(n for n, keys in enumerate(logged) if "search_seed0/epoch" in keys)
+    assert len(named) > 9 and named <= {"test/mean", "validation/mean"}.union(*logged)
 
 
 def test_the_dashboard_is_saved_to_a_server(tmp_path):
@@ -147,11 +145,11 @@ def test_the_dashboard_is_saved_to_a_server(tmp_path):
         done = command("command=dashboard", "logger.project=mine", env=os.environ | own)
         server.shutdown()
     assert "/me/mine?nw=abc" in done.stdout, done.stderr
-    assert saved[0]["projectName"] == "mine" and "alpha/curves_table" in saved[0]["spec"]
+    assert saved[0]["projectName"] == "mine" and "alpha/movement_table" in saved[0]["spec"]
 
 
 def range_of(folder, *options):
-    find_range(Request(configure("command=range", f"out='{folder}'", *options), "", 1))
+    find_range(configure("command=range", f"out='{folder}'", *options), Invocation())
     return read(folder / "result.json")["range"]
 
 

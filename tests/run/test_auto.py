@@ -25,9 +25,9 @@ from lrgnn.core.tensors import load_tensors
 from lrgnn.models.networks import NetworkLearner
 from lrgnn.models.trees import BoostedTrees, ExtraTrees
 from lrgnn.predict.explain import explain
-from lrgnn.run.command import run
+from lrgnn.run.command import train
+from lrgnn.run.prepared import Invocation
 from lrgnn.run.refit import refit
-from lrgnn.run.request import Request
 
 pytest.importorskip("lightgbm")
 QUICK = "model.learners.boosted_trees.rounds=30", "model.networks=2"
@@ -53,7 +53,7 @@ def explain_here(checkpoint, source, *options):
 
 def refit_here(checkpoint, out):
     config = configure("command=refit", typed("checkpoint", checkpoint), typed("out", out))
-    refit(Request(config, "", 1))
+    refit(config, Invocation())
     return read(out / "result.json")
 
 
@@ -237,15 +237,8 @@ def test_fine_tuning_starts_from_the_saved_weights_of_each_label(tmp_path, sizes
     options += "dataset.targets=hit", "budget=smoke", "tune.trials=0", "logger=none"
 
     def fine_tune(checkpoint, *more):
-        run(
-            Request(
-                configure(
-                    *options, *more, f"checkpoint='{checkpoint}'", f"out='{tmp_path}/second'"
-                ),
-                "",
-                1,
-            )
-        )
+        places = f"checkpoint='{checkpoint}'", f"out='{tmp_path}/second'"
+        train(configure(*options, *more, *places), Invocation())
 
     fine_tune(tmp_path / "first", "train.lr=1e-9")
     predicted = capsys.readouterr().out
@@ -279,7 +272,7 @@ def test_fine_tuning_finds_columns_by_name_in_any_order(tmp_path):
         data = write_files(tmp_path / "data", {n: t.to_csv(index=False) for n, t in tables.items()})
         options = "dataset=edges", typed("dataset.path", data), typed("out", tmp_path / name)
         quick = "budget=smoke", "tune.trials=0", "logger=none", "search.incumbents=false"
-        run(Request(configure(*options, *quick, *start), "", 1))
+        train(configure(*options, *quick, *start), Invocation())
         start = ["command=finetune", typed("checkpoint", tmp_path / name), "train.lr=1e-9"]
     old, new = (
         load_tensors(tmp_path / name / "model/weights.safetensors")["preprocess.0.weight"]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import networkx as nx
 import numpy as np
@@ -19,9 +20,9 @@ from lrgnn.nn.forest import Forest
 from lrgnn.nn.tree_arrays import Tree, boost
 from lrgnn.predict.explain import explain
 from lrgnn.predict.predict import predict
-from lrgnn.run.command import run as run_module
+from lrgnn.run.command import train
+from lrgnn.run.prepared import Invocation
 from lrgnn.run.refit import refit
-from lrgnn.run.request import Request
 
 DATA = "dataset=smiles", "dataset.path=t.csv", "dataset.targets=size", "tune.trials=0"
 CHAIN = "command=finetune", "architecture=chain2"
@@ -38,7 +39,7 @@ def start(*options):
     config = configure("checkpoint=a", "logger=none", *options)
     if config.command in ("predict", "explain"):
         return {"predict": predict, "explain": explain}[config.command](config)
-    return (refit if config.command == "refit" else run_module.run)(Request(config, "", 1))
+    return (refit if config.command == "refit" else train)(config, Invocation())
 
 
 TRAINING = [("command=finetune", *DATA, "out=b"), ("command=refit", "out=b")]
@@ -87,7 +88,7 @@ def test_a_forest_whose_branches_loop_is_refused():
 
 def test_a_result_stays_until_its_successor_is_written(tmp_path, monkeypatch):
     earlier = run_here(tmp_path, "command=search")
-    monkeypatch.setattr(run_module, "write_run_files", lambda *_: sys.exit())
+    monkeypatch.setattr("lrgnn.run.outputs.write_tested", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         run_here(tmp_path)
     assert read(tmp_path / "result.json") == earlier
@@ -124,8 +125,8 @@ def test_one_core_starts_no_workers_and_times_count_from_the_start(tmp_path, mon
     monkeypatch.chdir(write_files(tmp_path, {"t.csv": molecule_table()}))
     monkeypatch.setattr(labelled_rows, "_CHUNK_ROWS", 5)
     monkeypatch.setattr(parallel, "ProcessPoolExecutor", None)
-    request = Request(configure(*DATA, *CHAIN, "budget=smoke", "logger=none", "out=a"), "", 1)
-    run_module.run(Request(request.config, "", 1, started=request.started - 1000))
+    config = configure(*DATA, *CHAIN, "budget=smoke", "logger=none", "out=a")
+    train(config, Invocation(started=time.time() - 1000))
     assert read(tmp_path / "a/result.json")["seconds"]["total"] > 1000
 
 

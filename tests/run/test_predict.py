@@ -24,9 +24,8 @@ from lrgnn.core.errors import UserError
 from lrgnn.data.readers import labelled_rows
 from lrgnn.predict.explain import explain
 from lrgnn.predict.predict import predict
-from lrgnn.run.command import run
+from lrgnn.run.prepared import Invocation
 from lrgnn.run.refit import refit
-from lrgnn.run.request import Request
 
 AWKWARD = [
     ["id", "SMILES"],
@@ -62,9 +61,9 @@ def test_the_guide_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for words in [*train, *TINY, "model.networks=0"], *others:
         config = configure(*words)
-        in_folder = {"run": run, "refit": refit}
+        in_folder = {"run": train, "refit": refit}
         if config.command in in_folder:
-            in_folder[config.command](Request(config, "", 1))
+            in_folder[config.command](config, Invocation())
         else:
             {"predict": predict, "explain": explain}[config.command](config)
     assert "<img" in (tmp_path / "why.html").read_text()

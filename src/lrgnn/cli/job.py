@@ -1,10 +1,10 @@
 """From Hydra's composed config to a plan."""
 
+import pkgutil
 import shlex
 import sys
 import time
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
@@ -20,10 +20,20 @@ from lrgnn.config.usage import notes_on_unused_keys
 from lrgnn.core.errors import UserError
 from lrgnn.core.processes import load_libraries
 from lrgnn.models.architectures import given_architecture
-from lrgnn.run.request import Request
 from lrgnn.run.sweep import Sweep
 
 _IMPORTED = time.time()  # as good as the start of the command
+
+# Each is imported only when it is used, since most of them need torch.
+_TRAINING = {"refit": "lrgnn.run.refit.refit", "range": "lrgnn.run.range.find_range"}
+_AT_ONCE = {
+    "predict": "lrgnn.predict.predict.predict",
+    "explain": "lrgnn.predict.explain.explain",
+    "export": "lrgnn.predict.export.export",
+    "dashboard": "lrgnn.report.wandb_dashboard.save_dashboard",
+    "report": "lrgnn.run.gather.report_on_input",
+    "describe": "lrgnn.run.describe.describe",
+}
 
 
 def launch(composed: DictConfig) -> None:
@@ -56,58 +66,21 @@ def launch(composed: DictConfig) -> None:
 
 
 def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) -> None:
-    if config.command in ("predict", "explain", "export", "dashboard", "report", "describe"):
+    command = pkgutil.resolve_name
+    if config.command in _AT_ONCE:
         for note in notes_on_unused_keys(config):  # A run that trains keeps them in its report.
             print(f"Note: {note}.")
-    if config.command == "predict":
-        from lrgnn.predict.predict import predict
-
-        predict(config)
-        return
-    if config.command == "explain":
-        from lrgnn.predict.explain import explain as explain_predictions
-
-        explain_predictions(config)
-        return
-    if config.command == "export":
-        from lrgnn.predict.export import export
-
-        export(config)
-        return
-    if config.command == "dashboard":
-        from lrgnn.report.wandb_dashboard import save_dashboard
-
-        save_dashboard(config)
-        return
-    if config.input:
-        from lrgnn.run.gather import report
-
-        report(Path(config.input).expanduser(), Path(config.out), config.reference)
-        return
-    if config.command == "describe":
-        from lrgnn.run.describe import describe
-
-        describe(config, name)
+        command(_AT_ONCE[config.command])(config, *[name] * (config.command == "describe"))
         return
     started = time.time() if sweep else _IMPORTED
     given_architecture(config)  # A mistake in it does not wait for the libraries.
     load_libraries()
-    from lrgnn.run.command import run
-    from lrgnn.run.range import find_range
-    from lrgnn.run.refit import refit
+    from lrgnn.run.prepared import Invocation
 
     cores, side_by_side = _share_of_cores(sweep)
-    request = Request(
-        config,
-        _command_line(),
-        config.cores or cores,
-        name,
-        sweep.group if sweep else None,
-        shares_terminal=side_by_side > 1,
-        started=started,
-    )
-    commands: dict[str, Callable[[Request], None]] = {"refit": refit, "range": find_range}
-    commands.get(config.command, run)(request)
+    place = name, sweep.group if sweep else None, side_by_side > 1
+    invocation = Invocation(_command_line(), config.cores or cores, *place, started)
+    command(_TRAINING.get(config.command, "lrgnn.run.command.train"))(config, invocation)
 
 
 def _share_of_cores(sweep: Sweep | None) -> tuple[int, int]:

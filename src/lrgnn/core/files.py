@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -53,6 +53,21 @@ def file_digest(path: Path) -> str:
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     text = json.dumps({"format": FORMAT, **content}, indent=1, ensure_ascii=False, allow_nan=False)
     write_atomically(path, text + "\n")
+
+
+def append_line(path: Path, content: Mapping[str, Any]) -> None:
+    """Add to a log of progress, at a cost that does not grow with its length."""
+    with path.open("a") as file:
+        print(json.dumps(content), file=file)
+
+
+def read_lines(path: Path, known: int = 0) -> list[Any]:
+    """Those after the first `known`. A line that is still being written, or damaged, ends them."""
+    lines = []
+    with suppress(FileNotFoundError, ValueError):
+        for line in path.read_text().split("\n")[known:-1]:
+            lines.append(json.loads(line))
+    return lines
 
 
 def read_json(path: Path) -> dict[str, Any]:

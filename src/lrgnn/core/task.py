@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -11,14 +10,36 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from lrgnn.core.metrics import Metric
+from lrgnn.core.metrics import Answers, Metric, score
 from lrgnn.core.tensors import to_device
 
 Predictions = dict[str, np.ndarray]  # a column for each thing that is predicted
 
 
+class _Task:
+    kind: str
+    metric: str
+
+    def fitted_on(self, targets: np.ndarray) -> Self:
+        return self
+
+    def expected(self, logits: Tensor) -> Tensor:
+        """[examples, outputs], in the terms of `encoded`."""
+        return logits
+
+    def encoded(self, targets: Tensor) -> Tensor:
+        """[examples, outputs] numbers, with NaN where missing."""
+        return targets
+
+    def answers(self, logits: Tensor, targets: Tensor) -> Answers:
+        return Answers(self.kind, logits.detach().double().numpy(), targets.double().numpy())
+
+    def score(self, logits: Tensor, targets: Tensor) -> float:
+        return score(self.metric, self.answers(logits, targets))
+
+
 @dataclass(frozen=True)
-class Classification:
+class Classification(_Task):
     """Targets are [examples] places in `classes`. Of two classes the second is the positive."""
 
     name: str
@@ -34,27 +55,17 @@ class Classification:
     def summary(self) -> str:
         return f"{self.outputs} classes"
 
-    def fitted_on(self, targets: np.ndarray) -> Self:
-        return self
-
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets)
 
     def expected(self, logits: Tensor) -> Tensor:
-        """[examples, outputs], in the terms of `encoded`."""
         return logits.softmax(dim=1)
 
     def encoded(self, targets: Tensor) -> Tensor:
-        """[examples, outputs] numbers, with NaN where missing."""
         return (targets.unsqueeze(1) == torch.arange(self.outputs, device=targets.device)).float()
 
-    def score(self, logits: Tensor, targets: Tensor) -> float:
-        if self.metric == "accuracy":
-            return int((logits.argmax(dim=1) == targets).sum()) / len(targets)
-        probabilities = logits.double().softmax(dim=1)
-        truth = functional.one_hot(targets, self.outputs).double()
-        first = 1 if self.outputs == 2 else 0
-        return _score_labels(self.metric, probabilities[:, first:] - 0.5, truth[:, first:])
+    def answers(self, logits: Tensor, targets: Tensor) -> Answers:
+        return super().answers(self.expected(logits.double()), self.encoded(targets))
 
     def decode(self, logits: Tensor) -> Predictions:
         probabilities = logits.double().softmax(dim=1).numpy()
@@ -65,7 +76,7 @@ class Classification:
 
 
 @dataclass(frozen=True)
-class MultiLabel:
+class MultiLabel(_Task):
     """Targets are [examples, names]: 0, 1, or NaN where the label is missing."""
 
     names: tuple[str, ...]
@@ -81,20 +92,11 @@ class MultiLabel:
     def summary(self) -> str:
         return f"{self.outputs} yes-or-no labels"
 
-    def fitted_on(self, targets: np.ndarray) -> Self:
-        return self
-
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return _known_mean(functional.binary_cross_entropy_with_logits, logits, targets)
 
     def expected(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()
-
-    def encoded(self, targets: Tensor) -> Tensor:
-        return targets
-
-    def score(self, logits: Tensor, targets: Tensor) -> float:
-        return _score_labels(self.metric, logits, targets)
 
     def decode(self, logits: Tensor) -> Predictions:
         predictions, probabilities = {}, logits.double().sigmoid().numpy()
@@ -105,7 +107,7 @@ class MultiLabel:
 
 
 @dataclass(frozen=True)
-class Regression:
+class Regression(_Task):
     """Targets are [examples, names], NaN where missing. Networks give them standardised."""
 
     names: tuple[str, ...]
@@ -132,18 +134,13 @@ class Regression:
         loss = functional.l1_loss if self.metric == "mae" else functional.mse_loss
         return _known_mean(loss, logits, self.encoded(targets))
 
-    def expected(self, logits: Tensor) -> Tensor:
-        return logits
-
     def encoded(self, targets: Tensor) -> Tensor:
         moments = torch.tensor([self.means, self.scales], dtype=targets.dtype)
         means, scales = to_device(moments, targets.device)
         return (targets - means) / scales
 
-    def score(self, logits: Tensor, targets: Tensor) -> float:
-        errors = (self.in_units(logits) - targets).abs()
-        each = errors.nanmean(0) if self.metric == "mae" else errors.square().nanmean(0).sqrt()
-        return float(each.nanmean())
+    def answers(self, logits: Tensor, targets: Tensor) -> Answers:
+        return super().answers(self.in_units(logits), targets)
 
     def decode(self, logits: Tensor) -> Predictions:
         columns = zip(self.names, self.in_units(logits).numpy().T, strict=True)
@@ -166,18 +163,3 @@ def _known_mean(loss: Callable[..., Tensor], logits: Tensor, targets: Tensor) ->
     known = ~targets.isnan()
     losses = loss(logits, targets.nan_to_num().to(logits.dtype), reduction="none")
     return (losses * known).sum() / known.sum().clamp(min=1)
-
-
-def _score_labels(metric: Metric, margins: Tensor, targets: Tensor) -> float:
-    """A margin above 0 says yes. Rankings are averaged over the columns that have both classes."""
-    from sklearn import metrics  # not at the top: predicting has no need of it
-
-    known = ~targets.isnan()
-    if metric in ("accuracy", "micro_f1"):
-        predicted, truth = margins[known] > 0, targets[known] > 0
-        if metric == "accuracy":
-            return float((predicted == truth).double().mean())
-        return 2 * int((predicted & truth).sum()) / max(1, int(predicted.sum() + truth.sum()))
-    rank = metrics.roc_auc_score if metric == "roc_auc" else metrics.average_precision_score
-    columns = zip(*(torch.unbind(part.cpu(), 1) for part in (targets, margins, known)), strict=True)
-    return fmean(rank(t[k], m[k]) for t, m, k in columns if len(t[k].unique()) == 2)

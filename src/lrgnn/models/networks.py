@@ -28,7 +28,7 @@ from lrgnn.models.smoothness import mean_distance
 from lrgnn.nn.norm import set_momentum
 from lrgnn.train.finetune import FinetuneModule
 from lrgnn.train.learner import FitContext, Learner, Row, Trained
-from lrgnn.train.trainer import TrainerOptions, epochs_done, make_module, train
+from lrgnn.train.trainer import TrainerOptions, make_module, train
 
 # Settings that are worth a mention only at other values.
 _USUAL = {"label_smoothing": 0, "consistency": 0} | {
@@ -109,7 +109,7 @@ class NetworkLearner(Learner):
         elif not module.diverged:
             raise UserError("The training ended before its first validation. See trainer.*.")
         set_momentum(module.network.eval(), 0.0)
-        done = epochs_done(module.trainer)
+        done = module.epochs_done
         stopped_after = done if done < self.epochs and not module.diverged else None
         return Trained(module.network, module.best_logits, module.diverged, curve, stopped_after)
 

@@ -12,10 +12,7 @@ from lrgnn.core.files import read_json
 from lrgnn.core.space import Weights
 from lrgnn.report.text import render
 
-COLUMNS = "seed", "epoch", "decision", "option", "weight"
-START = Path(
-    "state", "alpha.json"
-)  # the weights before the search, and what the page needs besides
+START = Path("state", "alpha.json")  # the weights before the search, and more for the page
 _ALIKE = 0.15  # A node that stays so near to the others' mean follows their shared choice.
 
 
@@ -31,9 +28,7 @@ def kind_of(decision: str) -> str:
 def trajectories(
     table: pd.DataFrame, start: Weights, shared_kinds: Sequence[str] = ()
 ) -> list[dict[str, Any]]:
-    """Each open decision with its `weights` [seeds][start and epochs][options], most moved
-    first.
-    """
+    """Each open decision with `weights` [seeds][start and epochs][options], most moved first."""
     found: list[dict[str, Any]] = []
     wide = table.pivot(index=["seed", "epoch"], columns=["decision", "option"], values="weight")
     values, seeds = wide.to_numpy(), wide.index.get_level_values("seed")
@@ -45,15 +40,8 @@ def trajectories(
             series = [values[seeds == seed][:, list(options.values())] for seed in seeds.unique()]
             first = [start[name][option] for option in options] if name in start else series[0][0]
             weights = [np.vstack([first, each]) for each in series]
-            found.append(
-                {
-                    "name": name,
-                    "kind": kind_of(name),
-                    "options": list(options),
-                    "weights": weights,
-                    "of": [name],
-                }
-            )
+            decision = {"name": name, "kind": kind_of(name), "options": list(options)}
+            found.append(decision | {"weights": weights, "of": [name]})
     for kind in shared_kinds:
         group = [each for each in found if each["kind"] == kind]
         means = [np.mean(each, axis=0) for each in zip(*(d["weights"] for d in group), strict=True)]
@@ -63,16 +51,12 @@ def trajectories(
             if all(abs(w - m).max() < _ALIKE for w, m in zip(d["weights"], means, strict=True))
         ]
         if len(alike) > 1:
-            shared = group[0] | {
-                "name": f"{kind}, shared by {len(alike)} nodes",
-                "weights": means,
-                "of": alike,
-            }
+            name = f"{kind}, shared by {len(alike)} nodes"
+            shared = group[0] | {"name": name, "weights": means, "of": alike}
             found = [*(each for each in found if each["name"] not in alike), shared]
     for each in found:  # The total variation distance from the start, averaged over the seeds.
-        each["moved"] = round(
-            float(np.mean([abs(w[-1] - w[0]).sum() / 2 for w in each["weights"]])), 3
-        )
+        distances = [abs(w[-1] - w[0]).sum() / 2 for w in each["weights"]]
+        each["moved"] = round(float(np.mean(distances)), 3)
         each["weights"] = [w.round(3).tolist() for w in each["weights"]]
     return sorted(found, key=lambda each: -each["moved"])
 
@@ -81,20 +65,10 @@ def alpha_page(title: str, folders: Mapping[str, Path]) -> str:
     """A run from before the start was kept is shown against its first epoch."""
     runs = []
     for name, folder in folders.items():
-        table, extra = (
-            read_alpha(folder),
-            read_json(folder / START) if (folder / START).exists() else {},
-        )
-        decisions = trajectories(table, extra.get("start", {}), extra.get("shared_kinds", ()))
+        table = read_alpha(folder)
+        extra = read_json(folder / START) if (folder / START).exists() else {}
+        decisions = trajectories(table, extra.pop("start", {}), extra.pop("shared_kinds", ()))
         seeds = sorted(table.seed.unique().tolist())
-        runs.append(
-            {
-                "name": name,
-                "seeds": seeds,
-                "decisions": decisions,
-                "step": extra.get("step", "epoch"),
-                "seed": extra.get("seed", seeds[0]),
-                "note": extra.get("note", ""),
-            }
-        )
+        usual = {"step": "epoch", "seed": seeds[0], "note": ""}
+        runs.append(usual | extra | {"name": name, "seeds": seeds, "decisions": decisions})
     return render("alpha.html", title=title, runs=runs)

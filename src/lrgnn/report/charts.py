@@ -6,7 +6,7 @@ from collections import defaultdict
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lrgnn.report.comparison import Comparison, Run
+from lrgnn.report.comparison import Comparison, Entry
 from lrgnn.report.paired import critical_difference
 from lrgnn.report.plots import BLUE, literal, to_png
 from lrgnn.report.text import unit
@@ -16,7 +16,7 @@ _COLUMNS = 3
 
 def draw_comparison(comparison: Comparison) -> bytes:
     """Lines against depth if every method comes in several depths, or else a dot for each."""
-    families: dict[str, list[dict[str, Run]]] = defaultdict(list)
+    families: dict[str, list[dict[str, Entry]]] = defaultdict(list)
     for method, row in comparison.rows.items():
         run = next(iter(row.values()))
         families[method.replace(f"(L{run.settings['model.layers']})", "", 1)].append(row)
@@ -39,7 +39,7 @@ def draw_comparison(comparison: Comparison) -> bytes:
     return to_png(figure)
 
 
-def _draw_depths(axes: Axes, families: dict[str, list[Run]], label: str) -> None:
+def _draw_depths(axes: Axes, families: dict[str, list[Entry]], label: str) -> None:
     measured = any(run.distance is not None for runs in families.values() for run in runs)
     distances = axes.twinx() if measured else None
     for name, runs in families.items():
@@ -67,7 +67,7 @@ def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, named: bool)
     axes.grid(color="#e7eaed")
 
 
-def _scaled(run: Run, statistic: str) -> float:
+def _scaled(run: Entry, statistic: str) -> float:
     return run.test[statistic] * (100 if unit(run.metric) else 1)
 
 

@@ -22,7 +22,9 @@ _SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size", "mod
 
 
 @dataclass(frozen=True)
-class Run:
+class Entry:
+    """A finished run, as a table needs it."""
+
     name: str
     folder: Path
     model: str
@@ -45,7 +47,7 @@ class Run:
     search_seconds: float
     seconds: float
     hand_made: str  # any baselines that took the found network's place, in words
-    pooled: Sequence["Run"] = ()  # the runs that this one is the mean of, if several
+    pooled: Sequence["Entry"] = ()  # the runs that this one is the mean of, if several
 
     @classmethod
     def from_result(cls, name: str, folder: Path, result: Mapping[str, Any]) -> Self:
@@ -89,8 +91,8 @@ class Comparison:
     repetition: str
     budget: str
     datasets: list[str]
-    rows: dict[str, dict[str, Run]]  # method -> dataset -> run
-    seeds: dict[str, dict[str, list[Run]]]  # dataset -> method -> runs that differ in seed alone
+    rows: dict[str, dict[str, Entry]]  # method -> dataset -> run
+    seeds: dict[str, dict[str, list[Entry]]]  # dataset -> method -> runs that differ in seed alone
 
     def pooled(self) -> Self:
         """With one row for the runs of a method that differ in their seed alone."""
@@ -146,7 +148,7 @@ class Comparison:
         return fmean(ranks) if ranks else None
 
 
-def _mean_of(runs: Sequence[Run]) -> Run:
+def _mean_of(runs: Sequence[Entry]) -> Entry:
     if len(runs) == 1:
         return runs[0]
     scores, hand_made = (
@@ -167,19 +169,19 @@ def _mean_of(runs: Sequence[Run]) -> Run:
     )
 
 
-def compare(runs: Sequence[Run]) -> list[Comparison]:
+def compare(runs: Sequence[Entry]) -> list[Comparison]:
     groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, *run.effort.values()))
     return [_comparison(group) for group in groups]
 
 
-def _comparison(runs: list[Run]) -> Comparison:
+def _comparison(runs: list[Entry]) -> Comparison:
     # Models differ in many settings by their nature, which their names already say.
     keys = {
         group[0].model: _distinguishing_keys(group) for group in _group(runs, lambda r: r.model)
     }
     versions = Counter(dataset for dataset, _ in {(run.dataset, run.fingerprint) for run in runs})
-    rows: dict[str, dict[str, Run]] = defaultdict(dict)
-    seeds: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    rows: dict[str, dict[str, Entry]] = defaultdict(dict)
+    seeds: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         dataset = run.dataset + (f" ({run.fingerprint[:6]})" if versions[run.dataset] > 1 else "")
         differences = [
@@ -212,7 +214,7 @@ def _numbers_in_order(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(6), name)
 
 
-def _distinguishing_keys(runs: list[Run]) -> list[str]:
+def _distinguishing_keys(runs: list[Entry]) -> list[str]:
     def varies(key: str) -> bool:
         """Beyond what the dataset, or the name of the search, already implies."""
         if key == "train.ensemble" and any(run.members for run in runs):
@@ -240,7 +242,7 @@ def _distinguishing_keys(runs: list[Run]) -> list[str]:
     ]
 
 
-def _group(runs: Sequence[Run], key: Callable[[Run], Hashable]) -> list[list[Run]]:
+def _group(runs: Sequence[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:
     groups = defaultdict(list)
     for run in runs:
         groups[key(run)].append(run)

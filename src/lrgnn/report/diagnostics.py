@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn import metrics
 
+from lrgnn.core.metrics import Answers
 from lrgnn.core.task import Classification, MultiLabel, Regression
-from lrgnn.report.assessment import margins_and_truth
 from lrgnn.report.plots import BLUE, literal, to_png
 from lrgnn.report.tested import TestedFold
 
@@ -21,28 +20,26 @@ def draw_predictions(folds: Sequence[TestedFold]) -> bytes:
     """All folds together; of seeds that share a test set, the first."""
     shared = len(folds) > 1 and np.array_equal(folds[0].examples, folds[1].examples)
     folds, task = folds[:1] if shared else folds, folds[0].task
-    logits, targets = torch.cat([f.logits for f in folds]), torch.cat([f.targets for f in folds])
+    _, *parts = zip(*(fold.answers for fold in folds), strict=True)
+    answers = Answers(task.kind, *map(np.concatenate, parts))
     count = min(task.outputs, _MAX_PANELS) if isinstance(task, Regression) else 2
     columns, rows = min(count, _COLUMNS), math.ceil(count / _COLUMNS)
     figure = Figure(figsize=(4.8 * columns, 4.3 * rows), layout="constrained")
     panels = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     if isinstance(task, Regression):
-        predicted = torch.cat(
-            [f.task.in_units(f.logits) for f in folds if isinstance(f.task, Regression)]
-        )
-        for axes, name, truth, values in zip(
-            panels, task.names, targets.T, predicted.T, strict=False
+        for axes, *parts in zip(
+            panels, task.names, answers.truth.T, answers.predicted.T, strict=False
         ):
-            _draw_parity(axes, literal(name), truth.numpy(), values.numpy())
+            _draw_parity(axes, *parts)
         return to_png(figure)
-    margins, truth = margins_and_truth(task, logits, targets)
+    (margins, truth), said = answers.questions(), answers.decisions()
     names = task.names if isinstance(task, MultiLabel) else task.classes[-len(truth.T) :]
     _draw_roc(panels[0], names, margins, truth)
     if isinstance(task, Classification):
-        _draw_confusion(panels[1], task.classes, targets.numpy(), logits.argmax(dim=1).numpy())
+        _draw_confusion(panels[1], task.classes, answers.truth.argmax(axis=1), said.argmax(axis=1))
     else:
         known = np.isfinite(truth)
-        _draw_confusion(panels[1], ("negative", "positive"), truth[known] == 1, margins[known] > 0)
+        _draw_confusion(panels[1], ("negative", "positive"), truth[known] == 1, said[known])
         panels[1].set_title("confusion, over all labels")
     return to_png(figure)
 
@@ -51,7 +48,7 @@ def _draw_parity(axes: Axes, name: str, truth: np.ndarray, predicted: np.ndarray
     axes.scatter(truth, predicted, s=12, color=BLUE, alpha=0.6, linewidths=0)
     ends = min(*axes.get_xlim(), *axes.get_ylim()), max(*axes.get_xlim(), *axes.get_ylim())
     axes.plot(ends, ends, color="grey", linewidth=1)
-    axes.set(xlim=ends, ylim=ends, xlabel="true", ylabel="predicted", title=name[:50])
+    axes.set(xlim=ends, ylim=ends, xlabel="true", ylabel="predicted", title=literal(name[:50]))
 
 
 def _draw_roc(axes: Axes, names: Sequence[str], margins: np.ndarray, truth: np.ndarray) -> None:
@@ -68,9 +65,8 @@ def _draw_roc(axes: Axes, names: Sequence[str], margins: np.ndarray, truth: np.n
 def _draw_confusion(
     axes: Axes, classes: Sequence[str], truth: np.ndarray, predicted: np.ndarray
 ) -> None:
-    counts = metrics.confusion_matrix(
-        truth.astype(int), predicted.astype(int), labels=range(len(classes))
-    )
+    pair = truth.astype(int), predicted.astype(int)
+    counts = metrics.confusion_matrix(*pair, labels=range(len(classes)))
     shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     axes.set(xlabel="predicted", ylabel="true", title="confusion")

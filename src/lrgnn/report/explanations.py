@@ -1,6 +1,5 @@
 """Each node's contribution to a prediction, as a page of pictures and as a table."""
 
-import base64
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -66,7 +65,7 @@ def write_explanations(
             if str(k).startswith(f"{prefix}_") or k == "similarity"
         ]
         card |= {
-            "picture": base64.b64encode(draw(colours)).decode(),
+            "picture": draw(colours),
             "predicted": [(name, short(value)) for name, value in predicted[:6]],
             "target": target,
             "strongest": ", ".join(f"{atoms[n]}{names[n]} ({values[n]:+.2g})" for n in strongest),

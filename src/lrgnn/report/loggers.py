@@ -1,7 +1,7 @@
 """A run's scalars, sent to one Lightning logger. Every logger gets the same ones."""
 
 import importlib.util
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,9 +12,11 @@ from pytorch_lightning.loggers import CSVLogger, Logger, TensorBoardLogger
 from lrgnn.config.schema import Config, flatten
 from lrgnn.config.settings import LoggerConfig
 from lrgnn.core.errors import UserError, first_line
-from lrgnn.core.space import Weights
 from lrgnn.core.specs import TARGET, blamed_on, instantiate, resolve
-from lrgnn.report.listener import Listener, Rows
+from lrgnn.report.alpha_page import kind_of
+from lrgnn.search.history import Epoch, alpha_rows
+from lrgnn.train.learner import Row
+from lrgnn.train.store import as_logged
 
 
 @dataclass(frozen=True)
@@ -47,78 +49,82 @@ def check_logger(settings: LoggerConfig) -> None:
         raise UserError("logger=tensorboard needs: pip install '.[tensorboard]' in the checkout.")
 
 
-@contextmanager
-def opened_logger(
-    config: Config, run_id: str, name: str, group: str | None, say: Callable[[str], None]
-) -> Iterator[Listener]:
-    """No logger can cost a result: one that fails is named, and the run goes on without it."""
-    spec, scalars = config.logger.spec, _Scalars(config.logger.name, say)
-    if config.logger.is_outside and spec[TARGET]:
-        with blamed_on(f"logger.{TARGET}={spec[TARGET]}"):
-            if not isinstance(logger := instantiate(spec), Logger):
-                raise UserError("it is not a pytorch_lightning.loggers.Logger.")
-            scalars.logger = logger
-    with scalars.guarded():
-        if spec[TARGET]:
-            scalars.logger = scalars.logger or instantiate(
-                spec, LoggedRun(config, run_id, name, group, say)
-            )
-            scalars.logger.log_hyperparams(flatten(config.decisive()))
-    status = "failed"
-    try:
-        yield scalars
-        status = "success"
-    finally:
-        scalars.close(status)
+class Tracker:
+    """No logger can cost a result: a call that fails is named, and the run goes on without it.
 
+    lrgnn's own loggers may also have the methods `search_ended` and `ended`.
+    """
 
-class _Scalars(Listener):
-    def __init__(self, name: str, say: Callable[[str], None]) -> None:
-        self.logger: Any = None
-        self._name, self._say, self._failed = name, say, False
-        self._sent: Counter[str] = Counter()  # series -> epochs
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._logger: Any = None
+        self._say, self._name, self._has_failed = say, "", False
+        self._histories: defaultdict[int, list[Epoch]] = defaultdict(list)
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def opened(self, config: Config, run_id: str, name: str, group: str | None) -> Iterator[None]:
+        spec, self._name, status = config.logger.spec, config.logger.name, "failed"
+        if config.logger.is_outside and spec[TARGET]:
+            with blamed_on(f"logger.{TARGET}={spec[TARGET]}"):
+                if not isinstance(logger := instantiate(spec), Logger):
+                    raise UserError("it is not a pytorch_lightning.loggers.Logger.")
+                self._logger = logger
+        elif spec[TARGET]:
+            with self._guarded():
+                self._logger = instantiate(spec, LoggedRun(config, run_id, name, group, self._say))
+        self._call("log_hyperparams", flatten(config.decisive()))
         try:
             yield
-        except Exception as error:
-            if not self._failed:
-                self._say(
-                    f"Note: logger={self._name} failed, and the run goes on: {first_line(error)}"
-                )
-            self._failed = True
+            status = "success"
+        finally:
+            self._call("finalize", status)
 
-    def logged(self, series: str, rows: Rows) -> None:
-        if self.logger is None or self._failed or len(rows) <= self._sent[series]:
-            return
-        with self.guarded():
-            for epoch, row in list(enumerate(rows, start=1))[self._sent[series] :]:
-                named = {k[1:] if k[0] == "/" else f"{series}/{k}": v for k, v in row.items()}
-                self.logger.log_metrics({f"{series}/epoch": epoch} | named, step=epoch)
-            self._sent[series] = len(rows)
+    def trained(self, series: str, rows: Sequence[Row], known: int) -> None:
+        """Further epochs of one fit, after so many `known` ones."""
+        for number, row in enumerate(rows, start=known + 1):
+            self._call("log_metrics", _in_series(series, number, row), step=number)
 
-    def search_began(self, start: Weights, shared_kinds: Sequence[str]) -> None:
-        if isinstance(self.logger, Listener):
-            self.logger.search_began(start, shared_kinds)
+    def searched(self, seed: int, epochs: Sequence[Epoch]) -> None:
+        """Further epochs of one search seed."""
+        for epoch in epochs:
+            (history := self._histories[seed]).append(epoch)
+            scalars = epoch.metrics | as_logged(epoch.metrics)
+            scalars = _in_series(f"search_seed{seed}", len(history), scalars)
+            for _, _, decision, option, weight in alpha_rows(seed, [epoch]):
+                if len(epoch.weights[decision]) > 1:
+                    scalars[alpha_key(seed, decision, option)] = weight
+            self._call("log_metrics", scalars, step=len(history))
 
-    def pictured(self, pictures: Mapping[str, bytes]) -> None:
-        if isinstance(self.logger, Listener) and not self._failed:
-            with self.guarded():
-                self.logger.pictured(pictures)
+    def search_ended(self, histories: Sequence[list[Epoch]], pictures: Mapping[str, bytes]) -> None:
+        for seed, history in enumerate(histories):
+            self.searched(seed, history[len(self._histories[seed]) :])
+        self._call("search_ended", pictures)
 
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None:
-        if self.logger is None or self._failed:
-            return
         summary = {"depth": result["depth"], "seconds": result["seconds"]["total"]}
         for part in {"validation", "test"} & result.keys():
             summary |= {f"{part}/{name}": result[part][name] for name in ("mean", "std")}
-        with self.guarded():
-            self.logger.log_metrics(summary, step=0)
-            if isinstance(self.logger, Listener):
-                self.logger.ended(result, pictures)
+        self._call("log_metrics", summary, step=0)
+        self._call("ended", result, pictures)
 
-    def close(self, status: str) -> None:
-        with self.guarded():
-            if self.logger is not None:
-                self.logger.finalize(status)
+    def _call(self, method: str, *args: Any, **kwargs: Any) -> None:
+        if hasattr(self._logger, method):
+            with self._guarded():
+                getattr(self._logger, method)(*args, **kwargs)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not self._has_failed:
+                reason = first_line(error)
+                self._say(f"Note: logger={self._name} failed, and the run goes on: {reason}")
+            self._has_failed = True
+
+
+def alpha_key(seed: int, decision: str, option: str) -> str:
+    return f"alpha_seed{seed}_{kind_of(decision)}/{decision}_{option}"
+
+
+def _in_series(series: str, epoch: int, scalars: Row) -> Row:
+    return {f"{series}/{name}": value for name, value in ({"epoch": epoch} | scalars).items()}

@@ -1,12 +1,11 @@
 """How a model shows itself in a notebook."""
 
-import base64
 import html
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lrgnn.report.text import mean_and_deviation, unit
+from lrgnn.report.text import embedded, mean_and_deviation, unit
 
 
 class DrawnArchitecture(dict[str, Any]):
@@ -27,12 +26,7 @@ def headline(result: Mapping[str, Any]) -> str:
 
 
 def notebook_view(folder: Path, title: str) -> str:
-    pictures = [
-        path for name in ("architecture", "alpha") if (path := folder / f"{name}.png").exists()
-    ]
-    images = (
-        f'<img alt="{path.stem}" style="max-width:100%" '
-        f'src="data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}">'
-        for path in pictures
-    )
+    paths = filter(Path.exists, (folder / "architecture.png", folder / "alpha.png"))
+    image = '<img alt="{}" style="max-width:100%" src="{}">'
+    images = (image.format(path.stem, embedded(path.read_bytes())) for path in paths)
     return "<br>".join([f"<b>{html.escape(title)}</b>", *images])

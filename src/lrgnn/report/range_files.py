@@ -1,6 +1,5 @@
 """The picture and the page of command=range."""
 
-import base64
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -23,22 +22,14 @@ def range_in_words(result: Mapping[str, Any]) -> str:
 
 def write_range_files(folder: Path, result: Mapping[str, Any]) -> None:
     found, figure = result["range"], Figure(figsize=(6, 3.6), layout="constrained")
-    depths, means, intervals = (
-        [each[k] for each in found["scores"]] for k in ("depth", "mean", "interval")
-    )
+    depths, means, intervals, _ = zip(*(each.values() for each in found["scores"]), strict=True)
     axes = figure.add_subplot(title=literal(result["dataset"]["name"]), xticks=depths)
     axes.fill_between(depths, *np.array(intervals).T, color=BLUE, alpha=0.2, label="95% interval")
     axes.plot(depths, means, "o-", color=BLUE, label=f"chain of {found['aggregator'].upper()}")
-    axes.axvline(
-        found["depth"], color=RED, linestyle="--", label=f"depth {found['depth']} suffices"
-    )
+    enough = found["depth"]
+    axes.axvline(enough, color=RED, linestyle="--", label=f"depth {enough} suffices")
     axes.set(xlabel="depth", ylabel=f"validation {result['metric']}")
     axes.legend(fontsize=8)
     write_picture(folder / "range.png", picture := to_png(figure))
-    page = render(
-        "range.html",
-        result=result,
-        verdict=range_in_words(result),
-        picture=base64.b64encode(picture).decode(),
-    )
+    page = render("range.html", result=result, verdict=range_in_words(result), picture=picture)
     write_atomically(folder / "report.html", page)

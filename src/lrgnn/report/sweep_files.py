@@ -15,7 +15,7 @@ from lrgnn.core.errors import UserError
 from lrgnn.core.files import write_atomically
 from lrgnn.report.alpha_page import alpha_page
 from lrgnn.report.charts import draw_comparison, draw_ranks
-from lrgnn.report.comparison import Comparison, Run, compare
+from lrgnn.report.comparison import Comparison, Entry, compare
 from lrgnn.report.plots import write_picture
 from lrgnn.report.tables import (
     ReportTable,
@@ -32,7 +32,7 @@ CHARTS = "report_chart*.p[nd][gf]"
 
 @dataclass
 class Gathered:
-    runs: list[Run] = field(default_factory=list)  # with a test score
+    runs: list[Entry] = field(default_factory=list)  # with a test score
     datasets: list[Mapping[str, Any]] = field(default_factory=list)  # from command=describe
     drawings: dict[str, Path] = field(default_factory=dict)  # run -> its architecture.png
     searches: dict[str, Path] = field(default_factory=dict)  # run -> its folder, if it has alpha

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from lrgnn.core.metrics import sign
-from lrgnn.report.comparison import Comparison, Run
+from lrgnn.report.comparison import Comparison, Entry
 from lrgnn.report.paired import difference, holm
 from lrgnn.report.text import duration, mean_and_deviation, mean_and_range, shown
 
@@ -55,18 +55,18 @@ def score_table(comparison: Comparison) -> ReportTable:
 def side_tables(comparison: Comparison) -> list[ReportTable]:
     """What only some runs measure: the paper's Table 3, and the distances of its Figure 4."""
 
-    def search(run: Run) -> str | None:
+    def search(run: Entry) -> str | None:
         if run.supernet_parameters is None:
             return None
         return f"{run.supernet_parameters / 1e6:.2f} M / {duration(run.search_seconds)}"
 
-    def distance(run: Run) -> str | None:
+    def distance(run: Entry) -> str | None:
         return None if run.distance is None else f"{run.distance:.3f}"
 
-    def agreement(run: Run) -> str | None:
+    def agreement(run: Entry) -> str | None:
         return None if run.rank_correlation is None else f"{run.rank_correlation:.2f}"
 
-    def single(run: Run) -> str | None:
+    def single(run: Entry) -> str | None:
         return mean_and_range(run.members, run.metric) if run.members else None
 
     tables = [
@@ -83,7 +83,7 @@ def side_tables(comparison: Comparison) -> list[ReportTable]:
 
 
 def seed_table(comparison: Comparison) -> ReportTable:
-    def spread(run: Run) -> str | None:
+    def spread(run: Entry) -> str | None:
         if not run.pooled:
             return None
         search = duration(fmean(each.search_seconds for each in run.pooled))
@@ -119,7 +119,7 @@ def reference_table(comparison: Comparison, reference: str | None) -> ReportTabl
                 found[id(pair[0])] = difference(ours, theirs)
     adjusted = dict(zip(found, holm([each.p for each in found.values()]), strict=True))
 
-    def cell(run: Run) -> str | None:
+    def cell(run: Entry) -> str | None:
         if (gap := found.get(id(run))) is None:
             return None
         p = "p < 0.001" if adjusted[id(run)] < 0.001 else f"p = {adjusted[id(run)]:.3f}"
@@ -154,7 +154,9 @@ def dataset_table(results: Sequence[Mapping[str, Any]]) -> ReportTable:
     )
 
 
-def _by_run(comparison: Comparison, caption: str, show: Callable[[Run], str | None]) -> ReportTable:
+def _by_run(
+    comparison: Comparison, caption: str, show: Callable[[Entry], str | None]
+) -> ReportTable:
     """Methods down and datasets across, without the methods that have nothing to show."""
     rows: list[list[str]] = []
     folders = {}

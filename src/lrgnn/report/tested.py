@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from lrgnn.core.metrics import Answers
 from lrgnn.core.task import Classification, MultiLabel, Predictions, Regression, Task
 from lrgnn.data.conform import count_unseen
 from lrgnn.data.graphs import Graphs, Indices
@@ -37,6 +38,10 @@ class TestedFold:
         unseen = count_unseen(graphs, schema, schema.nodes, schema.edges)[test]
         truth = torch.from_numpy(targets[test])
         return cls(number, schema.task, test, logits, truth, targets[train], unseen)
+
+    @property
+    def answers(self) -> Answers:
+        return self.task.answers(self.logits, self.targets)
 
 
 def tested_table(graphs: Graphs, folds: Sequence[TestedFold]) -> tuple[pd.DataFrame, pd.DataFrame]:

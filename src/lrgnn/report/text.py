@@ -1,5 +1,7 @@
 """Words and numbers as every report shows them, and the templates that hold them."""
 
+import base64
+import inspect
 import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -218,6 +220,11 @@ def markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
 
 
+def embedded(png: bytes) -> str:
+    """As the source of an image in a page."""
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
 def spreadsheet(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running text as a formula. Numbers are safe."""
     risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
@@ -233,23 +240,7 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for function in (
-        unit,
-        assessment,
-        contest,
-        trustworthiness,
-        decided,
-        early_ends,
-        cautions,
-        repetition,
-        shown,
-        mean_and_deviation,
-        mean_and_range,
-        duration,
-        size,
-        short,
-        latex,
-        markdown,
-    ):
-        environment.filters[function.__name__] = function
+    # Every public function of this module is a filter.
+    public = {name: each for name, each in globals().items() if name[0] != "_"}
+    environment.filters |= {name: each for name, each in public.items() if inspect.isfunction(each)}
     return environment.get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)

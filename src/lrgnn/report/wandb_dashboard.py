@@ -8,8 +8,7 @@ from typing import Any
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.files import write_atomically
-from lrgnn.report.wandb_alpha import CHARTS
-from lrgnn.report.wandb_logger import wandb_mode
+from lrgnn.report.wandb_logger import MOVEMENT, wandb_mode
 
 
 def save_dashboard(config: Config) -> None:
@@ -27,22 +26,11 @@ def save_dashboard(config: Config) -> None:
         keys: Any = [f"{series}/{name}" for name in names]
         return panels.LinePlot(title=f"{series}: {', '.join(names)}", x=f"{series}/epoch", y=keys)
 
-    charts = [
-        panels.CustomChart(
-            {"summaryTable": {"tableKey": f"{key}_table"}}, spec, fields, {"title": title}
-        )
-        for key, (spec, fields, title) in CHARTS.items()
-    ]
+    chart = panels.CustomChart({"summaryTable": {"tableKey": "alpha/movement_table"}}, *MOVEMENT)
     pictures = "alpha/page", "pictures/connections", "pictures/architecture"
-    moved = "moved_connection", "moved_merge", "moved_readout"
     sections: dict[str, list[Any]] = {
-        "Architecture weights": [
-            *charts,
-            *(panels.MediaBrowser(media_keys=[key]) for key in pictures),
-        ],
-        "Search": [
-            lines(seed, *names) for names in (moved, ["entropy"], ["val/score"]) for seed in seeds
-        ],
+        "Architecture weights": [chart, *(panels.MediaBrowser(media_keys=[k]) for k in pictures)],
+        "Search": [lines(seed, name) for name in ("entropy", "val/score") for seed in seeds],
         "Results": [
             panels.BarPlot(metrics=["test/mean", "validation/mean"]),
             panels.ScatterPlot(

@@ -2,8 +2,7 @@
 
 import io
 import os
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,18 @@ from PIL import Image
 from pytorch_lightning.loggers import Logger
 
 from lrgnn.core.errors import first_line
-from lrgnn.core.space import Weights
-from lrgnn.report.listener import Listener
+from lrgnn.core.files import read_json
+from lrgnn.report.alpha_page import START, read_alpha, trajectories
 from lrgnn.report.loggers import LoggedRun
 from lrgnn.report.text import contest, decided
-from lrgnn.report.wandb_alpha import AlphaPanels
 
-_CONNECT_SECONDS, _FINISH_SECONDS, _CHART_SECONDS = 20, 60, 15
+_CONNECT_SECONDS, _FINISH_SECONDS = 20, 60
+_BARS, _MAX_ROWS = 25, 200_000  # W&B refuses a longer table.
+# W&B's preset chart, its fields, and its title
+MOVEMENT = "wandb/bar/v0", {"label": "decision", "value": "moved"}, {"title": "How far each moved"}
 
 
-class WandbLogger(Logger, Listener):
+class WandbLogger(Logger):
     """Unlike Lightning's, it gives each fit an axis of its own, since fits run side by side."""
 
     name, version = "wandb", 0
@@ -56,7 +57,7 @@ class WandbLogger(Logger, Listener):
         except (wandb.Error, OSError) as error:
             run.say(f"W&B is logging offline: {first_line(error)}")
             self._run = start("offline", f"{run.id}-offline")  # A failed start keeps its id.
-        self._folder, self._alpha, self._charted = folder, AlphaPanels({}, ()), 0.0
+        self._folder = folder
         self._pictured: set[str] = set()
         self._held: dict[str, int] = {}  # axis -> the epochs that an earlier attempt sent
 
@@ -80,31 +81,36 @@ class WandbLogger(Logger, Listener):
                     f"{panels}*", step_metric=axis, hidden=panels != series or not is_shown
                 )
             self._held[axis] = self._run.summary.get(axis, 0)
-        moved = self._alpha.add(metrics)
         if step > self._held[axis]:
-            self._run.log({**metrics, **moved})
-        if self._alpha.is_stale and time.monotonic() - self._charted > _CHART_SECONDS:
-            self._run.log(self._alpha.charts())
-            self._charted = time.monotonic()
+            self._run.log(dict(metrics))
 
-    def search_began(self, start: Weights, shared_kinds: Sequence[str]) -> None:
-        self._alpha = AlphaPanels(start, shared_kinds)
+    def search_ended(self, pictures: Mapping[str, bytes]) -> None:
+        import wandb
 
-    def pictured(self, pictures: Mapping[str, bytes]) -> None:
+        self._log_pictures(pictures)
+        page = wandb.Html((self._folder / "alpha.html").read_text("utf-8"), inject=False)
+        table, extra = read_alpha(self._folder), read_json(self._folder / START)
+        found = trajectories(table, extra["start"], extra["shared_kinds"])[:_BARS]
+        bars = wandb.Table(["decision", "moved"], [[each["name"], each["moved"]] for each in found])
+        table = table.query("option != 'off'")
+        start = [extra["start"][d][o] for d, o in zip(table.decision, table.option, strict=True)]
+        # Of a long search, every few epochs and the last.
+        kept = (table.epoch.max() - table.epoch) % (1 + 2 * len(table) // _MAX_ROWS) == 0
+        rows = wandb.Table(dataframe=table.assign(start=start)[kept])
+        movement = wandb.plot_table(MOVEMENT[0], bars, *MOVEMENT[1:])
+        self._run.log({"alpha/movement": movement, "alpha/page": page, "alpha/table": rows})
+
+    def _log_pictures(self, pictures: Mapping[str, bytes]) -> None:
         import wandb
 
         new = {k: Image.open(io.BytesIO(v)) for k, v in pictures.items() if k not in self._pictured}
         self._run.log({f"pictures/{name}": wandb.Image(image) for name, image in new.items()})
         self._pictured |= set(new)
-        if "alpha" in new:  # The search is over.
-            page = wandb.Html((self._folder / "alpha.html").read_text("utf-8"), inject=False)
-            table = wandb.Table(dataframe=self._alpha.table())
-            self._run.log({**self._alpha.charts(), "alpha/page": page, "alpha/table": table})
 
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None:
         import wandb
 
-        self.pictured(pictures)
+        self._log_pictures(pictures)
         self._run.summary.update({"search": " ".join([*decided(result), *contest(result)])})
         tables = {"candidates": result["candidates"], "trials": result["trials"]}
         if "test" in result:

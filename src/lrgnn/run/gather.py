@@ -2,15 +2,20 @@
 
 from pathlib import Path
 
+from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
-from lrgnn.report.comparison import Run
+from lrgnn.report.comparison import Entry
 from lrgnn.report.sweep_files import CHARTS, Gathered, write_sweep_files
 from lrgnn.report.terminal import Display
 from lrgnn.report.text import substitution
 from lrgnn.run.sweep import Sweep
 
 _OURS = ".report.json"  # marks a folder whose report files may be replaced
+
+
+def report_on_input(config: Config) -> None:
+    report(Path(str(config.input)).expanduser(), Path(config.out), config.reference)
 
 
 def report(source: Path, out: Path, reference: str | None = None) -> None:
@@ -65,7 +70,7 @@ def _gather(source: Path) -> Gathered:
             if "diameter" in result:
                 gathered.datasets.append(result)
             elif "test" in result:
-                gathered.runs.append(Run.from_result(name, folder, result))
+                gathered.runs.append(Entry.from_result(name, folder, result))
             elif "range" in result:
                 problems[name] = f"command=range: depth {result['range']['depth']} suffices"
             else:

@@ -24,9 +24,11 @@ from lrgnn.data.repeats import find_repeats
 from lrgnn.data.splits import check_targets, make_protocol
 from lrgnn.data.weights import weighted
 from lrgnn.models.saved import Description
+from lrgnn.report.terminal import Display
 from lrgnn.run.checkpoints import started_from
-from lrgnn.run.folder import RunFolder
-from lrgnn.run.setup import Setup
+from lrgnn.run.folder import WHOLE, RunFolder
+from lrgnn.run.monitor import Monitor
+from lrgnn.run.prepared import Invocation, Run
 from lrgnn.run.splitting import choose_splits
 from lrgnn.search.strategy import make_strategy
 from lrgnn.train.executor import Executor
@@ -38,8 +40,11 @@ Reader = Callable[[DatasetConfig], Graphs]
 
 
 def prepare(
-    config: Config, cores: int, read: Reader | None = None, saved: Description | None = None
-) -> Setup:
+    config: Config,
+    invocation: Invocation,
+    read: Reader | None = None,
+    saved: Description | None = None,
+) -> Run:
     """Build the learner, read and split the data, and try the user's own parts on a few graphs.
 
     Args:
@@ -56,29 +61,32 @@ def prepare(
     network = learner.network_learner
     strategy = make_strategy(config.search) if network and network.needs_search else None
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
-    with limited_to(cores):
+    with limited_to(invocation.cores):
         graphs = load_dataset(config.dataset, read(config.dataset) if read else None)
     # Repeats are found with every feature, so that each model gets the same splits.
     graphs = for_learner(replace(graphs, repeats=find_repeats(graphs)), learner)
     trainer = TrainerOptions(config.trainer, config.callbacks)
-    state, executor = RunFolder(Path(config.out)).state, Executor(cores, compute)
-    setup = Setup(config, learner, strategy, trainer, graphs, [], state, executor)
+    parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
+    state, role = RunFolder(Path(config.out)).state, parts.get(config.command, WHOLE)
+    display = Display(invocation.name, not invocation.shares_terminal, invocation.started)
+    monitor = Monitor(state, role, Executor(invocation.cores, compute), display)
+    run = Run(config, invocation, learner, strategy, trainer, graphs, [], monitor)
     if saved:
-        return setup
+        return run
     splits, notes = choose_splits(config, graphs)
-    protocol = make_protocol(config.protocol.name, splits, config.protocol.repeats)
-    setup = replace(setup, protocol=protocol)
-    check_targets(graphs, setup.splits)
-    if config.fold is not None and config.fold not in setup.splits:
-        raise UserError(f"fold={config.fold}: the folds are 0 to {len(setup.splits) - 1}.")
-    notes += _notes_on_choices(setup) + notes_on_unused_keys(config, graphs.example)
+    selections = make_protocol(config.protocol.name, splits, config.protocol.repeats)
+    run = replace(run, selections=selections)
+    check_targets(graphs, run.splits)
+    if config.fold is not None and config.fold not in run.splits:
+        raise UserError(f"fold={config.fold}: the folds are 0 to {len(run.splits) - 1}.")
+    notes += _notes_on_choices(run) + notes_on_unused_keys(config, graphs.example)
     if strategy and config.search.max_parameters:  # Refuse a limit that nothing can meet.
-        setup.problem(0).within_limit(network.space.draw(Random(0)))
+        run.problem(0).within_limit(network.space.draw(Random(0)))
     if network:
         with compute.applied():
-            notes += _check_ops(setup, network) + _notes_on_start(setup, network)
-            setup = _dry_run(setup, network) if _own_parts(config) else setup
-    return replace(setup, graphs=replace(graphs, notes=(*graphs.notes, *notes)))
+            notes += _check_ops(run, network) + _notes_on_start(run, network)
+            run = _dry_run(run, network) if _own_parts(config) else run
+    return replace(run, graphs=replace(graphs, notes=(*graphs.notes, *notes)))
 
 
 def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
@@ -122,10 +130,10 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     return replace(graphs, notes=(*graphs.notes, *notes))
 
 
-def _notes_on_choices(setup: Setup) -> list[str]:
-    config, notes = setup.config, []
+def _notes_on_choices(run: Run) -> list[str]:
+    config, notes = run.config, []
     if config.tune.trials and config.command != "search":
-        for name, distribution in setup.learner.distributions(config.tune).items():
+        for name, distribution in run.learner.distributions(config.tune).items():
             value = f"train.{name}={getattr(config.train, name)}"
             if f"train.{name}" in config.typed:
                 notes.append(
@@ -136,24 +144,24 @@ def _notes_on_choices(setup: Setup) -> list[str]:
     return notes
 
 
-def _notes_on_start(setup: Setup, network: Any) -> list[str]:
+def _notes_on_start(run: Run, network: Any) -> list[str]:
     if not network.start:
         return []
-    graphs = setup.fitted[0].featurized(network.featurizers(), setup.protocol[0].search.train)
+    graphs = run.fitted[0].featurized(network.featurizers(), run.selections[0].search.train)
     left = network.start.load_into(network.build(graphs.schema), graphs.schema)
     anew = f", but anew in {some(left)}" * bool(left)
     return [f"training starts from the checkpoint's weights{anew}"]
 
 
-def _check_ops(setup: Setup, network: Any) -> list[str]:
+def _check_ops(run: Run, network: Any) -> list[str]:
     if not getattr(getattr(network, "space", None), "has_own_ops", False):
         return []
-    config, sizes = setup.config, {setup.config.train.hidden}
-    sizes |= {config.search.hidden} if setup.strategy else set()
+    config, sizes = run.config, {run.config.train.hidden}
+    sizes |= {config.search.hidden} if run.strategy else set()
     sizes |= set(config.tune.hidden) if config.tune.trials else set()
-    store = GraphStore(setup.graphs, setup.executor.compute.device)
-    batch = store.batch(setup.protocol[0].search.train[:_TRIED_EXAMPLES])
-    return network.check_ops(batch, setup.graphs.schema, sorted(sizes))
+    store = GraphStore(run.graphs, run.executor.compute.device)
+    batch = store.batch(run.selections[0].search.train[:_TRIED_EXAMPLES])
+    return network.check_ops(batch, run.graphs.schema, sorted(sizes))
 
 
 def _own_parts(config: Config) -> list[str]:
@@ -169,16 +177,16 @@ def _own_parts(config: Config) -> list[str]:
     return parts + ["search.module"] * ("module" in (config.search.model_extra or {}))
 
 
-def _dry_run(setup: Setup, learner: Any) -> Setup:
+def _dry_run(run: Run, learner: Any) -> Run:
     """A few steps of each kind of fit, which also show which callbacks each can serve."""
-    config, trainer = setup.config, setup.supernet_trainer
-    monitors, fold = trainer.monitors(), setup.protocol[0].search
-    store = GraphStore(setup.fitted[0], setup.executor.compute.device)
+    config, trainer = run.config, run.supernet_trainer
+    monitors, fold = trainer.monitors(), run.selections[0].search
+    store = GraphStore(run.fitted[0], run.executor.compute.device)
     seed_torch(0, store.device)
     with tempfile.TemporaryDirectory() as folder, blamed_on(" or ".join(_own_parts(config))):
         context, logged = FitContext(store, fold, 0, Path(folder)), set[str]()
-        if setup.strategy:
-            trainer, logged = setup.strategy.dry_run(setup.problem(0), context)
+        if run.strategy:
+            trainer, logged = run.strategy.dry_run(run.problem(0), context)
             learner = learner.proposing(learner.space.draw(Random(0)))
         for optimizer in dict.fromkeys([*config.tune.optimizer, config.train.optimizer]):
             fitting, names = learner.with_training(optimizer=optimizer).dry_run(context)
@@ -188,7 +196,7 @@ def _dry_run(setup: Setup, learner: Any) -> Setup:
             raise UserError(
                 f"callbacks.{name} monitors {watched}, which no fit logs. They log {known}."
             )
-    fitting = fitting.proposing(None) if setup.strategy else fitting
+    fitting = fitting.proposing(None) if run.strategy else fitting
     fitting = fitting.with_training(optimizer=config.train.optimizer)
-    learner = setup.learner.with_network_learner(fitting)
-    return replace(setup, learner=learner, supernet_trainer=trainer)
+    learner = run.learner.with_network_learner(fitting)
+    return replace(run, learner=learner, supernet_trainer=trainer)

@@ -6,62 +6,75 @@ from pathlib import Path
 from typing import Any
 
 from lrgnn.config.schema import Config, parse_config
+from lrgnn.config.settings import FOLDS
 from lrgnn.config.stored import resumed, stored_settings
 from lrgnn.config.usage import notes_on_unused_keys
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import MODEL, RESULT, RUN_RECORD, read_json, write_json
+from lrgnn.core.runtime import derive_seed
 from lrgnn.core.task import Classification, Task
 from lrgnn.core.words import counted, some
 from lrgnn.data.readers.tables import plain
+from lrgnn.data.splits import Fold, scorable_folds
+from lrgnn.models.portfolio import Portfolio
 from lrgnn.models.saved import load_model, weights_digest
-from lrgnn.report.terminal import Display
-from lrgnn.run.command import pipeline_of
+from lrgnn.run.auto.pipeline import refit_portfolio
 from lrgnn.run.folder import WHOLE, RunFolder, run_record
-from lrgnn.run.monitor import Monitor
 from lrgnn.run.prepare import prepare
-from lrgnn.run.request import Request
+from lrgnn.run.prepared import Invocation, Run
+from lrgnn.run.stages import save_fits
+from lrgnn.train.store import Fit
 
 _NO_SCORE = "This model has no test score of its own: it has learned from the test examples too."
 
 
-def refit(request: Request) -> None:
-    origin = Path(str(request.config.checkpoint)).expanduser().resolve()
+def refit(asked: Config, invocation: Invocation) -> None:
+    origin = Path(str(asked.checkpoint)).expanduser().resolve()
     origin = origin.parent if origin.name == MODEL and not (origin / MODEL).exists() else origin
-    saved, network = load_model(origin, request.config.trusted, to_train=True)
-    config, record = _settings_of(origin, request.config)
+    saved, network = load_model(origin, asked.trusted, to_train=True)
+    config, record = _settings_of(origin, asked)
     if start := record.get("source", {}).get("checkpoint"):
         _check_start(Path(start), record["settings"]["architecture"], origin)
     config = config.model_copy(update={"checkpoint": start})
-    setup = prepare(config, request.cores, saved=saved)
-    setup = replace(setup, graphs=replace(setup.graphs, own_columns=None))
-    learner, graphs, examples = setup.learner, setup.graphs, len(setup.graphs.labelled)
+    run = prepare(config, invocation, saved=saved)
+    run = replace(run, graphs=replace(run.graphs, own_columns=None))
+    learner, graphs, examples = run.learner, run.graphs, len(run.graphs.labelled)
     _check_task(saved.schema.task, graphs.task, origin)
-    folder, display = RunFolder(Path(config.out)), Display(live=True)
+    notes, say = notes_on_unused_keys(config), run.monitor.display.say
+    if record["data"] != graphs.fingerprint():
+        notes.append(f"this is not the data that {origin} was chosen on")
+    if config.callbacks and learner.epochs:
+        notes.append("a refit trains for all its epochs, without the run's callbacks")
     own = run_record(config, graphs.fingerprint(), f"refit of {weights_digest(origin)}", None)
-    with folder.claimed(WHOLE, own):
-        display.say(
-            f"Training {learner.label} on all {counted(examples, 'example')} of {graphs.name}."
-        )
-        if record["data"] != graphs.fingerprint():
-            display.say(f"Note: this is not the data that {origin} was chosen on.")
-        if config.callbacks and learner.epochs:
-            display.say("Note: a refit trains for all its epochs, without the run's callbacks.")
-        for note in notes_on_unused_keys(config):
-            display.say(f"Note: {note}.")
-        monitor = Monitor(folder.state, WHOLE, setup.executor, [display])
-        with display.progress({"evaluate": 0}), monitor.stage("evaluate"):
-            pipeline_of(config).refit(setup, network)
+    with RunFolder(run.folder).claimed(WHOLE, own):
+        say(f"Training {learner.label} on all {counted(examples, 'example')} of {graphs.name}.")
+        say(*(f"Note: {note}." for note in notes))
+        with run.monitor.stage("evaluate"):
+            refit_portfolio(run, network) if isinstance(learner, Portfolio) else _train_on_all(run)
         result = {
             "dataset": graphs.summary(),
             "method": learner.label,
             "metric": graphs.task.metric,
             "architecture": saved.architecture,
             "refit": {"of": str(origin), "examples": examples, "note": _NO_SCORE},
-            "command": request.command_line,
+            "command": invocation.command_line,
             "config": config.decisive(),
         }
-        write_json(folder.path / RESULT, result)
-    display.say(_NO_SCORE, f"The estimate for it is that of {origin}. Model: {folder.path / MODEL}")
+        write_json(run.folder / RESULT, result)
+    say(_NO_SCORE, f"The estimate for it is that of {origin}. Model: {run.folder / MODEL}")
+
+
+def _train_on_all(run: Run) -> None:
+    rows, fits = run.graphs.labelled, []
+    fold = Fold(rows, scorable_folds(run.graphs, rows, FOLDS)[0].validation)
+    for number in range(run.config.train.ensemble):
+        path = run.stage_folder("evaluate") / f"fold0-member{number}.json"
+        learner = run.learner.member(number).for_refit()
+        seed = derive_seed(run.config.seed, "refit", number)
+        fits.append(Fit(path, learner, run.graphs.fitted_on(rows), fold, seed))
+    if any(result.validation is None for result in run.executor.run(fits)):
+        raise UserError("The training diverged, so there is no refitted model.")
+    save_fits(run.config, fits)
 
 
 def _check_task(learned: Task, given: Task, origin: Path) -> None:

@@ -48,8 +48,7 @@ class Evolution(SupernetStrategy):
         for generation in evolve(problem.space, module.score, scores, *how):
             population = [{"decisions": dict(a), "loss_and_score": s} for a, s in scores.items()]
             write_json(job.path.with_suffix(".population.json"), {"population": population})
-            history.append(generation)
-            job.save_history(history, finished=False)
+            job.record(generation)
 
     def steps(self, problem: SearchProblem) -> list[float]:
         settings, fold = problem.settings, problem.fold
@@ -93,15 +92,11 @@ def evolve(
     for _ in range(settings.rounds + 1):
         for parent in parents or repeat(None, settings.population):
             for _ in range(_TRIES):
-                child = (
-                    space.mutate(parent, settings.mutation, random)
-                    if parent
-                    else space.draw(random)
-                )
+                rate = settings.mutation
+                child = space.mutate(parent, rate, random) if parent else space.draw(random)
                 if child not in seen:
-                    seen[child] = scores[child] = (
-                        scores[child] if child in scores else validate(child)
-                    )
+                    scores[child] = scores[child] if child in scores else validate(child)
+                    seen[child] = scores[child]
                     break
         if not (parents := best_first(seen, sign)[: settings.parents]):
             return

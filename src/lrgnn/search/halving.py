@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
+from lrgnn.core.metrics import is_perfect
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.words import counted
 from lrgnn.search.history import Candidate, Epoch, SearchResult, mean_entropy
@@ -76,7 +77,7 @@ class Halving(Strategy):
             weights = problem.space.shares([each.learner.architecture for each in kept])
             metrics = {"entropy": mean_entropy(weights), "validation_score": alive[0].score or 0.0}
             history.append(Epoch(weights, metrics))
-            if problem.sign > 0 and alive[0].score == 1:  # Nothing can beat it.
+            if is_perfect(problem.graphs.task.metric, alive[0].score):
                 break
             # A deep network starts slowly, so the best of the deepest is never dropped.
             deepest = max(alive, key=lambda each: each.depth)

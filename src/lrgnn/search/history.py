@@ -1,14 +1,15 @@
 """What every strategy leaves behind."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from lrgnn.core.files import read_json, write_json
-from lrgnn.core.space import Architecture, SearchSpace, Weights
-from lrgnn.train.store import STORED_NAMES
+from lrgnn.core.space import Architecture, Weights
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,17 @@ def mean_entropy(weights: Weights) -> float:
     return sum(entropies) / len(entropies)
 
 
-def history_rows(space: SearchSpace, seed: int, history: Sequence[Epoch]) -> list[dict[str, float]]:
-    """For the loggers. A name that starts with / stands outside its seed's section."""
-    spelled = {stored: name for name, stored in STORED_NAMES.items()}
-    return [
-        epoch.metrics
-        | {spelled[name]: value for name, value in epoch.metrics.items() if name in spelled}
-        | {
-            f"/alpha_seed{seed}_{d.kind}/{d.name}_{option}": epoch.weights[d.name][option]
-            for d in space.decisions
-            for option in d.options
-            if len(d.options) > 1 and epoch.weights
-        }
-        for epoch in history
-    ]
+def alpha_rows(seed: int, history: Sequence[Epoch]) -> Iterator[tuple[int, int, str, str, float]]:
+    """The epochs in which a single-path supernet trains have no weights, and are not counted."""
+    for number, weights in enumerate(filter(None, (each.weights for each in history)), start=1):
+        for decision, options in weights.items():
+            yield from ((seed, number, decision, *pair) for pair in options.items())
+
+
+def alpha_table(histories: Sequence[Sequence[Epoch]]) -> pd.DataFrame:
+    """The content of alpha.csv, which the page and the loggers show too."""
+    rows = [row for seed, history in enumerate(histories) for row in alpha_rows(seed, history)]
+    return pd.DataFrame(rows, columns=["seed", "epoch", "decision", "option", "weight"])
 
 
 def save_search(path: Path, result: SearchResult) -> None:

@@ -1,6 +1,7 @@
 """Strategies that train a supernet for each search seed, side by side."""
 
 import io
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -11,13 +12,21 @@ import torch
 from pytorch_lightning.callbacks import LambdaCallback
 
 from lrgnn.config.settings import SearchConfig
-from lrgnn.core.files import check_format, read_json, write_atomically, write_json
+from lrgnn.core.files import (
+    FORMAT,
+    append_line,
+    check_format,
+    read_json,
+    read_lines,
+    write_atomically,
+    write_json,
+)
 from lrgnn.core.runtime import Compute, derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.core.specs import Spec
 from lrgnn.core.words import counted
 from lrgnn.data.batching import GraphStore
-from lrgnn.search.history import Epoch, history_rows
+from lrgnn.search.history import Epoch
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import Strategy
 from lrgnn.search.weight_sharing import SupernetModule
@@ -86,7 +95,7 @@ class SupernetJob:
 
     @property
     def files(self) -> Sequence[Path]:
-        return [self.path]
+        return self.path, self.path.with_suffix(".progress")
 
     @property
     def number(self) -> int:
@@ -94,25 +103,27 @@ class SupernetJob:
         return self.problem.selection * self.problem.settings.seeds + self.index
 
     @property
-    def series(self) -> str:
-        return f"search_seed{self.number}"
-
-    @property
     def diverged(self) -> bool:
         saved = read_json(self.path)
         return saved.get("diverged", len(saved["history"]) < self.problem.settings.epochs)
 
-    def history(self) -> list[Epoch]:
-        saved = read_json(self.path)["history"] if self.path.exists() else []
-        return [Epoch(**epoch) for epoch in saved]
+    def history(self, known: int = 0) -> list[Epoch]:
+        """Without the first `known` entries."""
+        saved = read_json(self.path) if self.path.exists() else {}
+        rows = (
+            saved["history"][known:] if saved.get("finished") else read_lines(self.files[1], known)
+        )
+        return [Epoch(**row) for row in rows]
+
+    def record(self, epoch: Epoch) -> None:
+        append_line(self.files[1], asdict(epoch))
 
     def finished(self) -> list[Epoch] | None:
         return self.history() if self.path.exists() and read_json(self.path)["finished"] else None
 
-    def progress(self) -> tuple[float, list[Row]]:
-        history = self.history()
-        rows = history_rows(self.problem.space, self.number, history)
-        return sum(self.strategy.steps(self.problem)[: len(history)]), rows
+    def progress(self, known: int) -> tuple[float, list[Epoch]]:
+        new = self.history(known)
+        return sum(self.strategy.steps(self.problem)[: known + len(new)]), new
 
     def run(self, compute: Compute) -> None:
         problem, checkpoint = self.problem, self.path.with_suffix(".pt")
@@ -127,13 +138,19 @@ class SupernetJob:
         module, saved = self.strategy.make_module(problem, context), {}
         if checkpoint.exists():
             saved = check_format(torch.load(checkpoint, "cpu", weights_only=True), checkpoint)
+        # Before format 4, the checkpoint held the history itself.
+        rows = saved.get("history") or read_lines(self.files[1])[: saved.get("epochs", 0)]
+        if len(rows) < saved.get("epochs", 0):  # The machine failed before they reached the disk.
+            saved, rows = {}, []
+        if saved:
             module.load_state_dict(saved["module"])
-        history = [Epoch(**epoch) for epoch in saved.get("history", [])]
+        write_atomically(self.files[1], "".join(f"{json.dumps(row)}\n" for row in rows))
+        history = [Epoch(**row) for row in rows]
 
         def after_epoch(row: Row) -> None:
             history.append(Epoch(module.architecture_weights(), row))
-            _save(checkpoint, module, history)
-            self.save_history(history, finished=False)
+            self.record(history[-1])
+            _save(checkpoint, module, len(history))
 
         if len(history) < problem.settings.epochs and not saved.get("stopped"):
             restore = LambdaCallback(on_train_start=lambda trainer, _: _restore(trainer, saved))
@@ -141,33 +158,31 @@ class SupernetJob:
             train(module, problem.settings.epochs, *how, first_epoch=len(history))
         if not module.diverged:
             self.strategy.finish(self, module, history)
-        self.save_history(history, finished=True, diverged=module.diverged)
-        checkpoint.unlink(missing_ok=True)
+        state = {"finished": True, "diverged": module.diverged}
+        write_json(self.path, state | {"history": read_lines(self.files[1])})
+        for path in checkpoint, self.files[1]:
+            path.unlink(missing_ok=True)
 
     def save_derived(self, architecture: Architecture, **more: Any) -> None:
         """For a strategy whose architecture is not simply the heaviest options."""
-        write_json(
-            self.path.with_suffix(".derived.json"), {"decisions": dict(architecture), **more}
-        )
+        content = {"decisions": dict(architecture), **more}
+        write_json(self.path.with_suffix(".derived.json"), content)
 
     def derived(self) -> dict[str, Any]:
         return read_json(self.path.with_suffix(".derived.json"))
 
-    def save_history(self, history: Sequence[Epoch], **state: bool) -> None:
-        write_json(self.path, {**state, "history": [asdict(epoch) for epoch in history]})
 
-
-def _save(path: Path, module: SupernetModule, history: Sequence[Epoch]) -> None:
+def _save(path: Path, module: SupernetModule, epochs: int) -> None:
     """Lightning's own checkpoints are atomic only if the temp folder is on the same disk."""
     trainer: Any = module.trainer
     state = {
-        "format": 1,
+        "format": FORMAT,
         "module": module.state_dict(),
         "optimizers": [optimizer.state_dict() for optimizer in trainer.optimizers],
         "callbacks": {each.state_key: each.state_dict() for each in trainer.callbacks},
         "precision": trainer.precision_plugin.state_dict(),
         "stopped": trainer.should_stop,
-        "history": [asdict(epoch) for epoch in history],
+        "epochs": epochs,
     }
     torch.save(state, content := io.BytesIO())
     write_atomically(path, content.getbuffer())

@@ -38,8 +38,8 @@ class Job(Protocol[Result]):
 
     def finished(self) -> Result | None: ...
 
-    def progress(self) -> tuple[float, list[dict[str, float]]]:
-        """The work so far, in epochs of a derived network, and what each epoch has logged."""
+    def progress(self, known: int) -> tuple[float, list[Any]]:
+        """The work so far, in epochs of a derived network, and the epochs after `known` ones."""
 
 
 @dataclass

@@ -96,7 +96,7 @@ class FinetuneModule(FoldModule):
         self, epoch: int, batch_idx: int, optimizer: Any, *args: Any, **kwargs: Any
     ) -> None:
         """While it warms up, the step takes a growing share of the learning rate."""
-        done = epoch + (batch_idx + 1) / self.trainer.num_training_batches
+        done = self.epochs_after(batch_idx)
         share = done / max(done, self.settings.warm_up * self.settings.epochs)
         lrs = [(group, group["lr"]) for group in optimizer.param_groups if share < 1]
         for group, lr in lrs:

@@ -45,6 +45,7 @@ class FoldModule(pl.LightningModule):
         self.task = context.store.graphs.schema.task
         self.metrics: Row = {}  # of this epoch, in double precision, which self.log does not keep
         self.diverged, self._pace = False, context.pace
+        self.epochs_done = 0.0
         self._losses: list[Tensor] = []
         self._logits: list[Tensor] = []
 
@@ -96,9 +97,12 @@ class FoldModule(pl.LightningModule):
     def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
         return batch  # The store is on the device.
 
+    def epochs_after(self, batch_idx: int) -> float:
+        return self.current_epoch + (batch_idx + 1) / self.trainer.num_training_batches
+
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_idx: int) -> None:
-        done = self.current_epoch + (batch_idx + 1) / self.trainer.num_training_batches
-        self._pace(done / (self.trainer.max_epochs or 1))
+        self.epochs_done = self.epochs_after(batch_idx)
+        self._pace(self.epochs_done / (self.trainer.max_epochs or 1))
         if outputs:
             self._losses.append(outputs["loss"].detach())
         if batch_idx + 1 == self.trainer.num_training_batches and self._losses:

@@ -4,18 +4,24 @@ A run's folder fixes its data, and a fit's name its settings, fold and seed. So 
 however often the run restarts, and searches, tuning and ensembles all read the same files.
 """
 
-import json
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from lrgnn.core.files import file_digest, read_json, write_json
+from lrgnn.core.files import (
+    append_line,
+    file_digest,
+    read_json,
+    read_lines,
+    write_atomically,
+    write_json,
+)
 from lrgnn.core.runtime import Compute, seed_torch
 from lrgnn.core.tensors import load_tensors, save_tensors
 from lrgnn.data.batching import GraphStore
@@ -86,17 +92,10 @@ class Fit:
     def finished(self) -> FitResult | None:
         return FitResult(**read_json(self.path)) if self.path.exists() else None
 
-    def progress(self) -> tuple[float, list[Row]]:
-        rows = []
-        with suppress(FileNotFoundError):  # A last line with no end is still being written.
-            rows = list(map(json.loads, self.files[1].read_text().split("\n")[:-1]))
+    def progress(self, known: int) -> tuple[float, list[Row]]:
         result = self.finished()
-        logged = {stored: name for name, stored in STORED_NAMES.items()}
-        curve = [
-            {logged.get(k, k): v for k, v in row.items()}
-            for row in (result.curve if result else rows)
-        ]
-        return self.learner.epochs if result else len(rows), curve
+        rows = result.curve[known:] if result else read_lines(self.files[1], known)
+        return self.learner.epochs if result else known + len(rows), list(map(as_logged, rows))
 
     def run(self, compute: Compute) -> None:
         started, learner, progress = time.perf_counter(), self.learner, self.files[1]
@@ -104,12 +103,9 @@ class Fit:
         (pace := compute.pace())(0)
         device = compute.device
         store = GraphStore(self.featurized(), device)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with progress.open("w") as file:
-            report = lambda row: print(json.dumps(row), file=file, flush=True)  # noqa: E731
-            trained = learner.fit(
-                FitContext(store, self.fold, self.seed, self.path.with_suffix(""), report, pace)
-            )
+        write_atomically(progress, "")
+        folder, report = self.path.with_suffix(""), partial(append_line, progress)
+        trained = learner.fit(FitContext(store, self.fold, self.seed, folder, report, pace))
         network, logits, measured = trained.network.to(device), {}, {}
         if trained.logits is not None:
             logits["validation"] = trained.logits
@@ -136,10 +132,8 @@ class Fit:
         progress.unlink()
 
     def scores(self, logits: dict[str, Tensor]) -> dict[str, float]:
-        task, parts = (
-            self.graphs.schema.task,
-            {"validation": self.fold.validation, "test": self.test},
-        )
+        task = self.graphs.schema.task
+        parts = {"validation": self.fold.validation, "test": self.test}
         return {
             name: task.score(each.cpu(), torch.from_numpy(self.graphs.targets[parts[name]]))
             for name, each in logits.items()
@@ -148,6 +142,12 @@ class Fit:
     @property
     def _logits(self) -> Path:
         return self.path.with_suffix(".logits.safetensors")
+
+
+def as_logged(row: Row) -> Row:
+    """With Lightning's spellings in the place of the stored ones."""
+    spelled = {stored: name for name, stored in STORED_NAMES.items()}
+    return {spelled.get(name, name): value for name, value in row.items()}
 
 
 def ensemble_logits(members: Sequence[Fit]) -> dict[str, Tensor]:

@@ -23,7 +23,7 @@ from lrgnn.core.errors import Interrupted, UserError
 from lrgnn.core.specs import TARGET, Spec, arguments, blamed_on, instantiate, resolve
 from lrgnn.train.learner import Row
 from lrgnn.train.modules import FoldModule
-from lrgnn.train.store import STORED_NAMES
+from lrgnn.train.store import STORED_NAMES, as_logged
 
 _DRY_RUN_STEPS = 2
 _REFUSED = {
@@ -65,8 +65,7 @@ class TrainerOptions:
         short = {"limit_train_batches": _DRY_RUN_STEPS, "check_val_every_n_epoch": 1}
         short |= {"val_check_interval": None, "min_epochs": None, "min_steps": None}  # type: ignore[dict-item]
         train(module, 1, TrainerOptions({**self.arguments, **short}), folder, rows.append)
-        spelled = {stored: name for name, stored in STORED_NAMES.items()}
-        logged = {spelled.get(name, name) for row in rows for name in row} | set(module.metrics)
+        logged = {name for row in rows for name in as_logged(row)} | set(module.metrics)
         fitting = [name for name, watched in self.monitors().items() if watched in (None, *logged)]
         if not module.automatic_optimization:
             built = {name: instantiate(self.callbacks[name]) for name in fitting}
@@ -126,12 +125,6 @@ def train(
     module.to(device).float()  # Lightning leaves it on the host, and at its own precision.
 
 
-def epochs_done(trainer: pl.Trainer) -> float:
-    """Of a fit that has ended, perhaps within an epoch."""
-    batches = trainer.fit_loop.epoch_loop.batch_progress.current.completed
-    return trainer.current_epoch - 1 + batches / trainer.num_training_batches
-
-
 class _Guest(Callback):
     """Lightning ends a fit on SIGTERM, but under Slurm a job must live on to be requeued."""
 
@@ -139,10 +132,8 @@ class _Guest(Callback):
         self._handlers = {each: signal.getsignal(each) for each in (signal.SIGTERM, signal.SIGINT)}
 
     def restore(self, number: signal.Signals) -> None:
-        if (
-            threading.current_thread() is threading.main_thread()
-            and self._handlers[number] is not None
-        ):
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and self._handlers[number] is not None:
             signal.signal(number, self._handlers[number])
 
     def on_train_start(self, *_: Any) -> None:
@@ -172,9 +163,7 @@ class _EpochEnd(Checkpoint):
             return
         others = self._logger.latest | trainer.callback_metrics
         row = {name: float(value) for name, value in others.items() if name not in STORED_NAMES}
-        row = {
-            STORED_NAMES.get(name, name): value for name, value in (row | module.metrics).items()
-        }
+        row |= {STORED_NAMES.get(name, name): value for name, value in module.metrics.items()}
         module.metrics, self._logger.latest = {}, {}
         self._after_epoch({name: value for name, value in row.items() if math.isfinite(value)})
 

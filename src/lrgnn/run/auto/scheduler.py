@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,9 +19,8 @@ from lrgnn.models.portfolio import Member
 from lrgnn.report.text import shown
 from lrgnn.run.auto.bagging import Bagging
 from lrgnn.run.auto.costs import Costs
-from lrgnn.run.monitor import add_seconds
-from lrgnn.run.setup import Setup
-from lrgnn.run.steps import search_once
+from lrgnn.run.prepared import Run
+from lrgnn.run.stages import search_once
 from lrgnn.search.history import SearchResult, load_search
 from lrgnn.search.problem import SearchProblem
 from lrgnn.train.executor import Executor
@@ -34,34 +33,38 @@ _WORTH_WORKERS = 1_500  # rows, for the first learner
 
 @dataclass(frozen=True)
 class Scheduler:
-    setup: Setup
+    run: Run
     bagging: Bagging
     selection: int
-    say: Callable[[str], None]
     not_begun: list[str] = field(default_factory=list)  # for lack of time
 
     def members(self) -> list[Member]:
         """All that any attempt has begun."""
         path = self.bagging.folder / "members.json"
         saved = read_json(path)["members"] if path.exists() else []
-        self.setup.config.trusted.check(names_in(saved), str(path))
+        self.run.config.trusted.check(names_in(saved), str(path))
         return [Member(**each) for each in saved]
+
+    def say(self, line: str) -> None:
+        place = f"fold {self.selection}, " * (len(self.run.splits) > 1)
+        seconds = time.time() - self.run.invocation.started
+        self.run.monitor.display.say(f"{seconds:5.0f} s  {place}{line}")
 
     def start(self, deadline: float) -> None:
         """Without the first learner there would be no model, so only its features can be late."""
         if all(self.bagging.out_of_fold(each) is None for each in self.members()):
-            executor = self.setup.executor
+            executor = self.run.executor
             cores = executor.cores if len(self.bagging.rows) > _WORTH_WORKERS else 1
             try:
                 with paced(deadline, deadline - time.time()):
                     self._try(next(self._cheap(math.inf)), math.inf, cores)
             except OutOfTimeError:
-                limit = self.setup.config.time_limit
+                limit = self.run.config.time_limit
                 raise UserError(
                     f"time_limit={limit:g} is too short for these graphs' features."
                 ) from None
 
-    def run(self, end: float) -> None:
+    def go_on(self, end: float) -> None:
         early, late = self._costs.in_order(list(self._cheap(end)))
         for member in early:
             self._try_if_it_fits(member, end)
@@ -75,7 +78,7 @@ class Scheduler:
 
     def _try_if_it_fits(self, member: Member, end: float) -> None:
         waiting = sum(fit.finished() is None for fit in self.bagging.fits(member))
-        waves = math.ceil(waiting / self.setup.executor.cores)
+        waves = math.ceil(waiting / self.run.executor.cores)
         seconds = _MARGIN * waves * self._costs.at_least(member, self.members())
         if waiting and seconds > end - time.time():
             self._pass_over(member.name)
@@ -146,8 +149,8 @@ class Scheduler:
             return
         members = {each.name: vars(each) for each in [*self.members(), member]}
         write_json(self.bagging.folder / "members.json", {"members": list(members.values())})
-        fits, cores = self.bagging.fits(member, to_run=True), cores or self.setup.executor.cores
-        at_once = min(cores, len(self.setup.executor.slots(fits))) if fits[0].in_workers else 1
+        fits, cores = self.bagging.fits(member, to_run=True), cores or self.run.executor.cores
+        at_once = min(cores, len(self.run.executor.slots(fits))) if fits[0].in_workers else 1
         waves = math.ceil(len(waiting) / at_once)
         with self._until(end, waves, cores) as executor:
             if member.kind != "network":  # Its cost is unknown: if these give up, so would all.
@@ -162,13 +165,11 @@ class Scheduler:
 
     @contextmanager
     def _until(self, end: float, waves: int, cores: int) -> Iterator[Executor]:
-        executor = self.setup.executor
+        executor = self.run.executor
         usual = executor.cores, executor.compute
         allowance = (end - time.time()) / waves
-        executor.cores, executor.compute = (
-            cores,
-            replace(usual[1], deadline=end, allowance=allowance),
-        )
+        executor.cores = cores
+        executor.compute = replace(executor.compute, deadline=end, allowance=allowance)
         try:
             with suppress(OutOfTimeError):
                 yield executor
@@ -177,15 +178,15 @@ class Scheduler:
 
     @property
     def _networks_at_once(self) -> int:
-        return len(device_slots(self.setup.executor.compute.device, self.setup.executor.cores))
+        return len(device_slots(self.run.executor.compute.device, self.run.executor.cores))
 
     @property
     def _fewest(self) -> int:
-        return min(_FEWEST_EPOCHS, self.setup.config.train.epochs)
+        return min(_FEWEST_EPOCHS, self.run.config.train.epochs)
 
     @property
     def _guessed_cost(self) -> float:
-        return self._costs.of_epoch(self.setup.config)
+        return self._costs.of_epoch(self.run.config)
 
     def _affordable(self, end: float, epoch_cost: float) -> int:
         """The epochs of one bagged network."""
@@ -193,14 +194,14 @@ class Scheduler:
         return int(min(_MARGIN * (end - time.time()) / waves / epoch_cost, sys.maxsize))
 
     def found(self) -> SearchResult | None:
-        path = self.setup.stage_folder("search", self.selection).with_suffix(".json")
+        path = self.run.stage_folder("search", self.selection).with_suffix(".json")
         return load_search(path) if path.exists() else None
 
     def _search(self, end: float) -> SearchResult | None:
         """Its length is fixed when it first starts. None if there is no time for it."""
-        setup, settings = self.setup, self.setup.config.search
-        folder = setup.stage_folder("search", self.selection)
-        if self.found() or setup.strategy is None:
+        run, settings = self.run, self.run.config.search
+        folder = run.stage_folder("search", self.selection)
+        if self.found() or run.strategy is None:
             return self.found()
         seeds, left = min(2, settings.seeds), end - time.time()
         waves = math.ceil(seeds / self._networks_at_once)
@@ -214,26 +215,26 @@ class Scheduler:
         sizes = {"epochs": epochs, "seeds": seeds, "folds": 1, "candidate_epochs": short}
         started = time.time()
         self.say(f"searching, for {epochs} epochs")
-        with self._until(time.time() + left / 2, waves, setup.executor.cores) as executor:
+        with self._until(time.time() + left / 2, waves, run.executor.cores) as executor:
             problem = SearchProblem(
                 folder,
                 self.bagging.portfolio.network,
                 settings.model_copy(update=sizes | {"incumbents": False}),
                 self.bagging.featurized(self._features(["walks"], end)[0]),
                 self.bagging.folds[0],
-                setup.config.seed,
+                run.config.seed,
                 executor,
                 self.selection,
-                setup.supernet_trainer,
+                run.supernet_trainer,
             )
-            search_once(setup.strategy, problem)
+            search_once(run.strategy, problem)
         seconds = time.time() - started  # They are part of the stage that the monitor is timing.
-        add_seconds(setup.state, "run-search", {"search": seconds, "evaluate": -seconds})
+        run.monitor.add_seconds({"search": seconds, "evaluate": -seconds}, "-search")
         return self.found()
 
     def _next_network(self, number: int, search: SearchResult | None, end: float) -> Member | None:
         """With and without the descriptors in turn, and each seed's architecture in turn."""
-        network, most = self.bagging.portfolio.network, self.setup.config.train.epochs
+        network, most = self.bagging.portfolio.network, self.run.config.train.epochs
         found: list[Architecture] = [each.architecture for each in search.ranked] if search else []
         found = found or [network.space.hand_made("chain", aggregator="maxpool")]
         late = [

@@ -1,0 +1,95 @@
+"""What a run writes and shows for people to read."""
+
+import time
+from collections.abc import Sequence
+
+import pandas as pd
+
+from lrgnn.core.files import RESULT, read_json, write_atomically, write_json
+from lrgnn.core.words import counted
+from lrgnn.data.description import describe_reading
+from lrgnn.models.lrgnn.space import LrgnnSpace
+from lrgnn.models.networks import SearchedLearner
+from lrgnn.report import plots
+from lrgnn.report.alpha_page import START, alpha_page
+from lrgnn.report.alpha_plots import draw_alpha, draw_connections
+from lrgnn.report.diagnostics import draw_predictions
+from lrgnn.report.drawings import draw_architecture
+from lrgnn.report.tested import worst_errors, write_tested
+from lrgnn.report.text import render, repetition, size
+from lrgnn.run.prepared import Design, Evaluation, Run, histories
+from lrgnn.run.result import describe_run
+from lrgnn.search.history import alpha_table
+from lrgnn.train.store import shed_large_weights
+
+
+def announce(run: Run, plan: Sequence[str]) -> None:
+    graphs, say, device = run.graphs, run.monitor.display.say, run.executor.compute.device
+    place = counted(run.invocation.cores, "core") if device == "cpu" else device
+    data = f"{graphs.name}: {size(graphs.summary())}, {graphs.task.summary}"
+    say(f"{data}. Plan: {', '.join(plan)}, on {place}.", *describe_reading(graphs))
+    say(*(f"Note: {note}." for note in graphs.notes))
+    if not run.invocation.name:  # A sweep is resumed as a whole.
+        say(f"Working in {run.config.out}; run again with this out= to resume after a stop.")
+
+
+def report_search(run: Run, designs: Sequence[Design]) -> None:
+    """The architecture and the pictures are those of the first design."""
+    learner, pictures = designs[0].network, run.pictures
+    write_json(run.folder / "architecture.json", designs[0].learner.describe())
+    if isinstance(learner, SearchedLearner) and learner.architecture:
+        picture = draw_architecture(learner.space, learner.architecture, learner.label)
+        plots.write_picture(run.folder / "architecture.png", picture)
+        pictures["architecture"] = picture
+    if (search := designs[0].search) is None or (strategy := run.strategy) is None:
+        return
+    table = alpha_table(histories(designs))
+    write_atomically(run.folder / "alpha.csv", table.to_csv(index=False))
+    (title, step, curve_step), seed, note = strategy.captions, search.ranked[0].history, ""
+    if search.adopted:
+        note = f"The hand-made {search.adopted[0]} took the found network's place."
+    pictures["alpha"] = draw_alpha(
+        learner.space, search, f"{title.format(seed=seed)}. {note}", step
+    )
+    plots.write_picture(run.folder / "alpha.png", pictures["alpha"])
+    start = {"start": strategy.starting_weights(learner), "shared_kinds": strategy.shared_kinds}
+    write_json(run.folder / START, start | {"step": step, "seed": seed, "note": note})
+    name = f"{learner.label} on {run.graphs.name}"
+    write_atomically(run.folder / "alpha.html", alpha_page(name, {name: run.folder}))
+    if isinstance(learner.space, LrgnnSpace):
+        pictures["connections"] = draw_connections(learner.space, search)
+    if len(sized := [(c.parameters, c.validation) for c in search.ranked if c.parameters]) > 1:
+        metric, limit = run.graphs.task.metric, run.config.search.max_parameters
+        pictures["sizes"] = plots.draw_sizes(sized, metric, limit)
+    curves = [[epoch.metrics for epoch in history] for history in search.histories]
+    pictures["search_curves"] = plots.draw_curves(curves, "seed", curve_step)
+    run.monitor.tracker.search_ended(histories(designs), pictures)
+
+
+def report_result(run: Run, designs: Sequence[Design], evaluation: Evaluation) -> None:
+    trained, result = time.time(), describe_run(run, designs, evaluation)
+    pictures, tested = run.pictures, evaluation.tested
+    if any(curves := [fold.curve for fold in evaluation.folds]):
+        pictures["fold_curves"] = plots.draw_curves(curves, repetition(result["protocol"]), "epoch")
+    if result.get("influence"):
+        pictures["influence"] = plots.draw_influence(result["influence"])
+    if board := result.get("leaderboard"):
+        write_atomically(run.folder / "leaderboard.csv", pd.DataFrame(board).to_csv(index=False))
+    if tested:
+        write_tested(run.folder / "predictions.csv", run.graphs, tested)
+        pictures["answers"] = draw_predictions(tested)
+    worst, reading = (
+        worst_errors(run.graphs, tested) if tested else [],
+        describe_reading(run.graphs),
+    )
+    page = render("run.html", result=result, pictures=pictures, worst=worst, reading=reading)
+    write_atomically(run.folder / "report.html", page)
+    result["seconds"]["total"] += time.time() - trained
+    write_json(run.folder / RESULT, result)  # before a logger can fail or wait
+    if not board:  # A portfolio keeps all weights, which a longer time limit would need.
+        shed_large_weights(run.monitor.state)
+    stored = read_json(run.folder / RESULT)
+    run.monitor.display.summarise(stored, run.folder, run.config.trusted.typed)
+    run.monitor.tracker.ended(result, pictures)
+    if evaluation.stop:
+        raise evaluation.stop

@@ -1,0 +1,152 @@
+"""The content of result.json."""
+
+import hashlib
+import platform
+from collections.abc import Sequence
+from importlib.metadata import PackageNotFoundError, version
+from itertools import zip_longest
+from statistics import fmean, mean, pstdev
+from typing import Any
+
+from scipy import stats
+
+from lrgnn.core.metrics import sign
+from lrgnn.data.split_files import describe_splits
+from lrgnn.report.assessment import assess
+from lrgnn.report.leaderboard import summary
+from lrgnn.run.prepared import Design, Evaluation, Run, histories
+from lrgnn.search.certainty import certainty
+
+_LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
+
+
+def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) -> dict[str, Any]:
+    config, metric = run.config, run.graphs.task.metric
+    choices = [_describe_design(run, each, bool(evaluation.folds)) for each in designs]
+    versions = {library: _version(library) for library in _LIBRARIES}
+    standings = {}
+    if evaluation.standings:
+        standings = summary(evaluation.standings, evaluation.tested, config.coverage)
+        standings |= {"time_limit": config.time_limit, "stopped": evaluation.stop is not None}
+    strategy = None if standings else run.strategy
+    return {
+        "dataset": run.graphs.summary(),
+        "protocol": config.protocol.name,
+        "fixed_splits": fixed_splits(run),
+        "budget": config.budget,
+        **({"pretrained": True} if config.checkpoint else {}),
+        "metric": metric,
+        "method": designs[0].learner.label,
+        **(_scores(evaluation, metric) if evaluation.folds else {}),
+        **standings,
+        "seconds": _seconds(run, designs),
+        "depth": round(mean(choice["architecture"]["depth"] for choice in choices), 1),
+        **choices[0],
+        "supernet_parameters": strategy and strategy.supernet_parameters(run.problem(0)),
+        "outer_folds": choices if len(choices) > 1 else [],
+        "seed": config.seed,
+        "device": run.executor.compute.device,
+        "cores": run.invocation.cores,
+        "versions": {"python": platform.python_version()} | versions,
+        "command": run.invocation.command_line,
+        "config": config.decisive(),
+    }
+
+
+def fixed_splits(run: Run) -> str | None:
+    """A digest of the folds, if they came from a file."""
+    splits = run.config.protocol.splits and repr(describe_splits(run.splits.values()))
+    return splits and hashlib.sha256(splits.encode()).hexdigest()[:12]
+
+
+def _describe_design(run: Run, design: Design, is_trained: bool) -> dict[str, Any]:
+    learner, task = design.learner, run.graphs.task
+    audit = design.search.audit if design.search else []
+    return {
+        "architecture": learner.describe(),
+        "hyperparameters": learner.hyperparameters(run.config.tune, task) if is_trained else {},
+        **_contest(design, sign(task.metric)),
+        "audit": audit,
+        "rank_correlation": _rank_correlation(audit),
+        "candidates": [
+            {
+                "seed": candidate.history,
+                "validation": candidate.validation,
+                "parameters": candidate.parameters,
+                **({"recipe": candidate.recipe["name"]} if candidate.recipe else {}),
+                "depth": design.network.proposing(candidate.architecture).describe()["depth"],
+            }
+            for candidate in (design.search.ranked if design.search else [])
+        ],
+        "trials": [
+            {"number": t.number, "state": t.state.name.lower(), "validation": t.value}
+            | t.params
+            | {"chosen": t.number == design.chosen_trial}
+            for t in design.trials
+        ],
+    }
+
+
+def _scores(evaluation: Evaluation, metric: str) -> dict[str, Any]:
+    folds, best = evaluation.folds, max if sign(metric) > 0 else min
+    validation = [  # A fold that diverged counts with its best epoch until then.
+        best(e["validation_score"] for e in f.curve) if f.validation is None else f.validation
+        for f in folds
+    ]
+    distances = [fold.distance for fold in folds if fold.distance is not None]
+    diverged = [n for n, f in enumerate(folds) if f.validation is None or f.member_diverged]
+    influences = zip_longest(*(fold.influence for fold in folds), fillvalue=0)
+    return {
+        "test": _spread([fold.test or 0.0 for fold in folds]),
+        "assessment": assess(evaluation.tested) if len(evaluation.tested) == len(folds) else None,
+        "members": [_spread(list(m)) for m in zip(*(f.members for f in folds), strict=True)],
+        "validation": _spread(validation),
+        "diverged_folds": diverged,
+        "stopped_after": [fold.stopped_after for fold in folds],
+        "parameters": folds[0].parameters,
+        "distance": fmean(distances) if distances else None,
+        "influence": list(map(fmean, influences)),
+    }
+
+
+def _seconds(run: Run, designs: Sequence[Design]) -> dict[str, float | None]:
+    timed = [epoch.metrics for history in histories(designs) for epoch in history]
+    epochs = [metrics["seconds"] for metrics in timed if "seconds" in metrics]
+    spent = run.monitor.seconds()  # with loading, reading and reporting
+    stages = {name: spent.get(name, 0.0) for name in ("search", "tune", "evaluate")}
+    return stages | {
+        "search_epoch": fmean(epochs) if epochs else None,
+        "total": sum(spent.values()),
+    }
+
+
+def _version(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:  # lrgnn itself, run from a checkout
+        return "not installed"
+
+
+def _contest(choice: Design, sign: int) -> dict[str, Any]:
+    if (search := choice.search) is None:
+        return {"incumbents": {}, "winner": None, "adopted": None, "certainty": None}
+    scores = {"search": search.ranked[0].validation} | search.incumbents
+    signed = {name: sign * score for name, score in scores.items() if score is not None}
+    return {
+        "incumbents": search.incumbents,
+        "winner": max(signed, key=signed.__getitem__) if search.incumbents else None,
+        "adopted": search.adopted and search.adopted[0],
+        # A recipe wins or loses whole, so its decisions have no certainty of their own.
+        "certainty": None if search.ranked[0].recipe else certainty(choice.network.space, search),
+    }
+
+
+def _rank_correlation(pairs: Sequence[Sequence[float]]) -> float | None:
+    columns = list(zip(*pairs, strict=True))
+    if not columns or any(len(set(column)) < 2 for column in columns):
+        return None
+    return float(stats.spearmanr(*columns).statistic)
+
+
+def _spread(scores: list[float]) -> dict[str, Any]:
+    return {"mean": fmean(scores), "std": pstdev(scores), "folds": scores}
