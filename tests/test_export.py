@@ -18,9 +18,9 @@ from lrgnn.data.features.encoding import Encoding
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.features.walks import RandomWalkEncoding
 from lrgnn.data.graphs import Layout, Schema
-from lrgnn.models.pyg_network import PygNetwork
 from lrgnn.models.saved import Description, save_model
 from lrgnn.predict.export import export, trial_graphs
+from lrgnn.predict.pyg_network import PygNetwork
 
 HOSTILE = '"""\nraise SystemExit  # \' {{ 1 }} \\'
 TASK = Regression((HOSTILE, "é"), means=(3.0, 4.0), scales=(2.0, 0.5))

@@ -32,9 +32,9 @@ from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.graphml import from_networkx
 from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.data.readers.tables import ENDINGS, ending
-from lrgnn.models.pyg_network import PygNetwork
 from lrgnn.predict import inputs
 from lrgnn.predict.predictor import Predictor
+from lrgnn.predict.pyg_network import PygNetwork
 from lrgnn.report.alpha_page import read_alpha
 from lrgnn.report.notebook import DrawnArchitecture, headline, notebook_view
 from lrgnn.report.predictions import joined_header

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -11,11 +12,11 @@ from torch import Tensor
 from lrgnn.core.files import write_atomically
 
 
-def save_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+def save_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: Any = None) -> None:
     # safetensors refuses tensors that share memory, as tied weights do.
     dense = torch.contiguous_format
     plain = {name: tensor.cpu().clone(memory_format=dense) for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(plain))
+    write_atomically(path, safetensors.torch.save(plain, metadata))
 
 
 def load_tensors(path: Path) -> dict[str, Tensor]:

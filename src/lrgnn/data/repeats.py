@@ -6,9 +6,9 @@ import torch
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from lrgnn.data.features.colours import mix
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.plain import mix
 
 _MAX_ROUNDS = 200
 

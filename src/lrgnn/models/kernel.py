@@ -14,9 +14,10 @@ from torch.nn import functional
 
 from lrgnn.core.errors import UserError
 from lrgnn.data.batching import Batch
-from lrgnn.data.features.colours import WlFeatures, counted_colours, flag_columns, look_up
+from lrgnn.data.features.colours import WlFeatures, flag_columns
 from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.nn.sized import SizedByData
+from lrgnn.plain import counted_colours, look_up
 from lrgnn.train.learner import FitContext, Learner, Trained
 
 MAX_GRAPHS = 12_000

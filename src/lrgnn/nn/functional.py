@@ -37,12 +37,6 @@ def maximum(terms: Sequence[Tensor]) -> Tensor:
     return terms[0] if len(terms) == 1 else _Maximum.apply(*(t.type_as(terms[0]) for t in terms))
 
 
-def segment_max(x: Tensor, segments: Tensor, count: int) -> Tensor:
-    """From [rows, width] to [count, width]. PyG's `scatter` warns on CUDA without torch-scatter."""
-    places, largest = segments.unsqueeze(1).expand_as(x), x.new_zeros(count, x.shape[1])
-    return largest.scatter_reduce_(0, places, x, "amax", include_self=False)
-
-
 def propagate(x: Tensor, batch: Batch, entry_weights: Tensor | None = None) -> Tensor:
     """(A + I) x, with symmetric weights on the entries if given."""
     weights = None if entry_weights is None else entry_weights.to(x.dtype)

@@ -13,8 +13,9 @@ from lrgnn.config.settings import ATTENTION_HEADS, ModelConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
 from lrgnn.nn.aggregators import Gcn
-from lrgnn.nn.functional import dropout, encoded_linear, propagate, segment_max
+from lrgnn.nn.functional import dropout, encoded_linear, propagate
 from lrgnn.nn.readouts import pool_mean
+from lrgnn.plain import segment_max
 
 
 def node_input(batch: Batch, bag_of_words: bool, rate: float, training: bool) -> Tensor:

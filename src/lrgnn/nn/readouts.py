@@ -6,8 +6,8 @@ from torch.nn import functional
 from torch_geometric.nn import aggr, global_add_pool
 
 from lrgnn.data.batching import Batch
-from lrgnn.nn.functional import segment_max
 from lrgnn.nn.norm import BatchNorm
+from lrgnn.plain import segment_max
 
 _SORT_NODES, _SORT_KERNEL = 10, 5
 

@@ -16,8 +16,9 @@ from lrgnn.config.settings import ATTENTION_HEADS, ModelConfig
 from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Schema
-from lrgnn.nn.functional import dropout, in_full_precision, segment_max
+from lrgnn.nn.functional import dropout, in_full_precision
 from lrgnn.nn.gru import bidirectional_gru
+from lrgnn.plain import segment_max
 
 
 class Windows(NamedTuple):

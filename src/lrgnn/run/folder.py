@@ -1,10 +1,15 @@
 """A run's folder: who may write in it, and whether it belongs to this configuration."""
 
+import ast
+import hashlib
+import inspect
 import math
+import sys
 import tempfile
+import textwrap
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +17,6 @@ from filelock import FileLock, Timeout
 
 from lrgnn.config.schema import Config
 from lrgnn.config.stored import RECIPES, refuse_changes, resumed, stored_settings
-from lrgnn.core.code_digest import code_digests
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import (
     MODEL,
@@ -23,9 +27,10 @@ from lrgnn.core.files import (
     write_atomically,
     write_json,
 )
-from lrgnn.core.specs import names_in
+from lrgnn.core.specs import names_in, resolve
 from lrgnn.run.repair import is_damaged, repair
 
+_LIBRARIES = "builtins", "lrgnn.", "torch.", "torch_", "pytorch_lightning.", "lightning"
 _COPY = "run.copy.json"
 WHOLE = "run"  # the role of a process that has the folder to itself
 _OUTPUTS = (
@@ -132,18 +137,13 @@ class RunFolder:
         saved = read_json(record)
         earlier = stored_settings(saved["settings"])
         refuse_changes(earlier, dict.fromkeys(earlier) | now, str(self.path))
+        changed = f"has changed since the run in {self.path} began."
+        changed += " Restore it, or choose another out=."
         for name, digest in code.items():
             if saved.get("code", {}).get(name, digest) != digest:
-                raise UserError(
-                    f"The code of {name.split()[0]} has changed since the run in {self.path} "
-                    "began. "
-                    "Restore it, or choose another out=."
-                )
+                raise UserError(f"The code of {name} {changed}")
         if saved["data"] != data:
-            raise UserError(
-                f"The data has changed since the run in {self.path} began. "
-                "Restore it, or choose another out=."
-            )
+            raise UserError(f"The data {changed}")
 
 
 def run_record(config: Config, data: str, architecture: Any, splits: str | None) -> dict[str, Any]:
@@ -155,7 +155,8 @@ def run_record(config: Config, data: str, architecture: Any, splits: str | None)
         if source[key] and (path := Path(source[key]).expanduser()).exists():
             source[key] = str(path.resolve())
     shaping = config.model_dump(exclude={"callbacks", "logger", "dataset", "trainer"})
-    code = code_digests(names_in([shaping, config.dataset.transforms]))
+    names = names_in([shaping, config.dataset.transforms])
+    code = {name: digest for name in names if (digest := _code_digest(name))}
     return {
         "settings": settings,
         "data": data,
@@ -163,6 +164,23 @@ def run_record(config: Config, data: str, architecture: Any, splits: str | None)
         "source": source,
         "code": code,
     }
+
+
+def _code_digest(name: str) -> str | None:
+    """Of the user's own class with its bases, and all that they name in their modules."""
+    waiting, sources = [resolve(name)], {}
+    while waiting:
+        thing = waiting.pop()
+        if not (inspect.isclass(thing) or inspect.isfunction(thing)) or thing in sources:
+            continue
+        if not thing.__module__.startswith(_LIBRARIES):
+            with suppress(OSError, TypeError, SyntaxError):  # What was typed at a prompt has none.
+                tree = ast.parse(textwrap.dedent(inspect.getsource(thing)))
+                sources[thing], beside = ast.unparse(tree), vars(sys.modules[thing.__module__])
+                named = [beside.get(n.id) for n in ast.walk(tree) if isinstance(n, ast.Name)]
+                waiting += [n for n in named if getattr(n, "__module__", "") == thing.__module__]
+                waiting += getattr(thing, "__bases__", ())
+    return hashlib.sha256(repr([*sources.values()]).encode()).hexdigest()[:12] if sources else None
 
 
 def _is_held(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """One column of a table, as a target or as a feature."""
 
-import hashlib
 import math
 import re
 import unicodedata
@@ -18,6 +17,7 @@ from lrgnn.data.graphs import ColumnKinds
 from lrgnn.data.readers.grids import UNCOMPUTED
 from lrgnn.data.readers.tables import Row, Table, plain
 from lrgnn.data.targets import Target
+from lrgnn.plain import category
 
 _MISSING = "", "na", "n/a", "#n/a", "nan", "null", "<na>", "?"
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
@@ -146,4 +146,4 @@ def _code(cell: str) -> int:
     text = "" if cell.lower() in _MISSING and cell != "Na" else unicodedata.normalize("NFKC", cell)
     if re.fullmatch(r"-?\d+[.,]0+", text):  # An empty cell makes pandas write whole numbers so.
         text = re.split("[.,]", text)[0]
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=6).digest())
+    return category(text)

@@ -14,15 +14,15 @@ from lrgnn.core.errors import UserError
 from lrgnn.core.task import Regression
 from lrgnn.data.batching import Batch, GraphStore
 from lrgnn.data.conform import conformed
-from lrgnn.data.features.colours import WlFeatures, counted_colours, look_up
+from lrgnn.data.features.colours import WlFeatures
 from lrgnn.data.features.example_columns import ExampleColumns
-from lrgnn.data.features.walks import RandomWalkEncoding, return_probabilities
+from lrgnn.data.features.walks import FAINTEST, RandomWalkEncoding
 from lrgnn.data.graphs import Layout, Schema
 from lrgnn.data.readers.pyg import example_features, from_pyg
 from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.nn.norm import set_momentum
 from lrgnn.nn.sized import SizedByData
-from lrgnn.nn.tensor_inputs import encode, read_graph
+from lrgnn.plain import computed_features, read_graph
 
 
 class PygNetwork(nn.Module):
@@ -34,7 +34,8 @@ class PygNetwork(nn.Module):
 
     def __init__(self, network: nn.Module, schema: Schema) -> None:
         super().__init__()
-        self.network, self.schema, self._encodings = network, schema, input_encodings(schema)
+        self.network, self.schema, self._design = network, schema, input_design(schema)
+        self._known_colours = known_colours(schema)
         self._on_tensors = not beyond_tensors(schema) and not any(
             isinstance(each, SizedByData) for each in network.modules()
         )
@@ -79,9 +80,7 @@ class PygNetwork(nn.Module):
             fields["batch"] = torch.zeros(nodes, dtype=torch.long, device=device)
         sizes = fields["batch"].bincount()
         fields["ptr"] = torch.cat([sizes.new_zeros(1), sizes.cumsum(0)])
-        is_valid = (
-            edges.dtype == torch.long and edges.numel() and 0 <= edges.min() <= edges.max() < nodes
-        )
+        is_valid = edges.dtype == torch.long and ((edges >= 0) & (edges < nodes)).all()
         if not (is_valid and sizes.all() and (fields["batch"].diff() >= 0).all()):
             return None
         try:
@@ -90,28 +89,10 @@ class PygNetwork(nn.Module):
             return None
 
     def _batch(self, fields: Mapping[str, Tensor]) -> Batch:
-        graph, blocks = read_graph(fields, self._encodings), dict[str, Tensor]()
-        x, ends = graph.x, graph.degrees.cumsum(0)
-        for each in self.schema.featurizers:
-            if isinstance(each, RandomWalkEncoding):
-                matrix = np.r_[0, ends.cpu().numpy()], graph.source.cpu().numpy()
-                walks = each.standardised(return_probabilities(*matrix, each.steps))
-                x = torch.cat([x, walks.to(x.device)], dim=1)
-            elif isinstance(each, WlFeatures):
-                flags = (
-                    (fields["x"][:, list(each.flags)] == 1).long()
-                    if each.flags
-                    else graph.codes[:, :0]
-                )
-                edges = torch.stack([graph.source, graph.target])
-                colours = counted_colours(
-                    torch.cat([graph.codes, flags], 1), edges, graph.batch, each.iterations
-                )
-                blocks[each.name] = look_up(colours.new_tensor(each.known), colours)
-            elif isinstance(each, ExampleColumns):
-                names = (self.schema.layout or Layout()).examples
-                values = torch.stack([fields[name].flatten() for name in names], dim=1)
-                blocks[each.name] = encode(values[:, :0].long(), values, asdict(each.encoding))[0]
+        graph = read_graph(fields, self._design)
+        blocks = computed_features(graph, fields, self._design, self._known_colours.to(graph.batch))
+        x = torch.cat([graph.x, blocks.pop("walks", graph.x[:, :0])], dim=1)
+        nodes = torch.arange(len(x), device=x.device)
         return Batch(
             x=x,
             codes=graph.codes,
@@ -119,35 +100,41 @@ class PygNetwork(nn.Module):
             graph_of_node=graph.batch,
             node_starts=fields["ptr"][:-1],
             sizes=graph.sizes,
-            row_starts=ends - graph.degrees,
+            row_starts=graph.degrees.cumsum(0) - graph.degrees,
             degrees=graph.degrees,
             columns=graph.source,
             gcn_weights=graph.gcn_weights,
-            target_nodes=torch.arange(len(x), device=x.device)
-            if self.schema.example == "node"
-            else None,
+            target_nodes=nodes if self.schema.example == "node" else None,
             edge_x=graph.edge_x,
             listed=graph.listed if self.schema.directed else None,
             blocks=blocks,
         )
 
 
-def input_encodings(schema: Schema) -> dict[str, Any]:
-    """What `read_graph` needs of a schema, as plain data."""
-    encodings = {"nodes": asdict(schema.nodes), "edges": schema.edges and asdict(schema.edges)}
-    return encodings | {"weights": schema.weights, "directed": schema.directed}
+def input_design(schema: Schema) -> dict[str, Any]:
+    """What `plain.read_graph` and `plain.computed_features` need of a schema, as plain data."""
+    design: dict[str, Any] = {"weights": schema.weights, "directed": schema.directed}
+    design |= {"nodes": asdict(schema.nodes), "edges": schema.edges and asdict(schema.edges)}
+    for each in schema.featurizers:
+        own = each.model_dump(mode="json", exclude={"known"}) | {"width": each.width}
+        if isinstance(each, ExampleColumns):
+            design["fields"] = own | {"names": list((schema.layout or Layout()).examples)}
+        else:
+            design[each.name] = own | {"faintest": FAINTEST}
+    return design
+
+
+def known_colours(schema: Schema) -> Tensor:
+    known = [n for each in schema.featurizers if isinstance(each, WlFeatures) for n in each.known]
+    return torch.tensor(known, dtype=torch.int64)
 
 
 def beyond_tensors(schema: Schema) -> list[str]:
     """The parts of the input that need more than torch."""
     plain = RandomWalkEncoding | WlFeatures | ExampleColumns
-    parts = [
-        f"the features {each.name}" for each in schema.featurizers if not isinstance(each, plain)
-    ]
-    parts += [
-        f"dataset.transforms.{name}"
-        for name in (schema.transforms.specs if schema.transforms else ())
-    ]
+    parts = [f"the features {f.name}" for f in schema.featurizers if not isinstance(f, plain)]
+    transforms = schema.transforms.specs if schema.transforms else ()
+    parts += [f"dataset.transforms.{name}" for name in transforms]
     columns = (schema.layout or Layout()).examples.items()
     parts += [f"the categories of {name}" for name, kind in columns if kind == "category"]
     return parts + ["text"] * bool(schema.vocabulary)
