@@ -19,7 +19,7 @@ from lrgnn.data.features.encoding import Features
 from lrgnn.data.features.vocabulary import Text
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.targets import class_labels
-from lrgnn.predict.predict import predict
+from lrgnn.predict.inputs import predict
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation
 from lrgnn.train.learner import FitContext, make_learner

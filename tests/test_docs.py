@@ -8,8 +8,8 @@ import pytest
 import yaml
 from support import ROOT
 
-from lrgnn.config.keys import keys_of
 from lrgnn.config.schema import Config, flatten
+from lrgnn.config.settings import keys_of
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CONF = ROOT / "conf"

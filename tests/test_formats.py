@@ -9,7 +9,7 @@ from support import ROOT, predict_here, read, run_here, tu_files, write_files
 from lrgnn.config import compose
 from lrgnn.core.errors import UserError
 from lrgnn.core.trust import Trust
-from lrgnn.data.readers.rings import generate_rings
+from lrgnn.data.readers.generated import generate_rings
 from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import load_architecture
 from lrgnn.predict.predictor import Predictor

@@ -5,7 +5,7 @@ defaults:
   - _self_
 dataset:
   source: paths
-  _target_: lrgnn.data.readers.paths.generate_paths
+  _target_: lrgnn.data.readers.generated.generate_paths
   hops: 8
   graphs: 2000
   batch_size: 64

@@ -1,4 +1,4 @@
 # Generated: rings whose class is the distance between two marked nodes.
 source: rings
-_target_: lrgnn.data.readers.rings.generate_rings
+_target_: lrgnn.data.readers.generated.generate_rings
 batch_size: 32

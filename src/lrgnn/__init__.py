@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from lrgnn.nn.blocks import Block
     from lrgnn.search.differentiable import AlternatingModule
     from lrgnn.search.policy_gradient import PolicyModule
-    from lrgnn.search.single_path import SinglePathModule
     from lrgnn.search.strategy import Strategy
+    from lrgnn.search.weight_sharing import SinglePathModule
     from lrgnn.train.finetune import FinetuneModule
 
 __all__ = [
@@ -32,7 +32,7 @@ _HOMES = {
     "Block": "nn.blocks",
     "FinetuneModule": "train.finetune",
     "PolicyModule": "search.policy_gradient",
-    "SinglePathModule": "search.single_path",
+    "SinglePathModule": "search.weight_sharing",
     "Strategy": "search.strategy",
 }
 

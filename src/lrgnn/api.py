@@ -21,12 +21,11 @@ from lrgnn.config.builtins import stated
 from lrgnn.config.objects import configure_from
 from lrgnn.config.schema import Config, flatten
 from lrgnn.config.settings import DatasetConfig
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted
 from lrgnn.core.files import MODEL, RESULT, read_json
 from lrgnn.core.runtime import in_float32
 from lrgnn.core.specs import TARGET, instantiate, resolve
 from lrgnn.core.trust import Trust
-from lrgnn.core.words import counted
 from lrgnn.data.datasets import load_dataset, read_objects
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.graphml import from_networkx

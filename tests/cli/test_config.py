@@ -12,9 +12,8 @@ from support import TINY, command, molecule_table, read, run_here
 from lrgnn.config import schema as config_module
 from lrgnn.config.builtins import CONF
 from lrgnn.config.compose import configure
-from lrgnn.config.keys import keys_of
 from lrgnn.config.schema import Config, flatten
-from lrgnn.config.settings import Settings
+from lrgnn.config.settings import Settings, keys_of
 from lrgnn.config.usage import notes_on_unused_keys, why_unused
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation

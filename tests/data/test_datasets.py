@@ -12,7 +12,7 @@ from support import join, random_graph_list, tu_files, write_files
 from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
-from lrgnn.data.readers.rings import generate_rings
+from lrgnn.data.readers.generated import generate_rings
 from lrgnn.data.splits import make_protocol, paper_splits
 
 

@@ -7,7 +7,7 @@ import torch
 from support import AGGREGATORS, whole_batch
 
 import lrgnn
-from lrgnn.data.direction import with_direction
+from lrgnn.data.edges import with_direction
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.nn.aggregators import EdgeEmbedding

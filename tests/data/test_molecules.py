@@ -11,7 +11,7 @@ from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.readers import chemistry, tables
-from lrgnn.data.readers.smiles import parse
+from lrgnn.data.readers.chemistry import parse
 from lrgnn.data.splits import check_targets, own_splits
 
 BASE = configure("dataset=smiles", "dataset.path=unset").dataset

@@ -7,7 +7,7 @@ from support import colour_histogram
 from lrgnn.config.compose import configure
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.features.walks import return_probabilities
-from lrgnn.data.repeats import find_repeats
+from lrgnn.data.groups import find_repeats
 from lrgnn.data.splits import paper_splits
 
 

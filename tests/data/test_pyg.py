@@ -16,9 +16,9 @@ from lrgnn.config.compose import configure
 from lrgnn.core import specs
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
+from lrgnn.data.edges import weighted
 from lrgnn.data.readers.pyg import from_pyg
 from lrgnn.data.splits import own_splits
-from lrgnn.data.weights import weighted
 
 PAIR = torch.tensor([[0, 1], [1, 0]])
 

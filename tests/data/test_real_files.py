@@ -15,10 +15,10 @@ from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset, read_objects
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
-from lrgnn.data.readers.graphml_files import read_graphml
+from lrgnn.data.groups import find_repeats
+from lrgnn.data.readers.graphml import read_graphml
 from lrgnn.data.readers.molecule_numbers import count_fingerprint
 from lrgnn.data.readers.tables import Table
-from lrgnn.data.repeats import find_repeats
 
 
 def load(path, *options, source="smiles"):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import colour_histogram, join, join_texts, random_graph_list
 
 from lrgnn.config.compose import configure
-from lrgnn.data.repeats import find_repeats
+from lrgnn.data.groups import find_repeats
 from lrgnn.run.splitting import choose_splits
 
 

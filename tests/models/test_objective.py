@@ -9,7 +9,7 @@ from support import join, molecule_table, random_graph_list, run_here, whole_bat
 from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.core.task import Classification
-from lrgnn.train.objective import supervised_loss, training_loss
+from lrgnn.train.finetune import supervised_loss, training_loss
 
 TASK = Classification("label", ("a", "b"))
 

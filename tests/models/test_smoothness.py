@@ -3,7 +3,7 @@ import pytest
 import torch
 from support import join, whole_batch
 
-from lrgnn.models.smoothness import mean_distance
+from lrgnn.models.measures import mean_distance
 
 
 def test_a_hand_worked_distance():

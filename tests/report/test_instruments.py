@@ -82,7 +82,7 @@ def test_every_key_of_the_dashboard_is_one_that_a_run_logs(tmp_path, monkeypatch
     pytest.importorskip("wandb_workspaces")
     import wandb
 
-    from lrgnn.report.wandb_dashboard import save_dashboard
+    from lrgnn.report.wandb_logger import save_dashboard
 
     logged, log = [], wandb.Run.log
 

@@ -5,8 +5,7 @@ import pytest
 from lrgnn.models.autoattend.space import POOLS, AutoAttendSpace
 from lrgnn.models.lrgnn.space import make_space
 from lrgnn.report import alpha_plots
-from lrgnn.search.certainty import certainty
-from lrgnn.search.history import Candidate, Epoch, SearchResult
+from lrgnn.search.history import Candidate, Epoch, SearchResult, certainty
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,7 @@ from lrgnn.data.readers import labelled_rows
 from lrgnn.nn.forest import Forest
 from lrgnn.nn.tree_arrays import Tree, boost
 from lrgnn.predict.explain import explain
-from lrgnn.predict.predict import predict
+from lrgnn.predict.inputs import predict
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation
 from lrgnn.run.refit import refit

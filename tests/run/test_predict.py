@@ -23,7 +23,7 @@ from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.readers import labelled_rows
 from lrgnn.predict.explain import explain
-from lrgnn.predict.predict import predict
+from lrgnn.predict.inputs import predict
 from lrgnn.run.prepared import Invocation
 from lrgnn.run.refit import refit
 

@@ -10,7 +10,7 @@ from lrgnn.data.splits import Fold
 from lrgnn.models.autoattend.space import AutoAttendSpace
 from lrgnn.search.evolution import best_first, evolve
 from lrgnn.search.jobs import SupernetJob
-from lrgnn.search.single_path import SinglePathModule
+from lrgnn.search.weight_sharing import SinglePathModule
 from lrgnn.train.trainer import TrainerOptions, train
 
 SPACE = AutoAttendSpace("text", 4)

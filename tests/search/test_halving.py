@@ -4,7 +4,7 @@ from support import read, run_here
 
 import lrgnn
 from lrgnn.core.tensors import load_tensors
-from lrgnn.data.readers.rings import generate_rings
+from lrgnn.data.readers.generated import generate_rings
 from lrgnn.train.finetune import FinetuneModule
 from lrgnn.train.store import Fit
 

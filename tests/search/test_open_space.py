@@ -8,7 +8,7 @@ from support import read, run_here
 import lrgnn
 from lrgnn.config.compose import configure
 from lrgnn.core import specs
-from lrgnn.data.readers.rings import generate_rings
+from lrgnn.data.readers.generated import generate_rings
 
 SHORT = "protocol=holdout", "tune.trials=0"
 

@@ -9,7 +9,7 @@ from lrgnn.data.splits import Fold, with_further_folds
 from lrgnn.models.lrgnn.space import make_space, used_nodes
 from lrgnn.report.text import contest
 from lrgnn.run.gather import report
-from lrgnn.search.policy import Policy
+from lrgnn.search.policy_gradient import Policy
 from lrgnn.search.problem import SearchProblem
 
 

@@ -8,7 +8,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from lrgnn.config.compose import configure
 from lrgnn.core.runtime import Compute
-from lrgnn.data.readers.rings import generate_rings
+from lrgnn.data.readers.generated import generate_rings
 from lrgnn.data.splits import Fold, paper_splits
 from lrgnn.models.lrgnn.space import make_space
 from lrgnn.search.differentiable import AlternatingModule

@@ -8,8 +8,7 @@ from torch.nn import functional
 
 from lrgnn.core.runtime import Compute
 from lrgnn.core.tensors import load_tensors
-from lrgnn.data.readers.paths import generate_paths
-from lrgnn.data.readers.rings import generate_rings
+from lrgnn.data.readers.generated import generate_paths, generate_rings
 from lrgnn.data.splits import Fold, paper_splits
 from lrgnn.models.architectures import from_layers, from_listing
 from lrgnn.train import modules

@@ -27,10 +27,10 @@ _IMPORTED = time.time()  # as good as the start of the command
 # Each is imported only when it is used, since most of them need torch.
 _TRAINING = {"refit": "lrgnn.run.refit.refit", "range": "lrgnn.run.range.find_range"}
 _AT_ONCE = {
-    "predict": "lrgnn.predict.predict.predict",
+    "predict": "lrgnn.predict.inputs.predict",
     "explain": "lrgnn.predict.explain.explain",
     "export": "lrgnn.predict.export.export",
-    "dashboard": "lrgnn.report.wandb_dashboard.save_dashboard",
+    "dashboard": "lrgnn.report.wandb_logger.save_dashboard",
     "report": "lrgnn.run.gather.report_on_input",
     "describe": "lrgnn.run.describe.describe",
 }

@@ -10,9 +10,8 @@ from hydra.plugins.sweeper import Sweeper
 
 from lrgnn.config.compose import with_implied, without_implied
 from lrgnn.config.messages import explain
-from lrgnn.core.errors import UserError, first_line
+from lrgnn.core.errors import UserError, counted, first_line
 from lrgnn.core.processes import tied_workers
-from lrgnn.core.words import counted
 from lrgnn.run.sweep import Sweep
 
 # Under -m these jobs are parts of the one run in out=, and not runs of a sweep.

@@ -11,8 +11,8 @@ from omegaconf import OmegaConf
 from lrgnn.config.schema import Config, flatten
 from lrgnn.config.stored import resumed
 from lrgnn.config.usage import notes_on_unused_keys, why_unused
+from lrgnn.core.errors import as_typed
 from lrgnn.core.files import RUN_RECORD, read_json
-from lrgnn.core.words import as_typed
 
 
 def show_config(config: Config, words: Sequence[str]) -> None:

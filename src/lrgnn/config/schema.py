@@ -14,7 +14,6 @@ from pydantic import (
 )
 
 from lrgnn.config.builtins import OP_GROUPS, USUAL_OPS, builtins
-from lrgnn.config.keys import Key, keys_of
 from lrgnn.config.settings import (
     MAX_CELL_OPS,
     MAX_LAYERS,
@@ -22,6 +21,7 @@ from lrgnn.config.settings import (
     Count,
     DatasetConfig,
     Index,
+    Key,
     LoggerConfig,
     ModelConfig,
     NotEmpty,
@@ -33,6 +33,7 @@ from lrgnn.config.settings import (
     TrainConfig,
     TuneConfig,
     VariantConfig,
+    keys_of,
 )
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, Spec, names_in

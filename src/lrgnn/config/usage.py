@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from lrgnn.config.builtins import builtins
-from lrgnn.config.keys import keys_of
 from lrgnn.config.schema import Config, flatten
-from lrgnn.config.settings import VALIDATION_TIMES
+from lrgnn.config.settings import VALIDATION_TIMES, keys_of
 from lrgnn.core.specs import TARGET
 
 _STRATEGY = {

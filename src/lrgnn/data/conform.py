@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from lrgnn.core.errors import UserError
-from lrgnn.data.direction import with_direction
+from lrgnn.data.edges import weighted, with_direction
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.graphs import Graphs, Schema
 from lrgnn.data.transforms import transformed
-from lrgnn.data.weights import weighted
 
 
 def conformed(graphs: Graphs, schema: Schema) -> tuple[Graphs, np.ndarray]:

@@ -8,11 +8,10 @@ import networkx as nx
 import numpy as np
 
 from lrgnn.config.settings import DatasetConfig
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted
 from lrgnn.core.specs import TARGET, blamed_on, instantiate
-from lrgnn.core.words import counted
 from lrgnn.data.diameters import label_by_diameter
-from lrgnn.data.direction import with_direction
+from lrgnn.data.edges import with_direction
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.graphs import Graphs, Labels, Layout

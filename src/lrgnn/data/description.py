@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lrgnn.core.errors import counted, some
 from lrgnn.core.task import Classification, MultiLabel
-from lrgnn.core.words import counted, some
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import ColumnKinds, Graphs, Layout
 

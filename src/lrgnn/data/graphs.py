@@ -11,9 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import SerializeAsAny
 
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted
 from lrgnn.core.task import Classification, Task
-from lrgnn.core.words import counted
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.features.vocabulary import Text, Vocabulary

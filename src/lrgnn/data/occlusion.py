@@ -6,8 +6,8 @@ import numpy as np
 
 from lrgnn.data.graphs import Graphs, Indices, Labels
 from lrgnn.data.readers import chemistry
+from lrgnn.data.readers.chemistry import Molecule, parse
 from lrgnn.data.readers.molecules import join_molecules
-from lrgnn.data.readers.smiles import Molecule, parse
 
 
 def occluded(graphs: Graphs, number: int, nodes: Indices) -> tuple[Graphs | None, Indices]:

@@ -9,9 +9,8 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from lrgnn.config.settings import FOLDS
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted
 from lrgnn.core.task import Classification, Regression
-from lrgnn.core.words import counted
 from lrgnn.data.graphs import Graphs, Indices
 
 _AUTHORS_SEED = 12345

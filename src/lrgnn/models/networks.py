@@ -23,8 +23,8 @@ from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.features.walks import RandomWalkEncoding
 from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.models.architectures import from_description, given_architecture
+from lrgnn.models.measures import mean_distance
 from lrgnn.models.pretrained import Pretrained
-from lrgnn.models.smoothness import mean_distance
 from lrgnn.nn.norm import set_momentum
 from lrgnn.train.finetune import FinetuneModule
 from lrgnn.train.learner import FitContext, Learner, Row, Trained

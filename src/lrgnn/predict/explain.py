@@ -9,10 +9,9 @@ import torch
 from torch import Tensor
 
 from lrgnn.config.schema import Config
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.runtime import Compute
 from lrgnn.core.task import Classification, Regression, Task
-from lrgnn.core.words import counted, some
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.occlusion import occluded
 from lrgnn.predict.inputs import predict_path, would_replace

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lrgnn.core.errors import UserError
-from lrgnn.core.words import some
+from lrgnn.config.schema import Config
+from lrgnn.core.errors import UserError, counted, some
+from lrgnn.core.runtime import Compute
 from lrgnn.data.graphs import Graphs, Labels, Layout
 from lrgnn.data.readers import edge_lists, graphml, molecules, texts
 from lrgnn.data.readers.columns import read_features, unreadable_rows
@@ -21,6 +22,8 @@ from lrgnn.data.readers.pyg_fields import Fields, UnreadableError, read_fields
 from lrgnn.data.readers.tables import ENDINGS, Table, ending
 from lrgnn.data.readers.tu import read_tu
 from lrgnn.predict.predictor import Predictor
+from lrgnn.report.predictions import PROBLEM, UNSEEN, joined_header, write_predictions
+from lrgnn.report.terminal import Display
 
 
 class Predicted(NamedTuple):
@@ -189,3 +192,28 @@ def _predict_numbered(predictor: Predictor, graphs: Graphs) -> Predicted:
     problems = np.where(np.isin(np.arange(count) + 1, numbers), "", "it has no nodes").tolist()
     chunk = [(number + 1,) for number in range(count)], predictor.in_place(graphs, problems)
     return Predicted(["graph"], iter([chunk]), notes)
+
+
+def predict(config: Config) -> None:
+    checkpoint, source, output = (
+        Path(str(path)).expanduser() for path in (config.checkpoint, config.input, config.output)
+    )
+    if output.suffix.lower() not in (".csv", ".tsv") or output.is_dir():
+        raise UserError(f"output={output} must name a .csv or .tsv file.")
+    if would_replace(source, output):
+        raise UserError("output= is the input. Choose another file.")
+    predictor = Predictor(checkpoint, config.device, config.trusted, config.cores)
+    predictor.coverage = config.coverage
+    header, chunks, notes = predict_path(predictor, source, config.dataset.column)
+    if "coverage" in config.typed and not any(name.endswith("_low") for name in predictor.columns):
+        notes.append("coverage= is ignored: this model gives no intervals")
+    with Compute().applied():  # One thread, since workers that read the input have the others.
+        counts = write_predictions(output, joined_header(header, predictor.columns), chunks)
+    lines = [f"Note: {note}." for note in notes] + [
+        f"Wrote {counted(counts['rows'], 'row')} to {output}."
+    ]
+    if counts["failed"]:
+        lines.append(f"No prediction for {counts['failed']:,}; the column {PROBLEM} says why.")
+    if counts["unseen"]:
+        lines.append(f"Inputs unseen in training occur in {counts['unseen']:,}; see {UNSEEN}.")
+    Display().say(*lines)

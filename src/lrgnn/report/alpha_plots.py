@@ -13,8 +13,7 @@ from lrgnn.core.space import Architecture, SearchSpace, Weights
 from lrgnn.models.lrgnn.space import ON, READOUT, LrgnnSpace
 from lrgnn.report.plots import plot_steps, to_png
 from lrgnn.report.text import decidedness
-from lrgnn.search.certainty import certainty
-from lrgnn.search.history import SearchResult
+from lrgnn.search.history import SearchResult, certainty
 
 _COLUMNS, _MAX_PANELS, _MAX_LINES = 4, 39, 12
 _COLOURS, _DASHES = 10, ("-", "--", ":", "-.")

@@ -8,12 +8,12 @@ from pathlib import Path
 from statistics import fmean, mean, pstdev
 from typing import Any, Self
 
-from lrgnn.config.keys import keys_of
 from lrgnn.config.schema import Config
+from lrgnn.config.settings import keys_of
 from lrgnn.config.stored import stored_settings
 from lrgnn.config.usage import why_unused
+from lrgnn.core.errors import as_typed
 from lrgnn.core.metrics import sign
-from lrgnn.core.words import as_typed
 from lrgnn.report.text import PROTOCOL_NOTES, repetition, substitution, unit
 
 _BUDGET_KEYS = [name for name, key in keys_of(Config).items() if key.budget]

@@ -22,6 +22,12 @@ class ReportTable:
     best: frozenset[tuple[int, int]] = frozenset()  # (row, column)
 
 
+def comparison_tables(comparison: Comparison, reference: str | None) -> list[ReportTable]:
+    pooled = comparison.pooled()
+    tables = [score_table(pooled), reference_table(pooled, reference), seed_table(pooled)]
+    return [table for table in tables + side_tables(comparison) if table.rows]
+
+
 def score_table(comparison: Comparison) -> ReportTable:
     ranked, count = len(comparison.ranked_datasets), len(comparison.datasets)
     table = _by_run(
@@ -69,17 +75,13 @@ def side_tables(comparison: Comparison) -> list[ReportTable]:
     def single(run: Entry) -> str | None:
         return mean_and_range(run.members, run.metric) if run.members else None
 
-    tables = [
-        _by_run(
-            comparison, "An ensemble's networks, each alone: mean (lowest to highest).", single
-        ),
-        _by_run(
-            comparison, "Spearman's correlation of shared weights with training anew.", agreement
-        ),
-        _by_run(comparison, "The supernet's parameters / the wall time of the search.", search),
-        _by_run(comparison, "The mean distance between nodes after the last layer.", distance),
-    ]
-    return [table for table in tables if table.rows]
+    captions = {
+        single: "An ensemble's networks, each alone: mean (lowest to highest).",
+        agreement: "Spearman's correlation of shared weights with training anew.",
+        search: "The supernet's parameters / the wall time of the search.",
+        distance: "The mean distance between nodes after the last layer.",
+    }
+    return [_by_run(comparison, caption, show) for show, caption in captions.items()]
 
 
 def seed_table(comparison: Comparison) -> ReportTable:

@@ -115,12 +115,10 @@ class Display:
         if (agreement := result["rank_correlation"]) is not None:
             lines.append(f"Rank correlation of the supernet with training anew: {agreement:.2f}")
         if "test" in result:
-            folds = len(result["test"]["folds"])
-            lines.append(
-                f"Test {metric}: {text.mean_and_deviation(result['test'], metric)}{text.unit(metric)} "
-                + (f"over {folds} {text.repetition(result['protocol'])}s " if folds > 1 else "")
-                + f"(protocol={result['protocol']}, {text.PROTOCOL_NOTES[result['protocol']]})"
-            )
+            folds, protocol = len(result["test"]["folds"]), result["protocol"]
+            score = text.mean_and_deviation(result["test"], metric) + text.unit(metric)
+            score += f" over {folds} {text.repetition(protocol)}s" * (folds > 1)
+            lines.append(f"Test {metric}: {score} ({text.protocol_note(protocol)})")
             lines += text.assessment(result) + text.trustworthiness(result)
             if members := [member["mean"] for member in result.get("members", [])]:
                 alone = text.mean_and_range(members, metric)

@@ -9,8 +9,8 @@ from typing import Any
 
 import jinja2
 
+from lrgnn.core.errors import counted
 from lrgnn.core.metrics import sign
-from lrgnn.core.words import counted
 
 PROTOCOL_NOTES = {
     "paper": "optimistic: test graphs took part in the search and the tuning",
@@ -188,6 +188,10 @@ def cautions(result: Mapping[str, Any]) -> list[str]:
         == "smoke",
     }
     return [caution for caution, applies in found.items() if applies]
+
+
+def protocol_note(protocol: str) -> str:
+    return f"protocol={protocol}, {PROTOCOL_NOTES[protocol]}"
 
 
 def repetition(protocol: str) -> str:

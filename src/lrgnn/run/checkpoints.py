@@ -4,9 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lrgnn.config.builtins import OP_GROUPS
-from lrgnn.config.keys import keys_of
 from lrgnn.config.schema import Config, parse_config
-from lrgnn.config.settings import TrainConfig
+from lrgnn.config.settings import TrainConfig, keys_of
 from lrgnn.core.errors import UserError
 from lrgnn.models.pretrained import Pretrained
 from lrgnn.models.saved import load_model

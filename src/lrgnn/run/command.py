@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from lrgnn.config.schema import Config
+from lrgnn.core.errors import some
 from lrgnn.core.files import RESULT, read_json, write_json
-from lrgnn.core.words import some
 from lrgnn.data.split_files import describe_splits
 from lrgnn.models.saved import weights_digest
 from lrgnn.report.loggers import check_logger

@@ -1,34 +1,39 @@
-"""A run's folder: who may write in it, and whether it belongs to this configuration."""
+"""A run's folder: who may write in it, whether it fits this configuration, and its repair."""
 
 import ast
 import hashlib
 import inspect
+import json
 import math
+import re
 import sys
 import tempfile
 import textwrap
 import uuid
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import safetensors
 from filelock import FileLock, Timeout
 
 from lrgnn.config.schema import Config
 from lrgnn.config.stored import RECIPES, refuse_changes, resumed, stored_settings
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import (
+    DIGEST,
     MODEL,
     RESULT,
     RUN_RECORD,
     SWEEP_RECORD,
+    file_digest,
     read_json,
     write_atomically,
     write_json,
 )
 from lrgnn.core.specs import names_in, resolve
-from lrgnn.run.repair import is_damaged, repair
 
 _LIBRARIES = "builtins", "lrgnn.", "torch.", "torch_", "pytorch_lightning.", "lightning"
 _COPY = "run.copy.json"
@@ -37,6 +42,10 @@ _OUTPUTS = (
     *(RESULT, MODEL, "splits.json", "report.html", "predictions.csv", "leaderboard.csv"),
     *("architecture.json", "architecture.png", "alpha.csv", "alpha.png"),
     *("architecture.pdf", "alpha.pdf", "alpha.html", "range.png", "range.pdf"),
+)
+_STAGES = "search", "tune", "evaluate", "seconds"
+_OURS = re.compile(
+    r"(seed|candidate|trial|fold|threads|outer|run|tune|kernel|members|features).*\.(json|pt|safetensors)"
 )
 
 
@@ -189,3 +198,65 @@ def _is_held(path: Path) -> bool:
             return False
     except Timeout:
         return True
+
+
+def repair(folder: Path) -> list[str]:
+    """Files are written whole or not at all, so this is about crashes, copies and full disks."""
+    notes = []
+    for path in [each for each in _files(folder) if each.exists() and is_damaged(each)]:
+        notes.append(f"{path} was damaged, and that piece is done again")
+        path.unlink(missing_ok=True)
+        # What marks its job as finished goes too.
+        marker = (
+            folder / RESULT
+            if path.parent.name == MODEL
+            else path.with_name(path.name.split(".")[0] + ".json")
+        )
+        marker.unlink(missing_ok=True)
+    for journal in (folder / "state").rglob("journal.log"):
+        lines = journal.read_bytes().splitlines(keepends=True)
+        whole = next((n for n, line in enumerate(lines) if not _is_json(line)), len(lines))
+        if whole < len(lines) or not lines:
+            notes.append(f"{journal} was cut short, and its last trials are proposed again")
+            journal.write_bytes(b"".join(lines[:whole]))
+    return notes
+
+
+def is_damaged(path: Path) -> bool:
+    if path.suffix == ".json":
+        return not _is_json(path.read_bytes())
+    if path.suffix == ".pt":
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return archive.testzip() is not None
+        except zipfile.BadZipFile:
+            return True
+    try:
+        with safetensors.safe_open(path, "numpy"):
+            pass
+    except safetensors.SafetensorError:
+        return True
+    record = (
+        path.with_name("model.json") if path.parent.name == MODEL else path.with_suffix(".json")
+    )
+    if not record.exists() or not _is_json(record.read_bytes()):
+        return False
+    return json.loads(record.read_bytes()).get(DIGEST) not in (None, file_digest(path))
+
+
+def _is_json(content: bytes) -> bool:
+    try:
+        return isinstance(json.loads(content), dict)
+    except ValueError:
+        return False
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """Not the files of the user's callbacks, which lie in a folder for each fit."""
+    state = folder / "state"
+    yield from (folder / RESULT, folder / "splits.json", state / "search.json")
+    yield from (folder / MODEL / name for name in ("model.json", "weights.safetensors"))
+    for stage in _STAGES:
+        for path in *state.glob(f"{stage}/*"), *state.glob(f"{stage}/outer*/*"):
+            if _OURS.fullmatch(path.name):
+                yield path

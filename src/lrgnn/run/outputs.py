@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from lrgnn.core.errors import counted
 from lrgnn.core.files import RESULT, read_json, write_atomically, write_json
-from lrgnn.core.words import counted
 from lrgnn.data.description import describe_reading
 from lrgnn.models.lrgnn.space import LrgnnSpace
 from lrgnn.models.networks import SearchedLearner

@@ -7,22 +7,20 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from lrgnn.config.keys import keys_of
 from lrgnn.config.schema import Config, unfit_model
-from lrgnn.config.settings import OPTIMIZERS, DatasetConfig, TrainConfig
+from lrgnn.config.settings import OPTIMIZERS, DatasetConfig, TrainConfig, keys_of
 from lrgnn.config.usage import notes_on_unused_keys
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, some
 from lrgnn.core.parallel import limited_to
 from lrgnn.core.runtime import Compute, choose_device, seed_torch
 from lrgnn.core.specs import blamed_on
-from lrgnn.core.words import some
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.description import edge_features_in_words
+from lrgnn.data.edges import weighted
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.repeats import find_repeats
+from lrgnn.data.groups import find_repeats
 from lrgnn.data.splits import check_targets, make_protocol
-from lrgnn.data.weights import weighted
 from lrgnn.models.saved import Description
 from lrgnn.report.terminal import Display
 from lrgnn.run.checkpoints import started_from

@@ -11,7 +11,7 @@ from optuna.trial import FrozenTrial
 
 from lrgnn.config.schema import Config
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.scaffolds import grouped_as_split
+from lrgnn.data.groups import grouped_as_split
 from lrgnn.data.splits import Selection, Split, with_further_folds
 from lrgnn.report.leaderboard import Standing
 from lrgnn.report.tested import TestedFold

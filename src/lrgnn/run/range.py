@@ -1,16 +1,18 @@
 """command=range: how many hops a task needs, from the validation score of chains of each depth."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError
-from lrgnn.core.files import RESULT, write_json
+from lrgnn.core.files import RESULT, write_atomically, write_json
 from lrgnn.core.metrics import is_perfect, sign, standard_error
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.specs import TARGET
@@ -18,9 +20,9 @@ from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold, can_be_scored, cut
 from lrgnn.report.assessment import assess
-from lrgnn.report.range_files import range_in_words, write_range_files
+from lrgnn.report.plots import BLUE, RED, literal, to_png, write_picture
 from lrgnn.report.tested import TestedFold
-from lrgnn.report.text import duration, shown
+from lrgnn.report.text import duration, render, shown
 from lrgnn.run.folder import WHOLE, RunFolder, run_record
 from lrgnn.run.outputs import announce
 from lrgnn.run.prepare import prepare
@@ -124,3 +126,26 @@ def find_range(config: Config, invocation: Invocation) -> None:
         write_json(folder.path / RESULT, result)
     ending = f"Took {duration(seconds)}. Results: {folder.path}"
     run.monitor.display.say(range_in_words(result), ending)
+
+
+def range_in_words(result: Mapping[str, Any]) -> str:
+    depth, deepest = result["range"]["depth"], result["range"]["scores"][-1]["depth"]
+    if depth == 0:
+        return f"The edges do not help: no depth up to {deepest} is clearly better than depth 0."
+    more = " That is the limit, so try a larger ops=." * (depth == result["config"]["ops"])
+    return f"Depth {depth} is the smallest that is as good as any.{more}"
+
+
+def write_range_files(folder: Path, result: Mapping[str, Any]) -> None:
+    found, figure = result["range"], Figure(figsize=(6, 3.6), layout="constrained")
+    depths, means, intervals, _ = zip(*(each.values() for each in found["scores"]), strict=True)
+    axes = figure.add_subplot(title=literal(result["dataset"]["name"]), xticks=depths)
+    axes.fill_between(depths, *np.array(intervals).T, color=BLUE, alpha=0.2, label="95% interval")
+    axes.plot(depths, means, "o-", color=BLUE, label=f"chain of {found['aggregator'].upper()}")
+    enough = found["depth"]
+    axes.axvline(enough, color=RED, linestyle="--", label=f"depth {enough} suffices")
+    axes.set(xlabel="depth", ylabel=f"validation {result['metric']}")
+    axes.legend(fontsize=8)
+    write_picture(folder / "range.png", picture := to_png(figure))
+    page = render("range.html", result=result, verdict=range_in_words(result), picture=picture)
+    write_atomically(folder / "report.html", page)

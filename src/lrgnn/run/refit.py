@@ -9,11 +9,10 @@ from lrgnn.config.schema import Config, parse_config
 from lrgnn.config.settings import FOLDS
 from lrgnn.config.stored import resumed, stored_settings
 from lrgnn.config.usage import notes_on_unused_keys
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.files import MODEL, RESULT, RUN_RECORD, read_json, write_json
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.task import Classification, Task
-from lrgnn.core.words import counted, some
 from lrgnn.data.readers.tables import plain
 from lrgnn.data.splits import Fold, scorable_folds
 from lrgnn.models.portfolio import Portfolio

@@ -15,7 +15,7 @@ from lrgnn.data.split_files import describe_splits
 from lrgnn.report.assessment import assess
 from lrgnn.report.leaderboard import summary
 from lrgnn.run.prepared import Design, Evaluation, Run, histories
-from lrgnn.search.certainty import certainty
+from lrgnn.search.history import certainty
 
 _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lrgnn.config.schema import Config
-from lrgnn.core.errors import UserError
-from lrgnn.core.words import counted
+from lrgnn.core.errors import UserError, counted
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.split_files import read_splits
 from lrgnn.data.splits import Split, check_targets, own_splits, shared_with_training

@@ -7,10 +7,9 @@ from itertools import product
 from pathlib import Path
 
 from lrgnn.config.schema import Config
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted
 from lrgnn.core.files import MODEL
 from lrgnn.core.runtime import derive_seed
-from lrgnn.core.words import counted
 from lrgnn.data.splits import Fold, with_further_folds
 from lrgnn.models.saved import Description, joined_weights, save_model
 from lrgnn.report.tested import TestedFold

@@ -13,9 +13,8 @@ from lrgnn.core.space import Architecture, SearchSpace
 from lrgnn.search.history import Epoch, SearchResult, mean_entropy
 from lrgnn.search.jobs import SupernetJob, SupernetStrategy
 from lrgnn.search.problem import SearchProblem
-from lrgnn.search.single_path import SinglePathModule
 from lrgnn.search.strategy import Captions
-from lrgnn.search.weight_sharing import MAX_VALIDATION, SupernetModule
+from lrgnn.search.weight_sharing import MAX_VALIDATION, SinglePathModule, SupernetModule
 
 Scores = dict[Architecture, tuple[float, float] | None]  # the loss and the score, if finite
 _TRIES = 50  # for each new architecture; a small space runs out of them

@@ -12,6 +12,7 @@ import torch
 from pytorch_lightning.callbacks import LambdaCallback
 
 from lrgnn.config.settings import SearchConfig
+from lrgnn.core.errors import counted
 from lrgnn.core.files import (
     FORMAT,
     append_line,
@@ -24,7 +25,6 @@ from lrgnn.core.files import (
 from lrgnn.core.runtime import Compute, derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.core.specs import Spec
-from lrgnn.core.words import counted
 from lrgnn.data.batching import GraphStore
 from lrgnn.search.history import Epoch
 from lrgnn.search.problem import SearchProblem

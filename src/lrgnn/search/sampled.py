@@ -7,9 +7,9 @@ from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
 from lrgnn.config.settings import SearchConfig
+from lrgnn.core.errors import counted
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture
-from lrgnn.core.words import counted
 from lrgnn.search.history import Candidate, SearchResult
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import Strategy, shares_of_leaders

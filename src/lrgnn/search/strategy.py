@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from lrgnn.config.settings import SearchConfig
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted
 from lrgnn.core.space import Weights
 from lrgnn.core.specs import TARGET, arguments, blamed_on, resolve
-from lrgnn.core.words import counted
 from lrgnn.models.networks import SearchedLearner
 from lrgnn.search.history import Candidate, Epoch, SearchResult, mean_entropy
 from lrgnn.search.problem import SearchProblem

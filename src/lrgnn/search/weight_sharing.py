@@ -1,9 +1,11 @@
-"""The base of the LightningModules that train a supernet's shared weights."""
+"""The LightningModules that train a supernet's shared weights."""
 
 import math
 import time
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import count, islice
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -131,3 +133,46 @@ class SupernetModule(FoldModule):
         logits: list[Tensor] = [path(batch) for batch in batches]
         loss, score = self.judge(torch.cat(logits))
         return (loss, score) if math.isfinite(loss) else None
+
+
+class SinglePathModule(SupernetModule):
+    """Trains a supernet on uniformly sampled architectures, as AutoAttend does (Guan et al., 2021).
+
+    It has no validation of its own. Its arguments are those of `AlternatingModule`, without
+    `noise`.
+    """
+
+    def val_dataloader(self) -> Any:
+        return []
+
+    def plan_epoch(self) -> list[Indices]:
+        random = np.random.default_rng([self.seed, self.current_epoch])
+        steps = self.settings.steps
+        passes = (self.shuffled(self.fold.train, random) for _ in count())
+        return list(islice((b for each in passes for b in each), steps)) if steps else next(passes)
+
+    def on_train_start(self) -> None:
+        # Even to skip the rest, the optimiser would have to visit tens of thousands of tensors.
+        self._touched: dict[Tensor, None] = {}
+        for parameter in self.network_parameters:
+            parameter.register_post_accumulate_grad_hook(self._touched.setdefault)
+
+    def on_train_epoch_start(self) -> None:
+        super().on_train_epoch_start()
+        self._paths = Random(derive_seed(self.seed, self.current_epoch, "paths"))
+
+    def draw(self) -> Architecture:
+        return self.space.draw(self._paths)
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        losses = []
+        for _ in range(paths := self.settings.paths):
+            loss = self.loss(self.network.along(self.draw())(batch), batch)
+            self.manual_backward(loss / paths)
+            losses.append(loss.detach())
+        group = self.trainer.optimizers[0].param_groups[0]
+        every, group["params"] = group["params"], list(self._touched)
+        self.step(WEIGHTS)
+        group["params"] = every
+        self._touched.clear()
+        return torch.stack(losses).mean()

@@ -1,7 +1,8 @@
 """Training one network on one fold."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,21 +10,24 @@ import numpy as np
 import torch
 from pytorch_lightning.callbacks import StochasticWeightAveraging
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.optim import lr_scheduler
 
 from lrgnn.config.settings import VALIDATION_TIMES, TrainConfig
 from lrgnn.core.metrics import sign
 from lrgnn.core.specs import resolve
+from lrgnn.core.task import Task
 from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch, split_into_batches
 from lrgnn.data.graphs import Indices
 from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
 from lrgnn.train.learner import FitContext
 from lrgnn.train.modules import FoldModule
-from lrgnn.train.objective import supervised_loss, training_loss
 from lrgnn.train.optimizers import make_optimizer
 
 _MAX_CALIBRATION_BATCHES = 8
+_SHARPENING = 0.3  # the temperature of the network's own predictions
+_RAMP = 0.5  # of the training, over which consistency grows: early predictions are guesses
 
 
 class FinetuneModule(FoldModule):
@@ -163,3 +167,29 @@ class FinetuneModule(FoldModule):
 
 def cosine(progress: float) -> float:
     return (1 + math.cos(math.pi * progress)) / 2
+
+
+def training_loss(
+    network: nn.Module,
+    batch: Batch,
+    supervised: Callable[[Tensor, Batch], Tensor],
+    consistency: float,
+    progress: float,
+) -> Tensor:
+    """`progress` runs from 0 to 1 over the epochs."""
+    if not consistency:
+        return supervised(network(batch), batch)
+    # Every node, under dropout, should give a sharper form of the prediction that it gives without.
+    every_node = replace(batch, target_nodes=torch.arange(len(batch.x), device=batch.x.device))
+    with torch.no_grad():
+        predictions = (network.eval()(every_node) / _SHARPENING).softmax(dim=1)
+    logits = network.train()(every_node)
+    disagreement = (logits.softmax(dim=1) - predictions).square().sum(dim=1).mean()
+    weight = consistency * min(1.0, progress / _RAMP)
+    return supervised(logits[batch.target_nodes], batch) + weight * disagreement
+
+
+def supervised_loss(logits: Tensor, batch: Batch, task: Task, settings: TrainConfig) -> Tensor:
+    if (smoothing := settings.label_smoothing) and task.kind == "classification":
+        return functional.cross_entropy(logits, batch.targets, label_smoothing=smoothing)
+    return task.loss(logits, batch.targets)

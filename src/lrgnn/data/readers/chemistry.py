@@ -1,11 +1,114 @@
-"""RDKit, which is an extra, and scaffolds."""
+"""From a SMILES to its atoms, bonds, parent and scaffold, by RDKit, which is an extra.
 
+It needs no torch, so the workers that parse a large table start at once.
+"""
+
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from lrgnn.core.errors import UserError
 
+MAX_CHARACTERS = 5_000
+NO_STRUCTURE = "(unreadable structure)"  # in the place of the SMILES of a record in an SD file
+_REWRITES = 3
+_HYBRIDISATIONS = "SP", "SP2", "SP3", "SP3D", "SP3D2"
+_BONDS = "SINGLE", "DOUBLE", "TRIPLE", "AROMATIC"
+_STEREO = np.array([0, 5, *range(1, 15)])  # RDKit has "any" second, and OGB last.
+_ATOM_OFFSETS = np.array([-1, 0, 0, 5, 0, 0, 0, 0, 0], np.int16)
 _OWN_SCAFFOLD_FROM = 100  # atoms. RDKit's takes time in their cube.
+
+
+@dataclass(frozen=True, eq=False)
+class Molecule:
+    atoms: np.ndarray  # [atoms, 9]
+    bonds: np.ndarray  # [bonds, 2 atoms + 3]
+    scaffold: str | None  # if asked for
+    smiles: str
+    parent: str | None = None  # if asked for
+
+
+def parse(
+    smiles: str, scaffold: bool = False, canonical: bool = True, parent: bool = False
+) -> Molecule | str:
+    """The molecule, or why there is none. However it was written, the arrays are the same."""
+    chem, quiet = rdkit()
+    if not (smiles := smiles.strip()):
+        return "the SMILES is empty"
+    if smiles == NO_STRUCTURE:
+        return "the record's structure block cannot be read"
+    if len(smiles) > MAX_CHARACTERS:
+        return f"the SMILES is longer than {MAX_CHARACTERS:,} characters"
+    # RDKit would read as far as either, and drop the rest. " |" starts CXSMILES' annotations.
+    if not smiles.isascii() or len(smiles.partition(" |")[0].split()) > 1:
+        return "the SMILES has a space or a non-ASCII character inside"
+    with quiet():
+        if (molecule := chem.MolFromSmiles(smiles)) is None:
+            if (raw := chem.MolFromSmiles(smiles, sanitize=False)) is None:
+                return "the SMILES is not valid: check its rings, brackets and symbols"
+            problems = [problem.Message() for problem in chem.DetectChemistryProblems(raw)]
+            return "the SMILES is not a valid molecule: " + "; ".join(problems)
+        if canonical:
+            molecule = _rewritten(molecule, smiles)
+        elif "@" in smiles:
+            molecule = chem.MolFromSmiles(chem.MolToSmiles(molecule)) or molecule
+        core = scaffold_smiles(molecule) if scaffold else None
+        base = parent_smiles(molecule) if parent else None
+    return Molecule(_atoms(molecule), _bonds(molecule), core, smiles, base)
+
+
+def canonical_molecule(smiles: str) -> Any:
+    """RDKit's molecule, of a SMILES that `parse` has accepted."""
+    return _rewritten(rdkit()[0].MolFromSmiles(smiles), smiles)
+
+
+def _rewritten(molecule: Any, smiles: str) -> Any:
+    """From its canonical SMILES: chiral tags, and ties in pooling, follow the atoms' order."""
+    chem = rdkit()[0]
+    if ":" in smiles:  # Atom maps would steer the canonical order.
+        for atom in molecule.GetAtoms():
+            atom.SetAtomMapNum(0)
+    for _ in range(_REWRITES):  # With stereo centres in rings, once is not always enough.
+        if (again := chem.MolToSmiles(molecule)) == smiles:
+            break
+        smiles, molecule = again, chem.MolFromSmiles(again) or molecule
+        if "@" not in again:
+            break
+    return molecule
+
+
+def _atoms(molecule: Any) -> np.ndarray:
+    """A column at a time, which is twice as quick as an atom at a time."""
+    atom = rdkit()[0].Atom
+    atoms = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())))
+    reads = (
+        *(atom.GetAtomicNum, atom.GetChiralTag, atom.GetTotalDegree, atom.GetFormalCharge),
+        *(atom.GetTotalNumHs, atom.GetNumRadicalElectrons, atom.GetHybridization),
+        *(atom.GetIsAromatic, atom.IsInRing),
+    )
+    columns = np.array([list(map(read, atoms)) for read in reads], np.int16)
+    columns[6] = _numbering("HybridizationType", _HYBRIDISATIONS)[columns[6]]
+    return columns.T + _ATOM_OFFSETS
+
+
+def _bonds(molecule: Any) -> np.ndarray:
+    bond = rdkit()[0].Bond
+    bonds = list(map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())))
+    reads = bond.GetBeginAtomIdx, bond.GetEndAtomIdx, bond.GetBondType, bond.GetStereo
+    columns = np.array([list(map(r, bonds)) for r in (*reads, bond.GetIsConjugated)], np.int16)
+    columns[2] = _numbering("BondType", _BONDS)[columns[2]]
+    columns[3] = _STEREO[columns[3]]
+    return columns.T
+
+
+@cache
+def _numbering(enumeration: str, names: tuple[str, ...]) -> np.ndarray:
+    """From RDKit's numbers to places in `names`; any other comes after them."""
+    known = getattr(rdkit()[0], enumeration).values
+    found = (known[n].name if n in known else None for n in range(max(known) + 1))
+    return np.array([names.index(name) if name in names else len(names) for name in found])
 
 
 @cache
@@ -18,7 +121,7 @@ def rdkit() -> tuple[Any, Any]:
     return Chem, rdBase.BlockLogs
 
 
-def parent(molecule: Any) -> str:
+def parent_smiles(molecule: Any) -> str:
     """The SMILES of its largest part without charges, which its salts and solvates share."""
     from rdkit.Chem.MolStandardize.rdMolStandardize import Uncharger
 
@@ -36,7 +139,7 @@ def parent(molecule: Any) -> str:
     return smiles
 
 
-def scaffold(molecule: Any) -> str:
+def scaffold_smiles(molecule: Any) -> str:
     """Bemis and Murcko's: the rings, the chains between them, and what is doubly bound to these."""
     from rdkit.Chem.Scaffolds.MurckoScaffold import GetScaffoldForMol
 

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lrgnn.config.settings import DatasetConfig
-from lrgnn.core.errors import UserError
-from lrgnn.core.words import counted, some
+from lrgnn.core.errors import UserError, counted, some
 from lrgnn.data.graphs import ColumnKinds, Graphs, Indices, Labels, Layout
 from lrgnn.data.readers.columns import Column, kinds_of, read_features, unreadable_rows
 from lrgnn.data.readers.labelled_rows import Examples, read_labelled

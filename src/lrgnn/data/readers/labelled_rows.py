@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from lrgnn.config.settings import DatasetConfig
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.parallel import map_chunks
-from lrgnn.core.words import counted, some
 from lrgnn.data.graphs import Graphs, Indices, Labels, Layout
 from lrgnn.data.readers.columns import Column, kinds_of, read_features
 from lrgnn.data.readers.tables import Row, Table, plain

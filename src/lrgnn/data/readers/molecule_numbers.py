@@ -8,7 +8,7 @@ import numpy as np
 
 from lrgnn.core.errors import UserError
 from lrgnn.data.readers import chemistry
-from lrgnn.data.readers.smiles import canonical_molecule
+from lrgnn.data.readers.chemistry import canonical_molecule
 
 MORGAN, ROLES = 2048, 1024  # columns
 # Their cost grows with the cube of the atoms, or with the number of paths.
@@ -79,4 +79,4 @@ def _descriptors() -> dict[str, Any]:
 def scaffold_of(smiles: str) -> str:
     chem, quiet = chemistry.rdkit()
     with quiet():
-        return chemistry.scaffold(chem.MolFromSmiles(smiles))
+        return chemistry.scaffold_smiles(chem.MolFromSmiles(smiles))

@@ -11,9 +11,9 @@ import pandas as pd
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
+from lrgnn.data.readers.chemistry import Molecule, parse
 from lrgnn.data.readers.labelled_rows import Examples, open_table, read_labelled
 from lrgnn.data.readers.pyg_fields import Fields, UnreadableError, read_fields
-from lrgnn.data.readers.smiles import Molecule, parse
 
 
 def read_molecules(config: DatasetConfig, frame: pd.DataFrame | None = None) -> Graphs:

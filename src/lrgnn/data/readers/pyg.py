@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lrgnn.config.settings import DatasetConfig, TaskKind
-from lrgnn.core.errors import UserError
-from lrgnn.core.words import counted
+from lrgnn.core.errors import UserError, counted
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import ColumnKinds, Graphs, Indices, Labels, Layout
 from lrgnn.data.readers.columns import Column, kinds_of, read_features

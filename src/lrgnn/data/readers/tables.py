@@ -16,8 +16,7 @@ import pandas as pd
 
 from lrgnn.core.errors import UserError
 from lrgnn.data.readers import grids
-from lrgnn.data.readers.grids import Grid
-from lrgnn.data.readers.sdf import sdf_grid
+from lrgnn.data.readers.grids import Grid, sdf_grid
 from lrgnn.data.readers.streams import count_lines, open_binary, zipped_files
 
 MAX_ROWS = 5_000_000  # for training; predictions are streamed

@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from lrgnn.config.settings import DatasetConfig
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, counted
 from lrgnn.core.task import Classification
-from lrgnn.core.words import counted
 from lrgnn.data.features.vocabulary import Text, tokenise
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.readers.downloads import find_file, own_path

@@ -14,8 +14,7 @@ import numpy as np
 import pandas as pd
 
 from lrgnn.config.settings import DatasetConfig, TaskKind
-from lrgnn.core.errors import UserError
-from lrgnn.core.words import counted, some
+from lrgnn.core.errors import UserError, counted, some
 from lrgnn.data.features.encoding import MAX_WIDTH, Features
 from lrgnn.data.graphs import MAX_NODES, Graphs, Indices, Labels
 from lrgnn.data.readers.downloads import check_counts, find_file

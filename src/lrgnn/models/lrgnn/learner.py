@@ -17,9 +17,9 @@ from lrgnn.data.batching import Batch, GraphStore
 from lrgnn.data.features.colours import WlFeatures
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.graphs import Indices, Schema
-from lrgnn.models.influence import influence_by_distance
 from lrgnn.models.lrgnn.space import LrgnnSpace, make_space
 from lrgnn.models.lrgnn.supernet import Blueprint, Supernet
+from lrgnn.models.measures import influence_by_distance
 from lrgnn.models.networks import NetworkLearner, SearchedLearner
 from lrgnn.nn.aggregators import EdgeEmbedding
 from lrgnn.nn.merges import Input

@@ -10,18 +10,16 @@ import torch
 from torch import nn
 
 from lrgnn.config.schema import Config
-from lrgnn.core.errors import Interrupted, UserError
-from lrgnn.core.words import counted
+from lrgnn.core.errors import Interrupted, UserError, counted
+from lrgnn.data.groups import grouped_as_split
 from lrgnn.data.readers.labelled_rows import open_table
-from lrgnn.data.scaffolds import grouped_as_split
 from lrgnn.models.blending import Blended, blend, calibrated, kept_residuals
 from lrgnn.models.portfolio import SIMILARITY, Portfolio, intervals, nearest
 from lrgnn.nn.neighbours import Neighbours
 from lrgnn.report.leaderboard import Standing
 from lrgnn.report.tested import TestedFold
 from lrgnn.report.text import duration
-from lrgnn.run.auto.bagging import Bagging
-from lrgnn.run.auto.feature_cache import FeatureCache
+from lrgnn.run.auto.bagging import Bagging, FeatureCache
 from lrgnn.run.auto.scheduler import Scheduler
 from lrgnn.run.monitor import Stage
 from lrgnn.run.prepared import Design, Evaluation, Invocation, Run

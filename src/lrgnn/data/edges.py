@@ -1,4 +1,4 @@
-"""Edge weights, which shape GCN's adjacency and are a feature of each edge too."""
+"""The direction and the weights of edges, as networks see them."""
 
 from dataclasses import replace
 
@@ -7,9 +7,29 @@ import numpy as np
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Weighting
 
+ALONG, AGAINST, BOTH = 0, 1, 2
+
+
+def with_direction(graphs: Graphs) -> Graphs:
+    """Messages still pass both ways, and a label on each says which way it goes.
+
+    Graphs whose source has no directions get BOTH on every edge.
+    """
+    labels = np.full(len(graphs.columns), BOTH)
+    if (listed := graphs.entry_listed) is not None:
+        mirrored = listed[np.lexsort((graphs.rows, graphs.columns))]
+        labels[listed & ~mirrored], labels[mirrored & ~listed] = ALONG, AGAINST
+    own = graphs.entry_features or Features.of(len(labels))
+    return replace(
+        graphs,
+        entry_features=Features(np.column_stack([own.labels, labels]), own.values),
+        notes=tuple(note for note in graphs.notes if "one-way" not in note),
+        directed=True,
+    )
+
 
 def weighted(graphs: Graphs, how: Weighting) -> Graphs:
-    """Graphs that have no weights get 1 for each edge."""
+    """Weights shape GCN's adjacency, and are a feature of each edge too. The default is 1."""
     rows, columns = graphs.rows, graphs.columns
     weights = np.ones(len(columns)) if graphs.entry_weights is None else graphs.entry_weights
     entries = graphs.entry_features

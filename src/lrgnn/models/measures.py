@@ -1,12 +1,15 @@
-"""How far a trained network looks: the influence score of Xu et al. (2018), by distance."""
+"""What is measured on a trained network: how far it looks, and how smooth its states are."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
+from torch import Tensor
 
 from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch
@@ -16,7 +19,7 @@ _DRAWS = 2  # nodes of each graph
 
 @torch.enable_grad()
 def influence_by_distance(network: Any, batch: Batch) -> list[float]:
-    """Of the gradient of a node's final state by all nodes' inputs, the share at each hop.
+    """The influence of Xu et al. (2018): of the gradient of a node's state, the share at each hop.
 
     Graphs do not touch each other, so one backward pass serves a node of every graph.
     """
@@ -36,3 +39,21 @@ def influence_by_distance(network: Any, batch: Batch) -> list[float]:
         reached = np.isfinite(hops)  # A virtual node also joins what no path does.
         np.add.at(totals, hops[reached].astype(int), shares[reached])
     return (np.trim_zeros(totals, "b") / max(totals.sum(), 1e-30)).tolist()
+
+
+@torch.no_grad()
+def mean_distance(node_states: Callable[[Batch], Tensor], batches: Iterable[Batch]) -> float:
+    """The paper's measure of over-smoothing: within each graph, or among the classified nodes."""
+    means = []
+    for batch in batches:
+        states, nodes = node_states(batch), batch.target_nodes
+        groups = states.split(batch.sizes.tolist()) if nodes is None else [states[nodes]]
+        means += [_pair_distance(group) for group in groups if len(group) > 1]
+    return fmean(means) if means else 0.0
+
+
+def _pair_distance(states: Tensor) -> float:
+    """The mean of |a - b| / (|a| + |b|), in the 1-norm, over pairs of different nodes."""
+    norms = states.abs().sum(dim=1)
+    ratios = torch.cdist(states, states, p=1) / (norms + norms.unsqueeze(1))
+    return float(ratios.nansum()) / (len(states) * (len(states) - 1))

@@ -1,4 +1,6 @@
-"""Which examples are the same, so that no split puts one on two sides."""
+"""Which examples belong together, so that no split parts them."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,11 +8,14 @@ import torch
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from lrgnn.core.parallel import map_items
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.readers.molecule_numbers import scaffold_of
 from lrgnn.plain import mix
 
 _MAX_ROUNDS = 200
+_COMPARED, _PROBED = 1_000, 200
 
 
 def find_repeats(graphs: Graphs) -> Indices | None:
@@ -77,3 +82,23 @@ def _starts(lengths: Indices) -> Indices:
 
 def _sums(numbers: np.ndarray, starts: Indices) -> np.ndarray:
     return np.add.reduceat(numbers, starts[:-1])
+
+
+def grouped_as_split(graphs: Graphs, cores: int) -> Graphs:
+    """It does if test molecules share a training scaffold far more seldom than training ones do."""
+    if graphs.groups is not None or not graphs.smiles or not graphs.official_split:
+        return graphs
+    smiles, random = graphs.smiles, np.random.default_rng(0)
+
+    def scaffolds(rows: Indices) -> list[str]:
+        return list(map_items(scaffold_of, [smiles[row] for row in rows], cores))
+
+    train, _, test = map(random.permutation, graphs.official_split)
+    count = min(_PROBED, len(train) // 2)
+    known = set(scaffolds(train[count:][:_COMPARED]))
+    own, tested = (np.isin(scaffolds(rows[:count]), list(known)).mean() for rows in (train, test))
+    if tested >= own / 8:
+        return graphs
+    return replace(
+        graphs, groups=pd.factorize(np.array(scaffolds(np.arange(len(graphs))), object))[0]
+    )
