@@ -1,5 +1,6 @@
 """Every layer of PyG and callback of Lightning works, or is refused with the cause."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -18,8 +19,39 @@ from lrgnn.data.datasets import load_dataset
 from lrgnn.nn.ops import make_aggregator, make_readout
 from lrgnn.predict.predictor import Predictor
 
-WORKING = {"GCNConv", "GATv2Conv", "NNConv", "CGConv", "GINEConv", "GeneralConv", "TransformerConv"}
-WORKING |= {"SAGEConv", "EdgeConv", "SumAggregation", "SoftmaxAggregation", "LSTMAggregation"}
+# A layer that is not here must work. Most lack an argument that the user would give.
+CAUSES = {
+    "argument: 'K'": "ChebConv",
+    "argument: 'k'": "DynamicEdgeConv SortAggregation GraphMultisetTransformer",
+    "'alpha'": "SSGConv APPNP GCN2Conv",
+    "'num_layers'": "GatedGraphConv EquilibriumAggregation",
+    "'num_relations'": "RGCNConv FastRGCNConv CuGraphRGCNConv RGATConv",
+    "'kernel_size'": "GMMConv SplineConv XConv",
+    "'metadata'": "HGTConv HANConv",
+    "'scaler": "PNAConv DegreeScalerAggregation",
+    "argument: 'conv": "HeteroConv GPSConv DirGNNConv",
+    "'space_dimensions'": "GravNetConv",
+    "'in_channels'": "FusedGATConv",
+    "'first_aggr'": "SignedConv",
+    "'filter_size'": "PANConv",
+    "'num_node_types'": "HEATConv",
+    "'mlp_h'": "PointGNNConv",
+    "'aggrs'": "MultiAggregation",
+    "'q'": "QuantileAggregation",
+    "'processing_steps'": "Set2Set",
+    "'max_num_elements'": "MLPAggregation",
+    "'patch_size'": "PatchTransformerAggregation",
+    "a package that is missing": "CuGraphSAGEConv CuGraphGATConv",
+    "it needs pos": "PointNetConv PPFConv PointTransformerConv",
+    "it needs hyperedge_index": "HypergraphConv",
+    "it needs x_0": "FAConv",
+    "it needs args": "AntiSymmetricConv MessagePassing",
+    "it gives NoneType": "Aggregation",
+    "Feature shape must be": "DNAConv",
+    "AssertionError": "WLConv",  # It takes only one-hot labels.
+    "size of tensor": "MeshCNNConv",  # It takes only the edges of a mesh.
+}
+CAUSE_OF = {name: cause for cause, names in CAUSES.items() for name in names.split()}
 
 
 @pytest.mark.parametrize("name", [*conv.__all__, *aggr.__all__])
@@ -32,13 +64,12 @@ def test_a_layer_gives_a_graph_the_same_output_in_any_batch_or_is_refused(name):
         batch = replace(batch, edge_x=torch.ones(len(batch.columns), 8))
         return op(batch.x.repeat(1, 3)[:, :8], batch)[: 7 if is_conv else 1]
 
-    try:
-        with blamed_on(name):
-            op = (make_aggregator(spec, 8, True) if is_conv else make_readout(spec, 8)).eval()
-            together, alone = output([0, 1]), output([0])
-    except UserError as error:
-        assert name not in WORKING and name in str(error)
-    else:
+    cause = CAUSE_OF.get(name)
+    refusal = pytest.raises(UserError, match=f"{name}.*{cause}") if cause else nullcontext()
+    with refusal, blamed_on(name):
+        op = (make_aggregator(spec, 8, True) if is_conv else make_readout(spec, 8)).eval()
+        together, alone = output([0, 1]), output([0])
+    if not cause:
         torch.testing.assert_close(together, alone, atol=1e-5, rtol=1e-4)
 
 
@@ -64,8 +95,15 @@ ARGUMENTS = {
     "OnExceptionCheckpoint": ["dirpath=."],
     "StochasticWeightAveraging": ["swa_lrs=0.01", "swa_epoch_start=2", "annealing_epochs=1"],
 }
-REFUSED = {"BackboneFinetuning", "BaseFinetuning", "BasePredictionWriter", "BatchSizeFinder"}
-REFUSED |= {"LearningRateFinder", "ModelPruning", "ThroughputMonitor"}
+REFUSED = {
+    "BackboneFinetuning": "no backbone",
+    "BaseFinetuning": "only a base class",
+    "BasePredictionWriter": "do not pass through the Trainer",
+    "BatchSizeFinder": "one batch size",
+    "LearningRateFinder": "its trial's learning rate",
+    "ModelPruning": "other names",
+    "ThroughputMonitor": "batch_size_fn",
+}
 
 
 @pytest.mark.parametrize("name", callbacks.__all__)
@@ -74,7 +112,7 @@ def test_a_callback_leaves_the_model_that_was_scored_or_is_refused(tmp_path, nam
     options = [f"+callbacks.it.{each}" for each in options]
     options += ["protocol=holdout", "tune.trials=0", "train.epochs=3", "search.epochs=1"]
     if name in REFUSED:
-        with pytest.raises(UserError, match=r"callbacks\.it"):
+        with pytest.raises(UserError, match=rf"callbacks\.it.*{REFUSED[name]}"):
             run_here(tmp_path, *options)
         return
     run_here(tmp_path, *options)
