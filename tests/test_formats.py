@@ -4,16 +4,19 @@ import shutil
 
 import pandas as pd
 import pytest
-from support import ROOT, predict_here, read, run_here, tu_files, write_files
+from support import ROOT, molecule_table, predict_here, read, run_here, tu_files, write_files
 
 from lrgnn.config import compose
+from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.core.trust import Trust
 from lrgnn.data.readers.generated import generate_rings
 from lrgnn.data.splits import paper_splits
 from lrgnn.models.architectures import load_architecture
 from lrgnn.predict.predictor import Predictor
+from lrgnn.run.command import train
 from lrgnn.run.gather import report
+from lrgnn.run.prepared import Invocation
 
 SAVED, SECOND = ROOT / "tests/formats/1", ROOT / "tests/formats/2"
 MODELS = {path.name: path for path in sorted(ROOT.glob("tests/formats/*/models/*/"))}
@@ -150,3 +153,20 @@ def test_a_run_is_carried_on_under_its_own_settings_when_defaults_have_changed(
         expected[key] for key in ("config", "test", "trials")
     ]
     assert "keeps the values that it began with" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["rings", "molecules"])
+def test_a_run_that_format_3_left_unfinished_ends_as_that_release_ended_it(tmp_path, name):
+    """Each was stopped between two folds. expected.json is from the same run, left alone."""
+    out, options = shutil.copytree(ROOT / "tests/formats/3" / name, tmp_path / "run"), []
+    if name == "molecules":  # Half of them are there twice.
+        lines = molecule_table().splitlines(keepends=True)
+        write_files(tmp_path, {"t.csv": "".join(lines + lines[1:31])})
+        options = ["dataset=smiles", f"dataset.path='{tmp_path}/t.csv'", "dataset.targets=size"]
+    splits, expected = read(out / "splits.json")["splits"], read(out / "expected.json")
+    config = configure("logger=none", "device=cpu", f"out='{out}'", *options)
+    train(config, Invocation())
+    result = read(out / "result.json")
+    assert result["test"]["folds"] == pytest.approx(expected.pop("test")["folds"], abs=1e-3)
+    assert {key: result[key] for key in expected} == expected
+    assert read(out / "splits.json")["splits"] == splits

@@ -240,7 +240,7 @@ def _configured(
         )
     if sources == ["memory"] and (seen := read(config.dataset)).example == "node":
         # As for the citation graphs. A batch holds whole graphs, so one graph is one batch.
-        fixed["dataset/kind"] = "nodes"
+        fixed["dataset"] = "memory_nodes"
         fixed["dataset.batch_size"] = _ALL_NODES if len(items) == 1 else 4_000
         fixed |= {} if seen.task.kind == "classification" else {"train.consistency": 0}
         config = configure_from(fixed | given)

@@ -19,7 +19,7 @@ from lrgnn.core.specs import targets_in
     [
         file
         for file in sorted(CONF.glob("*/*.yaml"))
-        if "MULTIRUN" not in file.read_text() and file.stem not in ("own", "memory")
+        if "MULTIRUN" not in file.read_text() and file.stem not in ("own", "memory", "memory_nodes")
     ],
     ids=lambda f: f"{f.parent.name}={f.stem}",
 )

@@ -87,7 +87,7 @@ def test_graphml_and_networkx_give_what_the_tables_do(tmp_path):
     second.add_edge("a", "b", bond="single", weight=0.5)
     for graph in first, second:
         nx.write_graphml(graph, write_files(tmp_path / "xml", {}) / f"{graph.name}.graphml")
-    config = configure("dataset.source=memory", *OPTIONS).dataset
+    config = configure("dataset=memory", *OPTIONS).dataset
     read_ = (
         load(tmp_path / "xml", {}, source="graphml"),
         load_dataset(config, read_objects([first, second], config)),

@@ -5,14 +5,16 @@ import pytest
 from support import colour_histogram
 
 from lrgnn.config.compose import configure
+from lrgnn.config.settings import READING
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.features.walks import return_probabilities
 from lrgnn.data.groups import find_repeats
 from lrgnn.data.splits import paper_splits
 
 
-def paths(*options):
-    return load_dataset(configure("dataset=paths", "dataset.hops=3", *options).dataset)
+def paths(reading=READING):
+    settings = configure("dataset=paths", "dataset.hops=3").dataset
+    return load_dataset(settings.model_copy(update={"reading": reading}))
 
 
 def test_no_graph_repeats():
@@ -41,11 +43,11 @@ def test_with_walk_encodings_it_still_takes_hops_layers_to_see_the_class():
 
 
 def test_a_stored_run_gets_the_graphs_that_it_began_with():
-    assert paths("dataset.reading=2").fingerprint()[:12] == "834cde6611ce"
+    assert paths(reading=2).fingerprint()[:12] == "834cde6611ce"
 
 
 def test_folds_of_data_that_repeat_much_keep_the_classes_even():
-    graphs = replace(paths("dataset.reading=2"), reading=3)
+    graphs = replace(paths(reading=2), reading=3)
     graphs = replace(graphs, repeats=find_repeats(graphs))
     for split in paper_splits(graphs):
         assert np.bincount(graphs.targets[split.test]) == pytest.approx([100, 100], abs=15)

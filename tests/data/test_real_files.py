@@ -163,7 +163,7 @@ def test_a_running_id_is_named_and_a_count_is_not():
     for number, graph in enumerate(graphs):
         graph.graph["kind"] = "ab"[number < 5]
         nx.set_node_attributes(graph, {n: {"SUID": 30 * number + n, "age": n} for n in graph})
-    config = configure("dataset.source=memory").dataset
+    config = configure("dataset=memory").dataset
     (note,) = load_dataset(config, read_objects(graphs, config)).notes
     assert "the nodes' SUID" in note and "dataset.ignore" in note
 

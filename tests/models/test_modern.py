@@ -9,7 +9,7 @@ import pytorch_lightning as pl
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import context_of, join, learner_of, random_graph_list, read, run_here, whole_batch
+from support import context_of, join, learner_of, random_graph_list, run_here, whole_batch
 
 from lrgnn.config.compose import configure
 from lrgnn.data.features.walks import return_probabilities
@@ -84,19 +84,17 @@ def test_the_rate_rises_step_by_step_and_then_follows_the_scheduler(tmp_path):
         ("dataset=nci109", "paper"),
         ("dataset=paths", "modern"),
         ("dataset=paths experiment=authors", "paper"),
-        ("dataset=paths model=gin", "paper"),
+        ("dataset=paths model=gin", "modern"),
         ("dataset=paths command=finetune architecture=nci109", "paper"),
         ("dataset=paths command=finetune architecture=nci109 block=modern", "modern"),
     ],
 )
-def test_the_block_and_its_training_follow_the_data_or_the_architecture(options, block):
+def test_the_block_follows_the_data_or_the_architecture_and_the_recipe_the_data(options, block):
     config = configure(*options.split())
     assert config.model.block == block
-    expected = {"paper": "muon", "modern": "adamw"}[block]
-    assert config.train.optimizer == ("adam" if config.model.name == "gin" else expected)
+    assert config.train.optimizer == ("muon" if "nci109" in options.split()[0] else "adamw")
 
 
 def test_a_saved_architecture_brings_its_block(tmp_path):
     run_here(tmp_path, "block=modern", "command=search")
-    assert read(tmp_path / "architecture.json")["format"] == 2
     assert configure("command=finetune", f"architecture='{tmp_path}'").model.block == "modern"

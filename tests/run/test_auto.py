@@ -104,7 +104,7 @@ def test_a_stop_keeps_the_best_so_far_and_carrying_on_reuses_every_fit(tmp_path,
 def test_a_large_table_leaves_small_kernels_to_the_end_and_begins_nothing_hopeless(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("lrgnn.run.auto.costs._LARGE", 10)
+    monkeypatch.setattr("lrgnn.run.auto.scheduler._LARGE", 10)
     options = "model=auto", "model.networks=1", "model.learners.large_joint_kernel.rows=10"
     options += "model.learners.boosted_trees.rounds=1000000000", "time_limit=600"
     result = run_here(tmp_path / "out", *options, *molecules(tmp_path))

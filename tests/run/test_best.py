@@ -46,7 +46,7 @@ def test_the_recipes_label_smoothing_leaves_a_regression_alone_and_says_so(folde
     plain = run_best(folder, "plain", *given, "train.label_smoothing=0")
     assert "label_smoothing" not in capsys.readouterr().out.replace(str(folder), "")
     assert run_best(folder, "smoothed", *given)["test"] == plain["test"]
-    assert "Note: train.label_smoothing is for classification" in capsys.readouterr().out
+    assert "Note: train.label_smoothing has no effect" in capsys.readouterr().out
 
 
 def test_dropping_every_colour_gives_the_network_without_them(folder):

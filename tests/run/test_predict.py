@@ -24,6 +24,7 @@ from lrgnn.core.errors import UserError
 from lrgnn.data.readers import labelled_rows
 from lrgnn.predict.explain import explain
 from lrgnn.predict.inputs import predict
+from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation
 from lrgnn.run.refit import refit
 
@@ -57,9 +58,9 @@ def test_the_guide_runs_as_written(tmp_path, monkeypatch):
     pytest.importorskip("lightgbm")
     write_files(tmp_path, {"screen.csv": molecule_table(), "new.csv": "id,smiles\na,OCC1CC1\n"})
     guide = (ROOT / "docs/guide.md").read_text()
-    train, *others = map(shlex.split, re.findall(r"^python run.py (.*)", guide, re.M))
+    first, *others = map(shlex.split, re.findall(r"^python run.py (.*)", guide, re.M))
     monkeypatch.chdir(tmp_path)
-    for words in [*train, *TINY, "model.networks=0"], *others:
+    for words in [*first, *TINY, "model.networks=0"], *others:
         config = configure(*words)
         in_folder = {"run": train, "refit": refit}
         if config.command in in_folder:

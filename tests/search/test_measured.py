@@ -3,8 +3,9 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import findings, read, run_here
+from support import findings, run_here
 
+from lrgnn.core.files import read_lines
 from lrgnn.models.lrgnn.space import make_space
 from lrgnn.search import measured
 
@@ -46,6 +47,6 @@ def test_a_search_stopped_while_measuring_ends_alike(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(measured, "derive_by_effect", lambda *_: 1 / 0)
         run_here(tmp_path / "stopped", *options)
-    assert len(read(tmp_path / "stopped/state/search/seed0.json")["history"]) == 2
+    assert len(read_lines(tmp_path / "stopped/state/search/seed0.progress")) == 2
     run_here(tmp_path / "stopped", *options)
     assert findings(tmp_path / "stopped") == findings(tmp_path / "alone")

@@ -11,6 +11,7 @@ from lrgnn.core.runtime import Compute
 from lrgnn.data.readers.generated import generate_rings
 from lrgnn.data.splits import Fold, paper_splits
 from lrgnn.models.lrgnn.space import make_space
+from lrgnn.search import jobs
 from lrgnn.search.differentiable import AlternatingModule
 from lrgnn.search.jobs import SupernetJob
 from lrgnn.search.problem import SearchProblem
@@ -81,7 +82,7 @@ def test_the_temperature_falls_linearly_and_the_rates_by_cosine():
         *trained(module, 3, lambda: module.trainer.optimizers[0].param_groups[0]["lr"]), strict=True
     )
     temperatures = [row["temperature"] for row in rows]
-    assert temperatures == pytest.approx([0.5, 0.2525, 0.005])
+    assert temperatures == pytest.approx([0.5, 0.275, 0.05])
     assert rates == pytest.approx([0.005, 0.0005 + 0.0045 * 0.75, 0.0005 + 0.0045 * 0.25])
 
 
@@ -122,14 +123,13 @@ def test_a_search_stopped_after_any_epoch_ends_exactly_the_same(tmp_path, monkey
     )
     alone.run(Compute())
     assert (len(alone.finished()), alone.diverged) == (3 if patience else 4, False)
-    save = SupernetJob.save_history
+    save = jobs._save
 
-    def save_and_stop(job, history, **state):
-        save(job, history, **state)
-        if not state["finished"]:
-            raise TimeoutError
+    def save_and_stop(*state):
+        save(*state)
+        raise TimeoutError
 
-    monkeypatch.setattr(SupernetJob, "save_history", save_and_stop)
+    monkeypatch.setattr(jobs, "_save", save_and_stop)
     for epochs in range(1, len(alone.finished()) + 1):
         with pytest.raises(TimeoutError):
             stopped.run(Compute())

@@ -19,7 +19,7 @@ def choose_splits(config: Config, graphs: Graphs) -> tuple[list[Split], list[str
         splits = read_splits(Path(protocol.splits).expanduser(), graphs)
     elif repeats is None or config.dataset.reading == 1:
         splits = own_splits(as_if_distinct, protocol.name)
-    elif config.dataset.is_benchmark:
+    elif config.dataset.source == "rings" or config.dataset.counts or protocol.name == "paper":
         splits, why = own_splits(as_if_distinct, protocol.name), "The folds are the paper's, so "
     elif not (splits := _keeping_repeats_together(graphs, protocol.name)):
         splits = own_splits(as_if_distinct, protocol.name)
