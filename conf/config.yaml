@@ -13,9 +13,9 @@ defaults:
   - model: lrgnn
   - budget: standard  # how many seeds, epochs, trials and folds
   - dataset: rings    # with the defaults of its kind: your own data, nodes or text
-  - protocol: null
   - logger: wandb
   - experiment: null
+  - protocol: null
   - tune: null
   - override hydra/help: lrgnn
   - override hydra/sweeper: grids
@@ -59,7 +59,9 @@ dataset:
   ignore: []         # attributes of nodes and edges to leave out
   directed: false    # messages know which way an edge points
   positive: null     # of two classes; null: the higher number, or the affirming or rarer word
-  split: random      # of a table: random, scaffold, or a column of train, valid and test
+  split: auto        # random, scaffold, or a table's column; auto: its column split, or else random
+  # What every split keeps together: copies, and the examples that share this column. false: nothing.
+  group: ${differs:${protocol.name},paper}
   task: auto         # classification, multilabel or regression
   metric: null       # accuracy, roc_auc, average_precision, micro_f1, rmse or mae
   loader: null       # dataset=pyg: MODULE.CLASS
@@ -69,7 +71,7 @@ dataset:
   vocabulary: 50000
   vectors: null      # for words: a GloVe file, or a Hugging Face model's name or folder
   vectors_only: false  # no learned embedding is added to the vectors
-  batch_size: 128
+  batch_size: auto   # auto: from 32 to 128, by the number and the size of the training graphs
   search_hidden: 32
 
 # Pairs are [first, last]. The file of another strategy replaces the values that it reads.
@@ -77,7 +79,7 @@ search:
   hidden: ${dataset.search_hidden}
   batch_size: ${dataset.batch_size}
   dropout: 0.0
-  incumbents: true   # train hand-made baselines beside the found network
+  incumbents: false  # block=modern: a hand-made network that validates clearly better is adopted
   folds: 3           # at most so many validation sets, where one has under 250 examples
   max_parameters: null  # no larger network is returned
   optimizer: muon    # of the supernet's W; as train.optimizer
@@ -99,7 +101,7 @@ search:
 # the baselines. Tuning keeps a value that you type.
 train:
   module: {_target_: lrgnn.FinetuneModule}
-  hidden: 32
+  hidden: 64
   dropout: 0.0
   optimizer: muon            # adam, adamw, muon, adagrad, sgd, or a class's dotted name
   optimizer_arguments: {}
@@ -121,7 +123,7 @@ train:
 
 # The range of each tuned train key. An empty list leaves the key out.
 tune:
-  hidden: [16, 32, 64, 128]
+  hidden: [32, 64]
   dropout: [0.0, 0.1, 0.3]
   optimizer: [adam, muon]
   lr: [0.002, 0.01]
@@ -129,8 +131,8 @@ tune:
   pooling: [gmean, gsum]
   colour_dropout: []
   virtual_node: []
-  try_widest: true  # the second trial is the first with the largest hidden size
-  margin: 1.0       # the standard errors by which a trial must beat the first to take its place
+  try_widest: false # the second trial is the first with the largest hidden size
+  margin: 2.0       # the standard errors by which a trial must beat the first to take its place
   prune: false      # stop a trial that is behind the median after a short training
 
 # Arguments of Lightning's Trainer; null leaves its default. Add any other with +trainer.KEY=.
@@ -167,7 +169,9 @@ model:
   distance: false     # measure the mean distance between a baseline's nodes
 
 protocol:
-  name: ${usual_protocol:}  # paper; holdout for an official split or your own file
+  name: ${usual_protocol:crossfit}  # holdout for an official split or your own file
+  # The hand-made network that a found one is tested against: for LRGNN, AutoAttend, and text.
+  control: ${usual_control:residual4,gcn2,bigru}
   splits: null        # a file of fixed folds
   repeats: 1          # holdout: how many seeds are trained and tested
 

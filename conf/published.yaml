@@ -19,8 +19,10 @@ lrgnn:
     concat 0; sum 0; max 1 2; concat 0 1 3; concat 1 2 3; max 3 4; lstm 0 2 3 5 6;
     att 1 3 4 5 7; att 0 2 3 6
 
-# Networks for text: each layer's stem and side source, then its addend, or its key and value.
-autoattend:
+# Networks of AutoAttend's space, by their pool of ops: each layer's stem and side source, then its addend, or its key and value.
+macro:
+  gcn2: gcn 0 zero; gcn 0 zero  # two GCN layers, as a baseline
+text:
   # The best on SST in Guan et al. (2021).
   sst: &sst >-
     gru 0 conv1; identity 0 maxpool; conv1 0 maxpool conv1; conv1 1 maxpool conv1; identity 1 gru;

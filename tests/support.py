@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+import lrgnn
 from lrgnn.config.builtins import builtins
 from lrgnn.config.compose import configure, typed
 from lrgnn.config.settings import ModelConfig
@@ -18,10 +19,12 @@ from lrgnn.data.batching import GraphStore
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.features.vocabulary import Text
 from lrgnn.data.graphs import Graphs
+from lrgnn.data.groups import with_groups
 from lrgnn.data.targets import class_labels
 from lrgnn.predict.inputs import predict
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation
+from lrgnn.run.splitting import choose_splits
 from lrgnn.train.learner import FitContext, make_learner
 
 ROOT = Path(__file__).parents[1]
@@ -29,7 +32,7 @@ PROGRAM = [sys.executable, str(ROOT / "run.py")]
 DEFAULTS = configure()
 AGGREGATORS, MERGES, READOUTS = (builtins(group) for group in ("aggregator", "merge", "readout"))
 TINY = ["budget=smoke", "ops=2", "dataset.batch_size=64", "logger=none", "device=cpu"]
-TINY += ["search.incumbents=false"]
+TINY += ["search.incumbents=false", "protocol=holdout", "protocol.control=null"]
 
 
 def run_here(out, *overrides, cores=1):
@@ -72,6 +75,41 @@ def command(*arguments, prefix=(), **options):
 
 def read(path):
     return json.loads(path.read_text())
+
+
+def grouped(graphs, **settings):
+    return with_groups(graphs, DEFAULTS.dataset.model_copy(update=settings))
+
+
+def splits_of(graphs, protocol, *options):
+    """As a run draws them."""
+    config = configure("dataset=memory", f"protocol={protocol}", *options)
+    selections, _ = choose_splits(config, with_groups(graphs, config.dataset))
+    return [split for each in selections for split in each.splits.values()]
+
+
+def random_molecules(count, seed=0, pieces=("C", "CC", "N", "O", "C(C)", "C(=O)", "S", "C(F)")):
+    """Different ones, with random labels."""
+    from rdkit import Chem
+
+    random, found = np.random.default_rng(seed), {}
+    while len(found) < count:
+        chain = "".join(random.choice(pieces, random.integers(3, 8)))
+        found[Chem.CanonSmiles(f"C{chain}C")] = None
+    return pd.DataFrame({"smiles": list(found), "hit": random.permutation(count) % 2})
+
+
+def fit_here(data, out, **options):
+    quick = {"budget": "smoke", "cores": 1, "device": "cpu", "tune.trials": 0}
+    if options.get("model") == "trees":
+        quick["model.learners.boosted_trees.rounds"] = 40
+    return lrgnn.fit(data, out=out, **quick | options)
+
+
+def parts_of(model):
+    """The rows that trained, validated and tested its first split."""
+    split = read(model.folder / "splits.json")["splits"][0]
+    return *split["model_selection"][0].values(), split["test"]
 
 
 def findings(folder):
@@ -143,11 +181,16 @@ def stock_lstm_weights(scorer):
     return weights
 
 
-def tu_files(name="TOY", graphs=40):
+def many_tu_files():
+    """No two are alike, so that a split can keep copies together."""
+    return tu_files(sizes=20)
+
+
+def tu_files(name="TOY", graphs=40, sizes=4):
     """Paths (class 1) and rings (class -1) of 3 to 6 nodes, as file name -> text."""
     edges, indicator, first = [], [], 1
     for graph in range(graphs):
-        size = 3 + graph // 2 % 4
+        size = 3 + graph // 2 % sizes
         for step in range(size - graph % 2):
             a, b = first + step, first + (step + 1) % size
             edges += [f"{a}, {b}", f"{b}, {a}"]

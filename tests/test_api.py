@@ -34,7 +34,7 @@ def test_the_documented_example_runs(tmp_path, monkeypatch):
 
 def test_several_labels_with_gaps_are_fitted_and_every_graph_gets_a_row(tmp_path):
     ys = [torch.tensor([[n % 2, n % 3 == 0 if n % 5 else torch.nan]]) for n in range(41)]
-    graphs = [star(n % 6, y=y) for n, y in enumerate(ys)]
+    graphs = [star(n, y=y) for n, y in enumerate(ys)]
     split = range(25), range(25, 33), range(33, 41)
     model = lrgnn.fit(graphs, split=split, out=tmp_path / "a, é", train={"batch_size": 8}, **SMALL)
     result = read(model.folder / "result.json")
@@ -53,6 +53,7 @@ def test_nodes_of_several_graphs_are_classified(tmp_path):
     graphs = [star(n, y=torch.arange(n + 1).clamp(max=1)) for n in [2, 3, 4] * 3]
     split = range(12), range(12, 24), range(24, 36)
     options = {"model": "gin", "out": tmp_path, "train.epochs": 30, "tune.trials": 0}
+    options |= {"train.dropout": 0.0, "train.consistency": 0}
     rows = lrgnn.fit(graphs, split=split, **SMALL | options).predict(graphs[:2])
     assert rows.y_predicted.tolist() == list("0110111")
 
@@ -84,7 +85,7 @@ def test_fit_works_in_a_thread_and_leaves_the_callers_process_alone(tmp_path, mo
             logging.getLogger("pytorch_lightning").level,
         )
 
-    graphs = [star(n % 6, y=n % 2) for n in range(40)]
+    graphs = [star(n, y=n % 2) for n in range(40)]
     torch.set_default_dtype(torch.float64)
     try:
         monkeypatch.setattr(processes.ctypes, "CDLL", None)  # The allocator cannot be reached.
@@ -104,7 +105,7 @@ def test_ctrl_c_reaches_the_caller_and_still_works_afterwards(tmp_path):
     before = signal.getsignal(signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         lrgnn.fit(
-            [star(2, y=n % 2) for n in range(40)], out=tmp_path, callbacks=[Interrupt], **SMALL
+            [star(n, y=n % 2) for n in range(40)], out=tmp_path, callbacks=[Interrupt], **SMALL
         )
     assert signal.getsignal(signal.SIGINT) == before
 

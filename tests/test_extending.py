@@ -11,7 +11,16 @@ import pandas as pd
 import pytest
 import pytorch_lightning as pl
 import torch
-from support import ROOT, TINY, command, predict_here, read, run_here, tu_files, write_files
+from support import (
+    ROOT,
+    TINY,
+    command,
+    many_tu_files,
+    predict_here,
+    read,
+    run_here,
+    write_files,
+)
 from torch_geometric import nn as pyg
 from torch_geometric import transforms
 from torch_geometric.data import Batch, Data
@@ -72,7 +81,7 @@ def test_the_documented_program_runs(mine):
 
 def test_own_ops_pass_through_workers_and_predict_in_a_fresh_process_only_if_trusted(mine):
     (mine / "mine.py").write_text(CODE + "\nopen('imported', 'w').close()\n")
-    write_files(mine / "toy", tu_files())
+    write_files(mine / "toy", many_tu_files())
     own = "block=paper", "aggregator.gcn=false", "+aggregator.smooth._target_=mine.Smooth"
     own += ("+dataset.transforms.degree._target_=torch_geometric.transforms.LocalDegreeProfile",)
     data = "dataset=tu", "dataset.path=toy"

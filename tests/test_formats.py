@@ -1,13 +1,14 @@
 """What a release stored opens in every later one. Never regenerate tests/formats/: add to it."""
 
 import shutil
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from support import ROOT, molecule_table, predict_here, read, run_here, tu_files, write_files
+from support import ROOT, TINY, molecule_table, predict_here, read, tu_files, write_files
 
 from lrgnn.config import compose
-from lrgnn.config.compose import configure
+from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
 from lrgnn.core.trust import Trust
 from lrgnn.data.readers.generated import generate_rings
@@ -27,6 +28,13 @@ TABLES |= dict.fromkeys(["auto_classes", "auto_regression"], MOLECULES)
 OPTIONS = "ops=1", "merge=[sum,max]", "readout=gsum", "search.hidden=4", "train.hidden=4"
 
 
+def run_here(out, *options):
+    """The protocol is the stored one."""
+    tiny = [word for word in TINY if not word.startswith("protocol")]
+    train(configure(*tiny, typed("out", out), *options), Invocation())
+    return read(out / "result.json")
+
+
 def test_a_saved_architecture_opens():
     space, architecture = load_architecture(str(SAVED / "finished"))
     assert space.label == "Full B1C1"
@@ -39,7 +47,7 @@ def test_a_saved_architecture_with_further_decisions_opens():
 
 
 def first_fold_accuracy(folder):
-    rings = generate_rings()
+    rings = generate_rings(SimpleNamespace(reading=1))
     test = paper_splits(rings)[0].test
     predicted = Predictor(folder, "cpu", Trust()).predict(rings).label_predicted[test]
     return (predicted == [rings.task.classes[target] for target in rings.targets[test]]).mean()
@@ -139,7 +147,7 @@ def test_a_run_is_carried_on_under_its_own_settings_when_defaults_have_changed(
         (conf / file).write_text(text.replace(old, new))
     monkeypatch.setattr(compose, "CONF", conf)
     out = shutil.copytree(SAVED / "search", tmp_path / "after")
-    for typed in (
+    for option in (
         "train.lr=0.02",
         "search=measured",
         "aggregator=gin",
@@ -147,7 +155,7 @@ def test_a_run_is_carried_on_under_its_own_settings_when_defaults_have_changed(
         "budget=brief",
     ):
         with pytest.raises(UserError, match="different configuration"):
-            run_here(out, *OPTIONS, typed)
+            run_here(out, *OPTIONS, option)
     result = run_here(out, *OPTIONS, "train.lr=0.005")
     assert [result[key] for key in ("config", "test", "trials")] == [
         expected[key] for key in ("config", "test", "trials")

@@ -116,7 +116,9 @@ def test_a_callback_leaves_the_model_that_was_scored_or_is_refused(tmp_path, nam
             run_here(tmp_path, *options)
         return
     run_here(tmp_path, *options)
-    logits = Predictor(tmp_path, "cpu", Trust()).logits(load_dataset(DEFAULTS.dataset))[0]
+    predictor = Predictor(tmp_path, "cpu", Trust())
+    logits = predictor.logits(load_dataset(DEFAULTS.dataset))[0]
+    logits = logits / predictor.saved.schema.calibration.slope
     scored = load_tensors(tmp_path / "state/evaluate/fold0.logits.safetensors")["validation"]
     validation = read(tmp_path / "splits.json")["splits"][0]["model_selection"][0]["validation"]
     torch.testing.assert_close(logits[validation], scored, atol=1e-4, rtol=1e-4)

@@ -3,7 +3,7 @@
 budget: brief
 search: {seeds: 2, epochs: 6, candidate_epochs: 3, samples: 6, population: 30, parents: 8, rounds: 3}
 tune: {trials: 2, folds: 1, epochs: 5, screen_epochs: 4, hidden: [16, 32]}
-train: {epochs: 20}
+train: {epochs: 20, hidden: 32}
 
 counts:
   own: {search_epochs: 15, candidate_epochs: 5, trials: 0, trial_epochs: 15, epochs: 30, hidden: 32}

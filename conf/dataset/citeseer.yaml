@@ -9,5 +9,4 @@ dataset:
   name: Citeseer
   url: https://github.com/kimiyoung/planetoid/raw/master/data
   counts: [1, 3327, 4552]
-  batch_size: 100000  # all nodes at once
 model: {pool: micro, bag_of_words: true}

@@ -9,5 +9,4 @@ dataset:
   name: Cora
   url: https://github.com/kimiyoung/planetoid/raw/master/data
   counts: [1, 2708, 5278]
-  batch_size: 100000  # all nodes at once
 model: {pool: macro, bag_of_words: true}

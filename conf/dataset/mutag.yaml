@@ -1,3 +1,3 @@
-name: MUTAG
-counts: [188, 3371, 3721]
-batch_size: 32
+# @package _global_
+dataset: {name: MUTAG, counts: [188, 3371, 3721]}
+counts: {paper_batch_size: 32}  # for experiment=paper

@@ -9,5 +9,4 @@ dataset:
   name: Pubmed
   url: https://github.com/kimiyoung/planetoid/raw/master/data
   counts: [1, 19717, 44324]
-  batch_size: 100000  # all nodes at once
 model: {pool: micro, bag_of_words: true}

@@ -1,10 +1,6 @@
 # @package _global_
-# What `make run` shows: a search on a generated task that only a deep enough network solves.
-defaults:
-  - override /dataset: paths
-  - override /block: modern
-
-ops: 6
-dataset: {hops: 4, graphs: 1200}
-search: {epochs: 16, candidate_epochs: 4, folds: 1}
+# What `make run` shows: the paper's search, on a generated task that only a deep network solves.
+ops: 4
+search: {folds: 1}
+tune: {trials: 0}
 train: {hidden: 32, epochs: 20}

@@ -4,6 +4,8 @@ defaults:
   - override /search: gumbel
   - override /block: paper
 ops: 12
+protocol:
+  name: ${usual_protocol:paper}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,5 +1,7 @@
 # @package _global_
 # Depth and skip scheme: the two NCI columns of Table 6.
+protocol:
+  name: ${usual_protocol:paper}
 hydra:
   mode: MULTIRUN
   sweeper:

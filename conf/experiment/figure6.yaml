@@ -4,6 +4,8 @@ defaults:
   - override /search: gumbel
   - override /block: paper
 command: search
+protocol:
+  name: ${usual_protocol:paper}
 hydra:
   mode: MULTIRUN
   sweeper:

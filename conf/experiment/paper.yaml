@@ -4,6 +4,10 @@ defaults:
   - authors
   - override /budget: paper
 
+protocol:
+  name: ${usual_protocol:paper}
+dataset:
+  batch_size: ${oc.select:counts.paper_batch_size,128}
 search:
   folds: 1
   alternate: pass

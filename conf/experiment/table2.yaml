@@ -3,6 +3,8 @@
 defaults:
   - override /search: gumbel
   - override /block: paper
+protocol:
+  name: ${usual_protocol:paper}
 hydra:
   mode: MULTIRUN
   sweeper:

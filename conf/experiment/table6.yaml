@@ -1,5 +1,7 @@
 # @package _global_
 # Depth and skip scheme.
+protocol:
+  name: ${usual_protocol:paper}
 hydra:
   mode: MULTIRUN
   sweeper:

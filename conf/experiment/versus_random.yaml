@@ -4,6 +4,7 @@ defaults:
   - override /budget: brief
 
 tune: {trials: 0}
+protocol: {control: null}
 search: {samples: 14, incumbents: false}  # On two cores, random search then takes as long as search=measured.
 hydra:
   mode: MULTIRUN

@@ -1,7 +1,6 @@
 name: halving
 _target_: lrgnn.search.halving.Halving
 supports: [blocks]
-incumbents: false  # The recipes are the hand-made networks.
 mutations: 2
 # Chosen to complement each other, by `python -m benchmarks.recipes choose`. Add one here or with
 # +search.recipes.NAME={...}, and take one out with search.recipes.NAME=null.

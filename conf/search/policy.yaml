@@ -7,3 +7,4 @@ warm_up: 0.3
 lr: [0.003, 0.0005]
 weight_decay: 0.0
 alpha_lr: [0.2, 0.1]
+incumbents: true

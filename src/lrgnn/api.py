@@ -163,7 +163,7 @@ def fit(graphs: _Data, *, split: _Split | None = None, **options: Any) -> Model:
     """
     started = time.time()
     config, read = _configured(graphs, options)
-    others = config.protocol.splits or config.dataset.split != "random"
+    others = config.protocol.splits or config.dataset.names_a_split
     if split is not None and (config.protocol.name != "holdout" or others):
         raise UserError("split= is one split, so it needs protocol=holdout and no other splits.")
     shown = "".join(f", {key}={value!r}" for key, value in options.items() if key != "out")

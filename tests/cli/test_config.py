@@ -73,11 +73,11 @@ def test_a_run_records_the_values_of_its_parts():
 def test_command_config_names_the_origin_of_each_setting(tmp_path):
     printed = command("command=config", "dataset=dd", "train.lr=0.01", cwd=tmp_path).stdout
     origins = dict(re.findall(r"^(\S+) +# (.*)$", printed, re.M))
-    assert origins["search.epochs=10"] == "conf/budget/standard.yaml"
+    assert origins["search.epochs=16"] == "conf/budget/standard.yaml"
     assert origins["train.lr=0.01"] == "the command line"
     assert origins["tune.lr=[0.01,0.01]"] == "implied by another option"
-    assert origins["train.batch_size=32"] == "conf/config.yaml, as ${dataset.batch_size}"
-    assert origins["dataset.batch_size=32"] == "conf/dataset/dd.yaml"
+    assert origins["train.batch_size=auto"] == "conf/config.yaml, as ${dataset.batch_size}"
+    assert origins["dataset.name=DD"] == "conf/dataset/dd.yaml"
     assert origins["aggregator=[gcn]"] == "conf/aggregator/gcn.yaml"
     assert "search.population" not in printed and not list(tmp_path.iterdir())
 

@@ -53,10 +53,12 @@ def test_a_kind_of_data_takes_its_counts_from_the_budget(budget, dataset, kind):
 @pytest.mark.parametrize(
     ("options", "protocol"),
     [
-        ("dataset=tu dataset.name=PTC_MR", "paper"),
+        ("dataset=tu dataset.name=PTC_MR", "crossfit"),
         ("dataset=tu dataset.path=mine", "holdout"),
         ("dataset=tu dataset.path=mine dataset.name=Mine", "holdout"),
-        ("dataset=nci109 dataset.path=a_copy.zip", "paper"),
+        ("dataset=nci109 dataset.path=a_copy.zip", "crossfit"),
+        ("dataset=nci109 experiment=paper", "paper"),
+        ("dataset=nci109 experiment=paper protocol=nested", "nested"),
         ("dataset=cora model=gcn", "holdout"),
         ("dataset=cora model=gcn protocol=nested", "nested"),
     ],

@@ -35,10 +35,10 @@ def test_a_sample_is_labelled_by_diameter():
 def test_a_described_dataset_is_reported_and_a_run_is_left_alone(tmp_path):
     describe(configure("command=describe", f"out='{tmp_path}/a'"), None)
     report(tmp_path, tmp_path)
-    # Rings have half their size, rounded down, as their diameter.
+    # A ring's diameter is half its size, rounded down, and its two leaves may lengthen that.
     diameter = read(tmp_path / "a/result.json")["diameter"]
-    assert 20.1 / 2 - 0.5 < diameter < 20.1 / 2
-    row = f"| rings | 240 | 2 | 2 | 20.10 | 20.10 | {diameter:.2f} |"
+    assert 20.1 / 2 < diameter < 20.1 / 2 + 2
+    row = f"| rings | 240 | 2 | 2 | 22.10 | 22.10 | {diameter:.2f} |"
     assert row in (tmp_path / "report.md").read_text()
     write_json(tmp_path / "b/result.json", {"test": {}})
     with pytest.raises(UserError, match="holds a run"):

@@ -5,14 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from rdkit import Chem
-from support import molecule_rows, molecule_table
+from support import molecule_rows, molecule_table, splits_of
 
 from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.readers import chemistry, tables
 from lrgnn.data.readers.chemistry import parse
-from lrgnn.data.splits import check_targets, own_splits
+from lrgnn.data.splits import check_targets
 
 BASE = configure("dataset=smiles", "dataset.path=unset").dataset
 
@@ -123,7 +123,7 @@ def test_too_many_rows_are_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize("protocol", ["holdout", "nested"])
 def test_no_scaffold_is_in_two_parts(tmp_path, protocol):
     text = molecule_table() + "".join(f"{'C' * n}N,inactive,1\n" for n in range(1, 30))
-    for split in own_splits(load(tmp_path, text, split="scaffold"), protocol):
+    for split in splits_of(load(tmp_path, text, split="scaffold"), protocol):
         parts = split.fold.train, split.fold.validation, split.test
         scaffolds = [set(np.minimum(part // 4, 15)) for part in parts]  # 15 has no ring
         assert sorted(np.concatenate(parts)) == list(range(89))
@@ -137,13 +137,13 @@ def test_a_split_column_is_obeyed_and_checked(tmp_path):
         return "smiles,hit,Set\n" + "".join(f"{row[0]},{row[1]},{part}\n" for row, part in rows)
 
     parts = ["Train"] * 40 + ["val"] * 8 + ["TEST"] * 12
-    (split,) = own_splits(load(tmp_path, table(parts), (), split="set"), "holdout")
+    (split,) = splits_of(load(tmp_path, table(parts), (), split="set"), "holdout")
     assert (split.fold.validation.tolist(), split.test[0]) == (list(range(40, 48)), 48)
     with pytest.raises(UserError, match="line 61: the split 'later'"):
         load(tmp_path, table([*parts[:-1], "later"]), split="set")
     graphs = load(tmp_path, table(["train"] * 58 + ["test"] * 2), split="set")
-    (split,) = own_splits(graphs, "holdout")
-    assert (len(split.fold.train), len(split.fold.validation)) == (53, 5)
+    (split,) = splits_of(graphs, "holdout")
+    assert (len(split.fold.train), len(split.fold.validation)) == (52, 6)
     with pytest.raises(UserError, match=r"test set of .* has only one class"):
         check_targets(graphs, {0: split})
 

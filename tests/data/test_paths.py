@@ -2,23 +2,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import colour_histogram
+from support import colour_histogram, grouped
 
 from lrgnn.config.compose import configure
 from lrgnn.config.settings import READING
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.features.walks import return_probabilities
-from lrgnn.data.groups import find_repeats
 from lrgnn.data.splits import paper_splits
 
 
-def paths(reading=READING):
-    settings = configure("dataset=paths", "dataset.hops=3").dataset
+def paths(*options, reading=READING):
+    settings = configure("dataset=paths", "dataset.hops=3", *options).dataset
     return load_dataset(settings.model_copy(update={"reading": reading}))
 
 
 def test_no_graph_repeats():
-    assert find_repeats(paths()) is None
+    assert grouped(paths()).groups is None
 
 
 def test_with_walk_encodings_it_still_takes_hops_layers_to_see_the_class():
@@ -47,8 +46,7 @@ def test_a_stored_run_gets_the_graphs_that_it_began_with():
 
 
 def test_folds_of_data_that_repeat_much_keep_the_classes_even():
-    graphs = replace(paths(reading=2), reading=3)
-    graphs = replace(graphs, repeats=find_repeats(graphs))
+    graphs = grouped(replace(paths(reading=2), reading=READING))
     for split in paper_splits(graphs):
         assert np.bincount(graphs.targets[split.test]) == pytest.approx([100, 100], abs=15)
-        assert not set(graphs.repeats[split.test]) & set(graphs.repeats[split.fold.train])
+        assert not set(graphs.groups[split.test]) & set(graphs.groups[split.fold.train])

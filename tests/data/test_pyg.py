@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import read, run_here, whole_batch, write_files
+from support import read, run_here, splits_of, whole_batch, write_files
 from torch_geometric import EdgeIndex, transforms
 from torch_geometric.data import Data, InMemoryDataset
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
@@ -18,7 +18,6 @@ from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.edges import weighted
 from lrgnn.data.readers.pyg import from_pyg
-from lrgnn.data.splits import own_splits
 
 PAIR = torch.tensor([[0, 1], [1, 0]])
 
@@ -35,7 +34,7 @@ def test_peptides_func_has_its_official_split_and_no_stale_copy(tmp_path, monkey
     monkeypatch.setenv("LRGNN_DATA", str(tmp_path))
     raw = tmp_path / "pyg/peptides-func/peptides-func/raw"
     write_peptides(raw, [8, 4, 2])
-    result = run_here(tmp_path / "out", "dataset=peptides-func", "model=gin")
+    result = run_here(tmp_path / "out", "dataset=peptides-func", "model=gin", "dataset.group=false")
     assert (result["metric"], result["protocol"]) == ("average_precision", "holdout")
     assert read(tmp_path / "out/splits.json")["splits"][0]["test"] == [12, 13]
     write_peptides(raw, [8, 4, 6])
@@ -162,7 +161,7 @@ def test_nodes_with_no_label_are_in_no_split(gap, masked):
     if masked:
         graph.train_mask, graph.test_mask = number < 20, number >= 30
     graphs = from_pyg("g", [graph], "auto")
-    (split, *_) = own_splits(graphs, "holdout")
+    (split, *_) = splits_of(graphs, "holdout")
     used = sorted([*split.fold.train, *split.fold.validation, *split.test])
     assert (graphs.task.classes, used) == (
         ("0", "1"),

@@ -8,14 +8,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import molecule_rows, molecule_table, write_files
+from support import grouped, molecule_rows, molecule_table, write_files
 
 from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
 from lrgnn.data.datasets import load_dataset, read_objects
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
-from lrgnn.data.groups import find_repeats
 from lrgnn.data.readers.graphml import read_graphml
 from lrgnn.data.readers.molecule_numbers import count_fingerprint
 from lrgnn.data.readers.tables import Table
@@ -144,10 +143,11 @@ def test_a_workbook_names_the_cell_that_it_cannot_read(tmp_path, cell, cause):
         load(workbook(tmp_path, [["smiles", "y"], ["C", 1200], ["N", cell], ["O", 30]]))
 
 
-def test_salts_of_one_parent_count_as_one_example(tmp_path):
+def test_salts_tautomers_and_stereoisomers_are_one_group(tmp_path):
     smiles = ["CCN", "CCN.Cl", "CC[NH3+].[Br-]", "OS(=O)(=O)O.CCN", "CC(=O)O", "CC(=O)[O-].[Na+]"]
-    pd.DataFrame({"smiles": smiles, "y": [0, 1] * 3}).to_csv(tmp_path / "t.csv", index=False)
-    assert find_repeats(load(tmp_path / "t.csv")).tolist() == [0, 0, 0, 0, 1, 1]
+    smiles += ["Cc1cc(F)[nH]n1", "Cc1cc(F)n[nH]1", "C[C@H](N)O", "C[C@@H](N)O"]
+    pd.DataFrame({"smiles": smiles, "y": [0, 1] * 5}).to_csv(tmp_path / "t.csv", index=False)
+    assert grouped(load(tmp_path / "t.csv")).groups.tolist() == [0, 0, 0, 0, 1, 1, 2, 2, 3, 3]
 
 
 def test_bounds_in_a_relation_column_are_named(tmp_path):

@@ -10,7 +10,7 @@ from sklearn import metrics
 
 from lrgnn.core.metrics import METRICS, weighted_scores
 from lrgnn.core.task import Classification, MultiLabel, Regression
-from lrgnn.report.assessment import assess
+from lrgnn.report.assessment import against_control, assess
 from lrgnn.report.tested import TestedFold
 from lrgnn.report.text import cautions
 
@@ -58,10 +58,41 @@ def by_scikit_learn(metric, kind, predicted, truth):
     return np.mean([function(t[k], p[k]) for t, p, k in columns])
 
 
-def fold_of(predicted, truth):
-    logits = torch.eye(2)[predicted]
-    task, examples = Classification("y", ("a", "b")), np.arange(len(truth))
-    return TestedFold(0, task, examples, logits, torch.tensor(truth), np.array([0, 0, 1]), examples)
+def fold_of(predicted, truth, copies=1, first=0):
+    """With so many copies of each example, which are one group."""
+    logits, truth = (
+        torch.eye(2)[np.repeat(predicted, copies)],
+        torch.tensor(np.repeat(truth, copies)),
+    )
+    task, examples = Classification("y", ("a", "b")), first + np.arange(len(truth))
+    return TestedFold(0, task, examples, logits, truth, np.array([0, 0, 1]), 0, examples // copies)
+
+
+TRUTH, RIGHT_90 = [0] * 70 + [1] * 30, [0] * 65 + [1] * 30 + [0] * 5
+
+
+def test_copies_do_not_narrow_an_interval_and_few_groups_or_hits_have_none():
+    once, copied = (assess([fold_of(RIGHT_90, TRUTH, copies)]) for copies in (1, 20))
+    assert copied["interval"] == pytest.approx(once["interval"], abs=0.01)
+    assert assess([fold_of([0, 1] * 5, [0, 1] * 5, 20)])["interval"] is None
+    assert assess([fold_of(RIGHT_90, [0] * 97 + [1] * 3)])["interval"] is None
+
+
+def test_the_verdict_is_paired_and_needs_more_than_noise():
+    found, guess = [fold_of(RIGHT_90, TRUTH)], [fold_of([0] * 100, TRUTH)]
+    lucky = [fold_of([*RIGHT_90[:-1], 1], TRUTH)]
+    verdicts = [against_control(*pair) for pair in [(found, guess), (guess, found), (lucky, found)]]
+    assert [each["verdict"] for each in verdicts] == ["win", "loss", "tie"]
+    assert verdicts[0]["difference"] == pytest.approx(0.2)
+
+
+def test_the_verdict_over_folds_has_the_corrected_t_interval():
+    wrong = [0, 1, 2, 3]  # of ten, in each fold
+    found = [fold_of([0] * 10, [0] * 10, first=10 * n) for n in range(4)]
+    control = [fold_of([1] * n + [0] * (10 - n), [0] * 10, first=10 * n) for n in wrong]
+    reach = 3.1824 * np.std(wrong, ddof=1) / 10 * (1 / 4 + 1 / 2) ** 0.5
+    interval = against_control(found, control)["interval"]
+    assert interval == pytest.approx([0.15 - reach, 0.15 + reach], abs=1e-4)
 
 
 def test_a_hand_worked_assessment():

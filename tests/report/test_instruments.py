@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
-from support import ROOT, command, read, run_here, tu_files, write_files
+from support import ROOT, command, many_tu_files, read, run_here, write_files
 
 import lrgnn
 from lrgnn.config.compose import configure
@@ -169,7 +169,7 @@ def test_the_range_of_paths_is_its_hops(tmp_path):
 
 
 def test_the_range_is_0_where_the_labels_of_the_nodes_decide(tmp_path, capsys):
-    files = tu_files()
+    files = many_tu_files()
     files["TOY_node_labels.txt"] = "".join(
         f"{int(n) % 2}\n" for n in files["TOY_graph_indicator.txt"].split()
     )

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 import torch
 from support import (
+    many_tu_files,
     molecule_rows,
     molecule_table,
     predict_here,
     read,
     run_here,
-    tu_files,
     write_files,
 )
 
@@ -215,7 +215,7 @@ def test_a_refit_has_learned_the_test_rows_too_and_claims_no_score(sizes, tmp_pa
 
 @pytest.mark.parametrize("model", ["lrgnn", "wloa"])
 def test_one_learner_is_refitted_with_its_chosen_settings(tmp_path, model):
-    data = "dataset=tu", f"dataset.path='{write_files(tmp_path / 'toy', tu_files())}'"
+    data = "dataset=tu", f"dataset.path='{write_files(tmp_path / 'toy', many_tu_files())}'"
     run_here(tmp_path / "out", f"model={model}", *data)
     assert refit_here(tmp_path / "out/model", tmp_path / "all")["refit"]["examples"] == 40
     before, after = (read(tmp_path / name / "model/model.json") for name in ("out", "all"))
@@ -235,6 +235,7 @@ def test_fine_tuning_starts_from_the_saved_weights_of_each_label(tmp_path, sizes
     write_files(tmp_path, {"other.csv": "".join(rows)})  # Without nitrogen, the columns shift.
     options = "command=finetune", "dataset=smiles", f"dataset.path='{tmp_path}/other.csv'"
     options += "dataset.targets=hit", "budget=smoke", "tune.trials=0", "logger=none"
+    options += ("dataset.group=false",)  # The checkpoint has learned these molecules.
 
     def fine_tune(checkpoint, *more):
         places = f"checkpoint='{checkpoint}'", f"out='{tmp_path}/second'"

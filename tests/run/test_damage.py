@@ -6,7 +6,7 @@ import pytest
 import wandb
 from support import findings, read, run_here
 
-from lrgnn.search.jobs import SupernetJob
+from lrgnn.search.measured import Measured
 
 SHORT = "protocol=holdout", "search=measured", "tune.trials=1"
 
@@ -39,7 +39,7 @@ def test_a_damaged_file_is_named_and_the_run_ends_alike(whole, tmp_path, capsys,
 
 def test_a_search_whose_checkpoint_is_cut_starts_again(whole, tmp_path, monkeypatch, capsys):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(SupernetJob, "save_history", lambda *_, **__: 1 / 0)
+        patch.setattr(Measured, "finish", lambda *_: 1 / 0)
         run_here(tmp_path, *SHORT)
     checkpoint = tmp_path / "state/search/seed0.pt"
     checkpoint.write_bytes(checkpoint.read_bytes()[:5000])

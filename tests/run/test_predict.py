@@ -100,7 +100,7 @@ def test_every_row_keeps_its_place_and_its_text(sizes, tmp_path, monkeypatch, ch
 
 @pytest.mark.parametrize("model", ["lrgnn", "graphtrans", "diffpool", "wloa"])
 def test_a_model_of_graphs_predicts_what_it_scored_in_the_users_labels(tmp_path, model):
-    files = tu_files(graphs=120)
+    files = tu_files(graphs=120, sizes=20)
     write_files(tmp_path / "train", files)
     data = "dataset=tu", f"dataset.path='{tmp_path}/train'", "dataset.metric=average_precision"
     result = run_here(tmp_path / "out", *data, f"model={model}")

@@ -2,7 +2,7 @@ import json
 
 import pandas as pd
 import pytest
-from support import read, run_here, tu_files, write_files
+from support import many_tu_files, read, run_here, write_files
 
 from lrgnn.config.builtins import builtins
 from lrgnn.core.errors import UserError
@@ -17,7 +17,7 @@ SPLITS = [
 
 
 def run_toy(folder, *options, flip_first_test=False):
-    files = tu_files() | {"splits.json": json.dumps(SPLITS)}
+    files = many_tu_files() | {"splits.json": json.dumps(SPLITS)}
     if flip_first_test:
         labels = enumerate(map(int, files["TOY_graph_labels.txt"].split()))
         files["TOY_graph_labels.txt"] = "\n".join(

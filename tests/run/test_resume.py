@@ -13,7 +13,13 @@ from support import PROGRAM, TINY, command, findings, read, run_here
 
 from lrgnn.core.errors import UserError
 
-OPTIONS = ["search.seeds=2", "search.epochs=10", "tune.trials=5", "tune.epochs=4", "train.epochs=2"]
+OPTIONS = [
+    "search.seeds=2",
+    "search.epochs=4",
+    "tune.trials=3",
+    "tune.epochs=2",
+    "protocol=crossfit",
+]
 
 
 def kill_when(pattern, number, out, *options, whole_group=False, meanwhile=lambda: None):
@@ -59,12 +65,12 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
         assert not (out / "result.json").exists()
         return outcome
 
-    status, _, workers = kill("state/search/seed?.json", signal.SIGKILL, 2)
+    status, _, workers = kill("state/search/outer0/seed?.pt", signal.SIGKILL, 2)
     assert (status, workers >= 2) == (-signal.SIGKILL, True)
-    assert not (out / "state/search.json").exists()
+    assert not (out / "state/search/outer1.json").exists()
 
     # A terminal sends Ctrl-C to the workers too.
-    status, errors, _ = kill("state/tune/trial2*", signal.SIGINT, 2, whole_group=True)
+    status, errors, _ = kill("state/tune/outer0/trial2*", signal.SIGINT, 2, whole_group=True)
     assert (status, errors) == (130, "Stopped by SIGINT. Run again with its out= to resume.\n")
     assert not (out / "state/evaluate").exists()
 
@@ -73,7 +79,7 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
     )
     assert (status, errors) == (143, "Stopped by SIGTERM. Run again with its out= to resume.\n")
 
-    done = {path: path.stat().st_mtime_ns for path in out.glob("state/*/*[0-9].json")}
+    done = {path: path.stat().st_mtime_ns for path in out.glob("state/**/*[0-9].json")}
     run_here(out, *OPTIONS)
     assert done == {path: path.stat().st_mtime_ns for path in done}
     assert findings(out) == findings(alone)

@@ -1,26 +1,29 @@
 import re
 import statistics
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import findings, read, run_here, tu_files, write_files
+from support import findings, many_tu_files, read, run_here, write_files
 
 from lrgnn.core.errors import UserError
 from lrgnn.models.architectures import load_architecture
 from lrgnn.run.folder import RunFolder
 
+CROSSFIT = "protocol=crossfit"
+
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
-    run_here(out)
+    run_here(out, CROSSFIT)
     return out
 
 
 def test_a_run_leaves_the_promised_files(finished):
     result = read(finished / "result.json")
-    assert (result["format"], result["protocol"], result["metric"]) == (1, "paper", "accuracy")
+    assert (result["format"], result["protocol"], result["metric"]) == (4, "crossfit", "accuracy")
     assert (result["dataset"]["graphs"], result["seed"], result["device"]) == (240, 0, "cpu")
     test = result["test"]
     assert len(test["folds"]) == 10
@@ -31,18 +34,18 @@ def test_a_run_leaves_the_promised_files(finished):
     for picture in "alpha.png", "architecture.png":
         assert (finished / picture).read_bytes().startswith(b"\x89PNG")
 
-    alpha = pd.read_csv(finished / "alpha.csv")
+    alpha = pd.read_csv(finished / "alpha.csv").query("seed == 0")
     # Two epochs of 6 connections, 3 merges, 2 fixed aggregators and the readout.
     assert len(alpha) == 2 * (6 * 2 + 3 * 6 + 2 + 7)
     assert alpha.groupby(["epoch", "decision"]).weight.sum().sub(1).abs().max() < 1e-9
     page = (finished / "report.html").read_text()
-    assert sorted(re.findall(r'(?:src|href)="(.{5})', page)) == ["alpha"] + ["data:"] * 6
+    assert sorted(re.findall(r'(?:src|href)="(.{5})', page)) == ["alpha"] + ["data:"] * 7
 
 
 def test_one_seed_gives_one_result(finished, tmp_path):
-    run_here(tmp_path / "same")
-    run_here(tmp_path / "other", "seed=1", "command=search")
-    assert findings(tmp_path / "same") == findings(finished)
+    run_here(tmp_path / "same", CROSSFIT, "command=search")
+    run_here(tmp_path / "other", CROSSFIT, "seed=1", "command=search")
+    assert findings(tmp_path / "same")[1] == findings(finished)[1]
     assert findings(tmp_path / "other")[1] != findings(finished)[1]
     assert "test" not in read(tmp_path / "other" / "result.json")
 
@@ -52,7 +55,7 @@ def test_a_finished_run_is_shown_and_not_repeated(finished, capsys):
         return {path: path.stat().st_mtime_ns for path in finished.rglob("*.json")}
 
     before = written()
-    run_here(finished)
+    run_here(finished, CROSSFIT)
     assert written() == before
     assert "Test accuracy" in capsys.readouterr().out
 
@@ -89,23 +92,24 @@ def test_a_search_that_diverges_says_so(tmp_path):
 
 
 def test_a_run_in_parts_ends_like_a_whole_one(finished, tmp_path):
+    run = partial(run_here, tmp_path, CROSSFIT)
     with pytest.raises(UserError, match="command=search first"):
-        run_here(tmp_path, "command=tune")
-    run_here(tmp_path, "command=search")
+        run("command=tune")
+    run("command=search")
     with pytest.raises(UserError, match="command=tune first"):
-        run_here(tmp_path, "command=evaluate", "fold=3")
-    run_here(tmp_path, "command=tune", "worker=1")
-    run_here(tmp_path, "command=evaluate", "fold=3")
+        run("command=evaluate", "fold=3")
+    run("command=tune", "worker=1")
+    run("command=evaluate", "fold=3")
     (fold,) = (tmp_path / "state/evaluate").glob("*.json")
     written = fold.stat().st_mtime_ns
-    run_here(tmp_path)
+    run()
     assert (fold.name, fold.stat().st_mtime_ns) == ("fold3.json", written)
     assert findings(tmp_path) == findings(finished)
 
 
 def test_a_changed_configuration_is_refused(finished):
     with pytest.raises(UserError, match="different configuration: seed was 0 and is now 1"):
-        run_here(finished, "seed=1")
+        run_here(finished, CROSSFIT, "seed=1")
 
 
 def test_changed_data_is_refused_and_moved_data_is_not(tmp_path):
@@ -113,7 +117,7 @@ def test_changed_data_is_refused_and_moved_data_is_not(tmp_path):
         path = write_files(tmp_path / folder, files)
         return run_here(tmp_path / "out", "command=search", "dataset=tu", f"dataset.path='{path}'")
 
-    files = tu_files()
+    files = many_tu_files()
     assert search("my data, é", files) == search("moved", files)
     with pytest.raises(UserError, match="data has changed"):
         search("moved", files | {"TOY_A.txt": files["TOY_A.txt"] + "7, 9\n"})

@@ -29,8 +29,9 @@ def test_a_users_table_gives_a_model_that_predicts_and_an_architecture_that_tran
         "the text is empty",
     )
 
-    rows = "".join(f'"{n % 2 + 1}","story {n % 4}"\n' for n in range(40))
-    corpus = write_files(tmp_path / "corpus", {"train.csv": rows, "test.csv": rows})
+    rows = "".join(f'"{n % 2 + 1}","story {n}"\n' for n in range(40))
+    files = {"train.csv": rows, "test.csv": rows.replace("story", "tale")}
+    corpus = write_files(tmp_path / "corpus", files)
     given = "command=finetune", typed("architecture", tmp_path / "run")
     moved = run_here(tmp_path / "moved", "dataset=ag_news", typed("dataset.path", corpus), *given)
     assert moved["architecture"] == result["architecture"]

@@ -68,14 +68,14 @@ def test_a_step_moves_and_keeps_state_for_the_weights_of_its_path_alone():
 def test_a_search_stopped_in_training_and_in_evolution_ends_alike(tmp_path, monkeypatch, model):
     options = *SHORT, f"model={model}", "search=evolution", "search.rounds=2", "search.audit=3"
     run_here(tmp_path / "alone", *options)
-    save, stops = SupernetJob.save_history, [1, 4]
+    save, stops = SupernetJob.record, [2, 4]
 
-    def save_and_stop(job, history, **state):
-        save(job, history, **state)
-        if stops and len(history) == stops[0]:
+    def save_and_stop(job, epoch):
+        save(job, epoch)
+        if stops and len(job.history()) == stops[0]:
             raise InterruptedError(stops.pop(0))
 
-    monkeypatch.setattr(SupernetJob, "save_history", save_and_stop)
+    monkeypatch.setattr(SupernetJob, "record", save_and_stop)
     for _ in range(2):
         with pytest.raises(InterruptedError):
             run_here(tmp_path / "stopped", *options)

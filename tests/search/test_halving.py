@@ -57,7 +57,8 @@ def test_an_ensemble_is_of_different_recipes_and_predicts_what_it_scored(tmp_pat
     members = [f"state/evaluate/fold0{n}.logits.safetensors" for n in ("", "-member1", "-member2")]
     scored = torch.stack([load_tensors(tmp_path / each)["test"] for each in members]).mean(0)
     test = read(tmp_path / "splits.json")["splits"][0]["test"]
-    logits = lrgnn.load(tmp_path)._predictor.logits(generate_rings())[0]
+    predictor = lrgnn.load(tmp_path)._predictor
+    logits = predictor.logits(generate_rings())[0] / predictor.saved.schema.calibration.slope
     torch.testing.assert_close(logits[test], scored, atol=1e-4, rtol=1e-4)
 
 

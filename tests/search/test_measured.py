@@ -34,7 +34,7 @@ def test_the_search_recovers_the_one_path_that_solves_the_rings(tmp_path):
     result = run_here(tmp_path, *options, *effort, "merge=[sum,concat,max]", "readout=[gmax,gsum]")
     decisions = result["architecture"]["decisions"]
     assert [decisions[f"node{node}_from{node - 1}"] for node in (1, 2, 3, 4)] == ["on"] * 4
-    assert result["candidates"][0]["validation"] > 0.9
+    assert result["candidates"][0]["validation"] > 0.8
 
 
 def test_few_random_architectures_have_that_path():

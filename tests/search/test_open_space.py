@@ -58,7 +58,13 @@ def test_a_penalty_steers_alpha(tmp_path, monkeypatch, search, wanted):
 
 @pytest.mark.parametrize("search", ["gumbel", "policy", "random", "halving"])
 def test_no_larger_network_is_returned_even_by_tuning(tmp_path, search):
-    options = "protocol=holdout", "ops=4", "tune.hidden=[64]", "tune.try_widest=true"
+    options = (
+        "ops=3",
+        "merge=[sum,concat]",
+        "readout=gsum",
+        "tune.hidden=[64]",
+        "tune.try_widest=true",
+    )
     result = run_here(tmp_path, *options, f"search={search}", "search.max_parameters=2600")
     assert result["parameters"] <= 2600
     assert all(each["parameters"] <= 2600 for each in result["candidates"])

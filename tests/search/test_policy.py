@@ -39,15 +39,10 @@ def test_the_search_finds_a_network_that_reaches_far_enough_and_no_hand_made_bea
     result = run_here(tmp_path, "command=search", "ops=6", *task, *effort, "search.audit=4")
     assert result["depth"] >= 4
     assert result["candidates"][0]["validation"] > 0.95
-    assert (set(result["incumbents"]), result["winner"]) == (
-        {"residual", "jumping", "gin"},
-        "search",
-    )
+    assert (set(result["incumbents"]), result["adopted"]) == ({"residual", "jumping"}, None)
     assert len(result["audit"]) == 4
     page = (tmp_path / "report.html").read_text()
     assert contest(result)[0] in page
-    is_level = result["candidates"][0]["validation"] in result["incumbents"].values()
-    assert ("The found network is level with" if is_level else "The found network won.") in page
 
 
 @pytest.mark.parametrize(
@@ -68,7 +63,7 @@ def test_only_a_clear_lead_on_the_modern_block_unseats_the_found_network_and_is_
     monkeypatch.setattr(SearchProblem, "score_named", scores)
     short = "search.incumbents=true", "tune.trials=0", "protocol=holdout"
     result = run_here(tmp_path / "run", *short, options)
-    assert (result["winner"], result["adopted"]) == ("jumping", adopted)
+    assert (result["incumbents"]["jumping"], result["adopted"]) == (jumping, adopted)
     report(tmp_path, tmp_path)
     for name in "report.md", "report.tex", "report.html", "report.csv":
         assert ("hand-made jumping" in (tmp_path / name).read_text()) == bool(adopted)
@@ -88,10 +83,3 @@ def test_further_folds_use_no_other_examples_and_part_no_group():
     for fold in folds:
         assert sorted([*fold.train, *fold.validation]) == list(range(105))
         assert not set(graphs.groups[fold.train]) & set(graphs.groups[fold.validation])
-
-
-def test_a_draw_is_not_called_a_win():
-    result = {"metric": "accuracy", "winner": "search", "adopted": None}
-    result |= {"candidates": [{"validation": 1.0}], "incumbents": {"residual": 0.9, "gin": 1.0}}
-    assert contest(result)[0].endswith("The found network is level with gin.")
-    assert contest(result | {"incumbents": {"gin": 0.9}})[0].endswith("The found network won.")

@@ -4,6 +4,7 @@ defaults:
   - override /model: autoattend
 
 dataset:
+  batch_size: 100000  # all nodes at once
   search_hidden: ${counts.nodes.search_hidden}
 model: {layers: 2}
 search:

@@ -5,6 +5,7 @@ defaults:
 
 dataset:
   inputs: text
+  batch_size: 128
   search_hidden: ${counts.text.search_hidden}
 model:
   pool: text
@@ -35,6 +36,7 @@ train:
 trainer: {gradient_clip_val: 1.0}
 tune:
   trials: 0
+  hidden: [64, 128]
   dropout: [0.1, 0.2, 0.3]
   optimizer: [adam]
   lr: [0.0005, 0.005]

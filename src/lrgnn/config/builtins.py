@@ -10,6 +10,8 @@ from typing import Any
 
 import yaml
 
+from lrgnn.core.files import architecture_file, read_json
+
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has conf/ inside the package; a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
@@ -37,3 +39,12 @@ def builtins(group: str, name_key: str = "name") -> dict[str, dict[str, Any]]:
         names = dict.fromkeys([*options["all"]["defaults"], *options])
         return {name: options[name][name] for name in names if name in options[name]}
     return {each[name_key]: each for each in options.values() if name_key in each}
+
+
+def block_of(source: str | None) -> str | None:
+    """The block that an architecture was found with. A scheme or a draw goes with any."""
+    if source and (source.lower().replace("-", "_") in PUBLISHED["lrgnn"] or "||" in source):
+        return "paper"
+    if source and (path := architecture_file(source)):
+        return "modern" if read_json(path).get("block") == "modern" else "paper"
+    return None

@@ -14,11 +14,10 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
-from lrgnn.config.builtins import CONF, OP_GROUPS, PUBLISHED, builtins, stated
+from lrgnn.config.builtins import CONF, OP_GROUPS, block_of, builtins, stated
 from lrgnn.config.schema import Config, flatten, parse_config, unflatten
 from lrgnn.config.settings import READING, TUNED
 from lrgnn.core.errors import UserError
-from lrgnn.core.files import architecture_file, read_json
 from lrgnn.core.specs import TARGET
 
 _HYDRA = threading.RLock()  # It keeps its state in a global.
@@ -51,7 +50,7 @@ def with_implied(overrides: Sequence[str], specs: Mapping[str, Any] | None = Non
     """Put the options that these imply in front, so that Hydra composes all that the run uses."""
     options, implied = _options(overrides, specs), {}
     experiment = stated("experiment", options.get("experiment", ""))
-    if block := _block_of(options.get("architecture") or experiment.get("architecture")):
+    if block := block_of(options.get("architecture") or experiment.get("architecture")):
         implied["block"] = block
     if options.get("command") == "range":
         implied["experiment"] = "range"
@@ -72,15 +71,6 @@ def without_implied(words: Sequence[str]) -> list[str]:
     """What the user typed: the inverse of `with_implied`."""
     marks = [place for place, word in enumerate(words) if word.startswith(_IMPLIED)]
     return list(words[marks[0] + 1 :] if marks else words)
-
-
-def _block_of(source: str | None) -> str | None:
-    """The block that an architecture was found with. A scheme or a draw goes with any."""
-    if source and (source.lower().replace("-", "_") in PUBLISHED["lrgnn"] or "||" in source):
-        return "paper"
-    if source and (path := architecture_file(source)):
-        return "modern" if read_json(path).get("block") == "modern" else "paper"
-    return None
 
 
 def _options(overrides: Sequence[str], specs: Mapping[str, Any] | None) -> dict[str, str]:
@@ -159,16 +149,28 @@ def usual_cells(variant: str, ops: object) -> int:
     return ops // max(n for n in range(1, min(_PAPER_CELL_OPS, ops - 1) + 1) if ops % n == 0)
 
 
-def usual_protocol(_root_: DictConfig) -> str:
+def usual_protocol(folded: str, _root_: DictConfig) -> str:
     """Only published graphs that have no split of their own are tested on ten folds."""
     dataset = _root_.dataset
     is_published = dataset.name and (not dataset.path or dataset.counts)  # `counts` vouches for it.
     if not (dataset.source == "rings" or (dataset.source == "tu" and is_published)):
         return "holdout"
     # A portfolio makes all its choices inside each split.
-    return "nested" if "time_limit" in _root_.model.get("supports", ()) else "paper"
+    return "nested" if "time_limit" in _root_.model.get("supports", ()) else folded
+
+
+def usual_control(of_lrgnn: str, on_graphs: str, on_text: str, _root_: DictConfig) -> str | None:
+    """Only a search has one, and it is of the same space."""
+    able = _root_.model.get("supports", ())
+    if "search" not in able or _root_.architecture or _root_.checkpoint:
+        return None
+    return of_lrgnn if "blocks" in able else on_text if _root_.model.pool == "text" else on_graphs
+
+
+def differs(first: object, second: object) -> bool:
+    return first != second
 
 
 OmegaConf.register_new_resolver("run_folder", run_folder, replace=True, use_cache=True)
-OmegaConf.register_new_resolver("usual_cells", usual_cells, replace=True)
-OmegaConf.register_new_resolver("usual_protocol", usual_protocol, replace=True)
+for _each in usual_cells, usual_protocol, usual_control, differs:
+    OmegaConf.register_new_resolver(_each.__name__, _each, replace=True)

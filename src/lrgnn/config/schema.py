@@ -129,6 +129,7 @@ class Config(Settings):
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         check_shape(self.variant.name, self.ops, self.cells)
+        is_holdout = self.protocol.name == "holdout"
         if self.command == "finetune" and bool(self.architecture) == bool(self.checkpoint):
             raise ValueError(
                 "command=finetune needs architecture=FILE or NAME, or else checkpoint=DIR"
@@ -162,9 +163,9 @@ class Config(Settings):
             raise ValueError("command=evaluate and fold=NUMBER go together")
         if not self.model.supports("search") and (self.command == "search" or self.architecture):
             raise ValueError(f"model={self.model.name} has no architecture to search or to give")
-        if self.dataset.split not in ("random", "scaffold") and self.protocol.name != "holdout":
+        if self.dataset.split not in ("auto", "random", "scaffold") and not is_holdout:
             raise ValueError("a split column gives one split, so it needs protocol=holdout")
-        if self.dataset.split != "random" and self.protocol.splits:
+        if self.dataset.names_a_split and self.protocol.splits:
             raise ValueError("give either dataset.split= or protocol.splits=")
         if self.worker and self.command != "tune":
             raise ValueError("worker= needs command=tune")
@@ -178,7 +179,7 @@ class Config(Settings):
                 raise ValueError(f"time_limit= needs {self.model.supporting('time_limit')}")
         elif self.command in ("tune", "evaluate"):
             raise ValueError(f"model={name} cannot be spread over jobs")
-        elif protocol.name == "paper" or protocol.repeats > 1:
+        elif protocol.name in ("paper", "crossfit") or protocol.repeats > 1:
             raise ValueError(
                 f"model={name} cross-validates inside each split, once. "
                 "Use protocol=nested or holdout, without protocol.repeats"
@@ -230,6 +231,8 @@ class Config(Settings):
                 raise ValueError(f"AutoAttend has at most {MAX_LAYERS} layers")
             if (model.pool == "text") != (known == "text"):
                 raise ValueError("model.pool=text is for text, and macro and micro for graphs")
+        if self.protocol.control and not model.supports("ensemble"):
+            raise ValueError(f"protocol.control needs a network, and not model={model.name}")
         if model.stride > model.window:
             raise ValueError("model.stride is above model.window, which would skip words")
         if search.audit and not search.supports("audit"):

@@ -26,7 +26,7 @@ OPTIMIZERS["muon"] = "lrgnn.train.optimizers.Muon"
 CODE_KEYS = TARGET, "supports", "module", "encoder"  # of a `Component`
 SCHEDULERS = "cosine", "plateau", "none"
 
-READING = 3  # the present version of the readers' rules
+READING = 4  # the present version of the readers' rules
 FOLDS = 10
 GAT_HEADS = 4
 ATTENTION_HEADS = 8
@@ -107,6 +107,7 @@ NonNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 UpToOne = Annotated[float, Field(ge=0, le=1)]
 Hidden = Annotated[Count, Field(le=MAX_HIDDEN), AfterValidator(_splits_into_heads)]
+BatchSize = Count | Literal["auto"]
 Ascending = AfterValidator(_ascending)
 NotEmpty = Field(min_length=1)
 Optimizer = Annotated[str, _named_or_dotted(OPTIMIZERS)]
@@ -135,12 +136,12 @@ class Component(Settings):
     """
 
     model_config = ConfigDict(extra="allow")
-    group: ClassVar[str]
+    part: ClassVar[str]  # the name of its config group
     name_key: ClassVar[str] = "name"
 
     @classmethod
     def builtin(cls, name: object) -> Spec:
-        stated = builtins(cls.group, cls.name_key).get(str(name), {})
+        stated = builtins(cls.part, cls.name_key).get(str(name), {})
         return {key: value for key, value in stated.items() if key not in cls.model_fields}
 
     @model_validator(mode="before")
@@ -154,9 +155,9 @@ class Component(Settings):
         own = {k: v for k, v in values.items() if k not in CODE_KEYS or builtin.get(k, ...) != v}
         if TARGET not in own:
             if unknown := own.keys() - cls.model_fields.keys() - builtin.keys():
-                raise ValueError(f"There is no option '{cls.group}.{min(unknown)}'. See --help")
+                raise ValueError(f"There is no option '{cls.part}.{min(unknown)}'. See --help")
             if not builtin:
-                raise ValueError(f"There is no {cls.group} named {name}. See --help")
+                raise ValueError(f"There is no {cls.part} named {name}. See --help")
         return own
 
     @property
@@ -178,20 +179,20 @@ class Component(Settings):
     @classmethod
     def supporting(cls, what: str) -> str:
         """The built-in options that do, for a message. Searched models come first."""
-        found = {name: each.get("supports", ()) for name, each in builtins(cls.group).items()}
+        found = {name: each.get("supports", ()) for name, each in builtins(cls.part).items()}
         names = sorted(
             (n for n in found if what in found[n]), key=lambda n: "search" not in found[n]
         )
-        return f"{cls.group}={', '.join(names)}"
+        return f"{cls.part}={', '.join(names)}"
 
 
 class VariantConfig(Component):
-    group = "variant"
+    part = "variant"
     name: str
 
 
 class DatasetConfig(Component):
-    group, name_key = "dataset", "source"
+    part, name_key = "dataset", "source"
     source: Annotated[str, Key("dataset")]
     inputs: Annotated[InputKind, Key("dataset")]  # what a saved model reads
     name: Annotated[Annotated[str, Field(pattern=r"^\w[\w.+-]*$")] | None, Key("dataset")]
@@ -212,7 +213,9 @@ class DatasetConfig(Component):
     # 1: atoms as written, classes in alphabetical order, no edge weights or masks.
     # 2: the first form of `paths`; folds that ignore salts, and how often an example repeats;
     #    MAXPOOL without edge features; fingerprints without cis and trans in rings.
-    reading: Annotated[Literal[1, 2, 3], Key("dataset")] = 1
+    # 3: copies among `rings`; scaffolds as the only groups where there were any.
+    reading: Annotated[Literal[1, 2, 3, 4], Key("dataset")] = 1
+    group: Annotated[bool | str, Key("dataset")] = True
     split: Annotated[str, Key("dataset")]
     task: Annotated[TaskKind, Key("dataset")]
     metric: Annotated[Metric | None, Key("dataset")]
@@ -223,7 +226,7 @@ class DatasetConfig(Component):
     vocabulary: Annotated[Count, Key("dataset text")]
     vectors: Annotated[str | None, Key("dataset", incidental=True)]
     vectors_only: Annotated[bool, Key("dataset text")] = False
-    batch_size: Annotated[Count, Key(default_of=("search.batch_size", "train.batch_size"))]
+    batch_size: Annotated[BatchSize, Key(default_of=("search.batch_size", "train.batch_size"))]
     search_hidden: Annotated[Hidden, Key(default_of=("search.hidden",))]
     train_hidden: Annotated[Hidden | None, Key(default_of=("train.hidden",))] = None
 
@@ -241,6 +244,10 @@ class DatasetConfig(Component):
     def is_table(self) -> bool:
         return self.source in ("smiles", "text", "edges", "graphml")
 
+    @property
+    def names_a_split(self) -> bool:
+        return self.split not in ("auto", "random")
+
     @model_validator(mode="after")
     def _can_be_found(self) -> Self:
         if self.spec[TARGET] is None and self.source != "memory":
@@ -252,9 +259,7 @@ class DatasetConfig(Component):
         if self.is_table and not self.path:
             raise ValueError(f"dataset={self.source} needs dataset.path=")
         objects = self.source in ("memory", "pyg") or self.is_outside  # known only once read
-        if not (self.is_table or objects) and (
-            self.column or self.targets or self.split != "random"
-        ):
+        if not (self.is_table or objects) and (self.column or self.targets or self.names_a_split):
             raise ValueError("dataset.column=, targets= and split= are for a table")
         if not (self.is_table or objects) and self.features:
             raise ValueError("dataset.features= is for a table, or for PyG's graphs")
@@ -283,7 +288,7 @@ class DatasetConfig(Component):
 
 
 class ModelConfig(Component):
-    group = "model"
+    part = "model"
     name: str
     layers: Annotated[Annotated[Count, Field(le=MAX_OPS)] | None, Key("open")]  # not of LRGNN
     lstm_width: Annotated[
@@ -303,20 +308,25 @@ class ModelConfig(Component):
     window: Annotated[Count, Key("text")]
     stride: Annotated[Count, Key("text")]
 
+    def under_name(self, name: str, **keys: Any) -> "ModelConfig":
+        """The same settings for another built-in model."""
+        own = self.model_dump(include=set(ModelConfig.model_fields))
+        return ModelConfig.model_validate(own | {"name": name, **keys})
+
 
 class SearchConfig(Component):
     """A strategy reads the keys whose activity its file in conf/search/ lists under `supports`."""
 
-    group = "search"
+    part = "search"
     name: str
     candidate_epochs: Annotated[Count, Key(budget=True)]
-    incumbents: Annotated[bool, Key("folds")] = False  # whether to train the hand-made baselines
+    incumbents: Annotated[bool, Key("folds")] = False  # whether hand-made networks may be adopted
     folds: Annotated[Count, Field(le=FOLDS // 2), Key("folds")] = 1
     samples: Annotated[Count, Key("samples", budget=True)]
     audit: Index
     max_parameters: Count | None = None
     hidden: Annotated[Hidden, Key("supernet")]
-    batch_size: Annotated[Count, Key("supernet")]
+    batch_size: Annotated[BatchSize, Key("supernet")]
     dropout: Annotated[Fraction, Key("supernet")]
     epochs: Annotated[Count, Key("supernet", budget=True)]
     seeds: Annotated[Count, Key("supernet", budget=True)]
@@ -361,7 +371,7 @@ class TrainConfig(Settings):
     scheduler_arguments: dict[str, Any] = {}
     module: Buildable = {TARGET: "lrgnn.FinetuneModule"}
     norm_statistics: Annotated[Literal["measured", "running"], Key("norm")]
-    batch_size: Count
+    batch_size: BatchSize
     epochs: Annotated[Count, Key("evaluation", budget=True)]
     ensemble: Annotated[Count, Field(le=MAX_ENSEMBLE), Key("evaluation")] = 1
     warm_up: Annotated[Fraction, Key(inherited="default")] = 0.0
@@ -392,13 +402,14 @@ TUNED = {name: key for name, key in keys_of(TrainConfig).items() if key.tuned}
 
 
 class ProtocolConfig(Settings):
-    name: Literal["paper", "nested", "holdout"]
+    name: Literal["crossfit", "paper", "nested", "holdout"]
+    control: Annotated[str | None, Key("network evaluation")] = None
     splits: Annotated[str | None, Key(incidental=True)]
     repeats: Annotated[Count, Key("evaluation holdout")]
 
 
 class LoggerConfig(Component):
-    group = "logger"
+    part = "logger"
     name: str
     project: Annotated[str, Field(pattern=r"^[^/\\#?%:]{1,128}$"), Key("wandb")]
     entity: Annotated[str | None, Key("wandb")]

@@ -16,6 +16,10 @@ METRICS = {  # The first of each is the default.
 }
 
 
+RANKINGS = "roc_auc", "average_precision"
+SHARES = *RANKINGS, "accuracy", "balanced_accuracy", "micro_f1", "macro_f1", "f1"  # shown in %
+
+
 class Answers(NamedTuple):
     """[examples, outputs] each. Of two classes the second is the positive one."""
 
@@ -61,7 +65,7 @@ def weighted_scores(metric: str, answers: Answers, weights: np.ndarray) -> np.nd
     with warnings.catch_warnings(action="ignore"):
         if answers.kind == "regression":
             return np.nanmean(_of_measurements(metric, answers, weights), axis=1)
-        if metric not in ("roc_auc", "average_precision"):
+        if metric not in RANKINGS:
             return _of_decisions(metric, answers, weights)
         predicted, truth = answers.questions()
         columns = zip(predicted.T, truth.T, np.isfinite(truth.T), strict=True)
@@ -98,7 +102,8 @@ def _of_decisions(metric: str, answers: Answers, weights: np.ndarray) -> np.ndar
     if metric == "accuracy" and answers.kind == "multilabel":
         return (weights @ (said == truth).sum(axis=1)) / (weights @ np.isfinite(truth).sum(axis=1))
     if metric in ("accuracy", "micro_f1"):  # Of classes, the two are the same.
-        return 2 * hits.sum(axis=1) / np.maximum(1, (called + present).sum(axis=1))
+        both = np.maximum(1, (called + present).sum(axis=1))
+        return np.where(weights.any(axis=1), 2 * hits.sum(axis=1) / both, np.nan)
     if metric == "balanced_accuracy":
         return np.nanmean(hits / present, axis=1)
     f1 = 2 * hits / (called + present)

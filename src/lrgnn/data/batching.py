@@ -13,12 +13,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lrgnn.config.settings import SearchConfig, TrainConfig
 from lrgnn.core.tensors import to_device
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.graphs import Graphs, Indices
 
 MAX_ONE_HOT = 512  # columns. Past it, networks look each label's weights up.
 _ROUND_SIZES, _TRADED = 40, 64  # A round size is a multiple of at most a 40th of itself.
+_BATCH_SIZES, _FEWEST_STEPS, _MOST_NODES = (32, 128), 12, 10_000
 _SORTED_BATCHES = 50  # Texts are sorted by length within so many batches.
 
 
@@ -189,8 +191,9 @@ class GraphStore:
     def targets(self, indices: Indices) -> Tensor:
         return self._targets[self._to_device(indices)]
 
-    def batches(self, indices: Indices, batch_size: int) -> Iterator[Batch]:
-        return map(self.batch, split_into_batches(indices, batch_size))
+    def batches(self, indices: Indices, settings: TrainConfig) -> Iterator[Batch]:
+        size = batch_size(settings, self.graphs.sizes)
+        return map(self.batch, split_into_batches(indices, size))
 
     def shuffled(
         self, indices: Indices, batch_size: int, random: np.random.Generator
@@ -249,6 +252,17 @@ def _one_hot(codes: Tensor, values: Tensor, width: int) -> Tensor:
         return values
     x = functional.pad(values, (width, 0))  # The code of an unseen label adds nothing.
     return x.scatter_add_(1, codes.clamp(max=width - 1), (codes < width).to(x.dtype))
+
+
+def batch_size(settings: TrainConfig | SearchConfig, sizes: Indices) -> int:
+    """`auto` is a power of two that leaves an epoch enough steps, and a batch not too many nodes.
+
+    `sizes` are those of the training graphs.
+    """
+    if settings.batch_size != "auto":
+        return settings.batch_size
+    most = min(len(sizes) / _FEWEST_STEPS, _MOST_NODES / sizes.mean())
+    return int(np.clip(2 ** np.floor(np.log2(most)), *_BATCH_SIZES))
 
 
 def split_into_batches(indices: Indices, batch_size: int) -> list[Indices]:

@@ -11,6 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import SerializeAsAny
 
+from lrgnn.config.settings import READING
+from lrgnn.core.calibration import Calibration
 from lrgnn.core.errors import UserError, counted
 from lrgnn.core.task import Classification, Task
 from lrgnn.data.features.encoding import Encoding, Features
@@ -68,6 +70,7 @@ class Schema:
     weights: Weighting | None = None
     directed: bool = False
     reading: int = 2  # as dataset.reading; 2 in models from before it was saved
+    calibration: Calibration = field(default_factory=Calibration)  # of a trained model's logits
 
     @property
     def node_width(self) -> int:
@@ -108,13 +111,13 @@ class Graphs:
     # The user's cells or ids for each example, indexed by its place in the input.
     own_columns: pd.DataFrame | None = None
     usable: Indices | None = None  # the examples that a split may use, if not all
-    repeats: Indices | None = None  # [examples]; the same number for the same example
-    parents: Indices | None = None  # [examples]; the same number for salts of one molecule
+    keys: dict[str, Indices] = field(default_factory=dict)  # [examples] each; see groups.py
+    groups: Indices | None = None  # [examples]; no split may part a group
+    grouped_by: tuple[str, ...] = ()  # the kinds of key that made them
     featurizers: Sequence[Featurizer] = ()  # that every model of these graphs has
-    reading: int = 3  # the version of the readers' rules
+    reading: int = READING  # the version of the readers' rules
     example: Example = "graph"
     official_split: tuple[Indices, Indices, Indices] | None = None  # train, validation, test
-    groups: Indices | None = None  # [examples]; no split may part a group
     skipped_lines: tuple[int, ...] = ()  # of a table: rows that did not become examples
     text: Text | None = None
     smiles: Sequence[str] | None = None  # as they were written
@@ -201,6 +204,15 @@ class Graphs:
     @property
     def labelled(self) -> Indices:
         return np.arange(len(self)) if self.usable is None else self.usable
+
+    @property
+    def kind(self) -> str:
+        """What an example is: a graph, a node or a text."""
+        return "text" if self.text else self.example
+
+    @property
+    def group_numbers(self) -> Indices:
+        return np.arange(len(self)) if self.groups is None else self.groups
 
     @cached_property
     def schema(self) -> Schema:
@@ -301,13 +313,11 @@ class Graphs:
         if self.text:
             digest.update(repr(self.text.words).encode())
             parts += [self.text.tokens, *([] if self.text.vectors is None else [self.text.vectors])]
-        for part in (
-            *parts,
-            *(self.official_split or ()),
-            self.groups,
-            None if self.entry_weights is None else self.entry_weights[self.rows != self.columns],
-            self.usable,
-        ):
+        parts += [*(self.official_split or ())]
+        parts += [pd.factorize(self.keys[k])[0] for k in ("scaffold", "named") if k in self.keys]
+        if self.entry_weights is not None:
+            parts.append(self.entry_weights[self.rows != self.columns])
+        for part in *parts, self.usable:
             digest.update(b"" if part is None else part.tobytes())
         return digest.hexdigest()
 

@@ -1,69 +1,127 @@
-"""Which examples belong together, so that no split parts them."""
+"""What belongs together. Every split keeps a group on one side.
 
+Each example has a few keys, and examples that share any are in one group:
+  copy:     its graph, as far as the Weisfeiler-Lehman test can tell graphs apart; or its tokens
+  parent:   the molecule that it is a salt, a tautomer or a stereoisomer of
+  scaffold: if `dataset.split=scaffold`, or if the given split keeps scaffolds apart
+  named:    its value of `dataset.group`
+A key is a hash that does not depend on the other examples, so a model can keep those it learned.
+"""
+
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from lrgnn.config.settings import DatasetConfig
+from lrgnn.core.errors import UserError
 from lrgnn.core.parallel import map_items
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.readers.molecule_numbers import scaffold_of
-from lrgnn.plain import mix
+from lrgnn.plain import category, mix
 
 _MAX_ROUNDS = 200
-_COMPARED, _PROBED = 1_000, 200
+_COMPARED, _PROBED = 1_000, 200  # molecules, to tell whether a split keeps scaffolds apart
 
 
-def find_repeats(graphs: Graphs) -> Indices | None:
-    """For each example, the number of its kind; None if all differ.
+def with_groups(graphs: Graphs, settings: DatasetConfig, cores: int = 1) -> Graphs:
+    keys = dict(graphs.keys)
+    if isinstance(settings.group, str) and "named" not in keys:
+        raise UserError(f"dataset.group={settings.group}: {graphs.name} has no such column.")
+    if graphs.example == "graph" and ("parent" not in keys or graphs.reading < 4):
+        keys["copy"] = _copies(graphs)
+    # Scaffolds that were asked for are the split itself.
+    joining = {k: each for k, each in keys.items() if settings.group or k == "scaffold"}
+    if settings.group and "scaffold" not in keys and _keeps_scaffolds_apart(graphs, cores):
+        scaffolds = hashed(map_items(scaffold_of, graphs.smiles or (), cores))
+        # The few that the given test set does share are its author's choice.
+        is_test = np.isin(np.arange(len(graphs)), (graphs.official_split or ())[2:])
+        joining["scaffold"] = scaffolds + is_test * (graphs.reading > 3)
+    if "scaffold" in joining and graphs.reading < 4:  # Earlier runs had scaffolds alone.
+        joining = {"scaffold": joining["scaffold"]}
+    return replace(
+        graphs, keys=keys, groups=_joined(list(joining.values())), grouped_by=(*joining,)
+    )
 
-    Graphs count as the same if the Weisfeiler-Lehman test, with all their features, cannot tell
-    them apart: nor then can message passing. So do salts of one parent molecule. Texts are the same
-    if their tokens are.
-    """
-    if graphs.example == "node":
+
+def learned_keys(graphs: Graphs, rows: Indices) -> Indices:
+    return np.unique([*(key[rows] for key in graphs.keys.values())]).astype(np.int64)
+
+
+def related_to(graphs: Graphs, keys: Indices) -> NDArray[np.bool_]:
+    """A mask of the examples whose group has one of these keys."""
+    has = np.zeros(len(graphs), bool)
+    for own in graphs.keys.values():
+        has |= np.isin(own, keys)
+    return np.isin(graphs.group_numbers, graphs.group_numbers[has])
+
+
+def hashed(texts: Iterable[str]) -> Indices:
+    return np.array(list(map(category, texts)), np.int64)
+
+
+def _joined(keys: list[Indices]) -> Indices | None:
+    """Each example's group, numbered in order of appearance. None if each is alone."""
+    if not keys:
         return None
+    count, places = len(keys[0]), [pd.factorize(each)[0] for each in keys]
+    others = np.concatenate([each + count * n for n, each in enumerate(places, start=1)])
+    links = np.ones(len(others)), (np.tile(np.arange(count), len(keys)), others)
+    parts = connected_components(coo_array(links, shape=(count * (len(keys) + 1),) * 2))[1]
+    groups = pd.factorize(parts[:count])[0]
+    return groups if groups.max() + 1 < count else None
+
+
+def _keeps_scaffolds_apart(graphs: Graphs, cores: int) -> bool:
+    """It does if test molecules share a training scaffold far more seldom than training ones do."""
+    if not (smiles := graphs.smiles) or not graphs.official_split:
+        return False
+
+    def scaffolds(rows: Indices) -> list[str]:
+        return list(map_items(scaffold_of, [smiles[row] for row in rows], cores))
+
+    train, _, test = map(np.random.default_rng(0).permutation, graphs.official_split)
+    if not (count := min(_PROBED, len(train) // 2)) or not len(test):
+        return False
+    known = list(set(scaffolds(train[count:][:_COMPARED])))
+    own, tested = (np.isin(scaffolds(rows[:count]), known).mean() for rows in (train, test))
+    return bool(tested < own / 8)
+
+
+def _copies(graphs: Graphs) -> Indices:
+    """A graph's colours are refined until they part no more of its nodes."""
     if graphs.text:
         places = np.arange(graphs.nodes) - graphs.node_starts[:-1].repeat(graphs.sizes)
-        hashes = _sums(_mixed(_mixed(graphs.text.tokens) + places), graphs.node_starts)
-    else:
-        hashes = _refined(graphs)
-    kinds = pd.factorize(hashes)[0]
-    if graphs.parents is not None:  # Two examples are joined by their graph or by their parent.
-        links = np.ones(len(kinds)), (kinds, graphs.parents + len(kinds))
-        joined = connected_components(coo_array(links, shape=(2 * len(kinds),) * 2))[1]
-        kinds = pd.factorize(joined[kinds])[0]
-    return kinds if kinds.max() + 1 < len(kinds) else None
-
-
-def _refined(graphs: Graphs) -> np.ndarray:
-    """Only graphs that still look like another take part in the next round."""
-    colours, hashes = _hashed(graphs.node_features), np.zeros(len(graphs), np.int64)
+        words = hashed(graphs.text.words)[graphs.text.tokens]
+        return _sums(_mixed(words + places), graphs.sizes)
+    colours, hashes = _of_features(graphs.node_features), np.zeros(len(graphs), np.int64)
     columns, sizes, degrees = graphs.columns, graphs.sizes, np.diff(graphs.row_starts)
-    bonds = _hashed(graphs.entry_features or Features.of(len(columns)))
+    bonds = _of_features(graphs.entry_features or Features.of(len(columns)))
     if graphs.entry_weights is not None:
         bonds = _mixed(bonds + graphs.entry_weights.view(np.int64))
     bonds[graphs.rows == columns] = 1
-    alike, kinds = np.arange(len(graphs)), 0
+    active, kinds = np.arange(len(graphs)), np.zeros(len(graphs))
     for _ in range(_MAX_ROUNDS):
-        colours = _mixed(colours + _sums(_mixed(colours[columns] + bonds), _starts(degrees)))
-        hashes[alike] = _sums(colours, _starts(sizes))
-        kept = pd.Series(hashes[alike]).duplicated(keep=False).to_numpy()
-        nodes = kept.repeat(sizes)
-        if not kept.any() or (kept.all() and kinds == len(pd.unique(colours))):
+        colours = _mixed(colours + _sums(_mixed(colours[columns] + bonds), degrees))
+        hashes[active] = _sums(colours, sizes)
+        is_first = ~pd.Index(colours + active.repeat(sizes)).duplicated()
+        kept = (found := _sums(is_first.astype(int), sizes)) > kinds
+        if not kept.any():
             break
-        entries = nodes.repeat(degrees)
+        entries = (nodes := kept.repeat(sizes)).repeat(degrees)
         columns, bonds = (nodes.cumsum() - 1)[columns[entries]], bonds[entries]
-        alike, sizes, degrees, colours = alike[kept], sizes[kept], degrees[nodes], colours[nodes]
-        kinds = len(pd.unique(colours))
+        active, sizes, kinds = active[kept], sizes[kept], found[kept]
+        degrees, colours = degrees[nodes], colours[nodes]
     return hashes
 
 
-def _hashed(features: Features) -> np.ndarray:
+def _of_features(features: Features) -> np.ndarray:
     hashes = np.zeros(len(features.labels), np.int64)
     for column in features.labels.T:
         hashes = _mixed(hashes + column)
@@ -76,29 +134,5 @@ def _mixed(numbers: np.ndarray) -> np.ndarray:
     return mix(torch.from_numpy(numbers.astype(np.int64, copy=False))).numpy()
 
 
-def _starts(lengths: Indices) -> Indices:
-    return np.concatenate([[0], lengths.cumsum()])
-
-
-def _sums(numbers: np.ndarray, starts: Indices) -> np.ndarray:
-    return np.add.reduceat(numbers, starts[:-1])
-
-
-def grouped_as_split(graphs: Graphs, cores: int) -> Graphs:
-    """It does if test molecules share a training scaffold far more seldom than training ones do."""
-    if graphs.groups is not None or not graphs.smiles or not graphs.official_split:
-        return graphs
-    smiles, random = graphs.smiles, np.random.default_rng(0)
-
-    def scaffolds(rows: Indices) -> list[str]:
-        return list(map_items(scaffold_of, [smiles[row] for row in rows], cores))
-
-    train, _, test = map(random.permutation, graphs.official_split)
-    count = min(_PROBED, len(train) // 2)
-    known = set(scaffolds(train[count:][:_COMPARED]))
-    own, tested = (np.isin(scaffolds(rows[:count]), list(known)).mean() for rows in (train, test))
-    if tested >= own / 8:
-        return graphs
-    return replace(
-        graphs, groups=pd.factorize(np.array(scaffolds(np.arange(len(graphs))), object))[0]
-    )
+def _sums(numbers: np.ndarray, lengths: Indices) -> np.ndarray:
+    return np.add.reduceat(numbers, lengths.cumsum() - lengths)

@@ -59,9 +59,9 @@ def read_splits(path: Path, graphs: Graphs) -> list[Split]:
             parts = {"train": fold.train, "validation": fold.validation, "test": split.test}
             _check(parts, graphs, f"{path}, split {number}")
     used = {i for s in saved for f in s.model_selection for i in (*s.test, *f.train, *f.validation)}
-    if (
-        len(used) < len(graphs.labelled) and graphs.example == "graph"
-    ):  # Nodes are often left unlabelled.
+    # Nodes are often left unlabelled, and a run leaves out the copies of its test examples.
+    groups = graphs.group_numbers
+    if graphs.example == "graph" and not np.isin(groups[graphs.labelled], groups[[*used]]).all():
         raise UserError(
             f"{path} covers {len(used):,} of the {len(graphs):,} graphs of {graphs.name}. "
             "Is it for another dataset?"

@@ -1,12 +1,13 @@
-"""Which graphs train, which choose, and which test."""
+"""Which graphs train, which choose, and which test. No split here parts a group."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from lrgnn.config.settings import FOLDS
 from lrgnn.core.errors import UserError, counted
@@ -47,121 +48,150 @@ class Selection:
 
 def make_protocol(name: str, splits: Sequence[Split], repeats: int = 1) -> list[Selection]:
     """`repeats` is how often a holdout is trained and tested, each time from another seed."""
+    first, numbered = splits[0], dict(enumerate(splits))
     if name == "paper":
-        return [Selection(splits[-1].fold, [s.fold for s in splits], dict(enumerate(splits)))]
+        return [Selection(splits[-1].fold, [s.fold for s in splits], numbered)]
     if name == "holdout":
-        return [
-            Selection(splits[0].fold, splits[0].folds, dict.fromkeys(range(repeats), splits[0]))
-        ]
-    return [Selection(s.fold, s.folds, {number: s}) for number, s in enumerate(splits)]
+        return [Selection(first.fold, first.folds, dict.fromkeys(range(repeats), first))]
+    if name == "nested":
+        return [Selection(s.fold, s.folds, {number: s}) for number, s in numbered.items()]
+    tests = np.concatenate([split.test for split in splits])
+    if len(splits) < 4 or len(np.unique(tests)) < len(tests):
+        raise UserError(
+            "protocol=crossfit needs at least four splits whose test sets do not overlap. "
+            "Use protocol=nested or holdout."
+        )
+    halves, selections = np.array_split(range(len(splits)), 2), []
+    for served, seen in halves, halves[::-1]:
+        parts = [splits[number].test for number in seen[::-1]]
+        folds = [Fold(np.setdiff1d(np.concatenate(parts), part), part) for part in parts]
+        selections.append(Selection(folds[0], folds, {n: splits[n] for n in served.tolist()}))
+    return selections
 
 
-def own_splits(graphs: Graphs, protocol: str) -> list[Split]:
-    """Repeats stay on one side, wherever `graphs` has them marked."""
-    if protocol == "holdout" and graphs.official_split:
-        train, validation, test = graphs.official_split
-        if not len(validation):
-            drawn = np.random.default_rng(_AUTHORS_SEED).permutation(train)
-            if graphs.repeats is not None:  # Each joins the first of its kind.
-                kinds = pd.factorize(graphs.repeats[drawn])[0]
-                drawn, ends = drawn[kinds.argsort(kind="stable")], np.bincount(kinds).cumsum()
-            cut = len(train) // FOLDS
-            cut = (
-                cut
-                if graphs.repeats is None or not len(train)
-                else ends[np.searchsorted(ends, cut)]
-            )
-            validation, train = map(np.sort, np.split(drawn, [cut]))
-        return [Split((Fold(train, validation),), test)]
-    if protocol == "holdout" and graphs.groups is not None:
-        return [_group_split(graphs.groups)]
-    return paper_splits(graphs, protocol)
+def paper_splits(graphs: Graphs) -> list[Split]:
+    """Part i tests and part i-1 validates. Without groups these are the authors' folds."""
+    rows = graphs.labelled
+    _check_counts(graphs, FOLDS, f"{FOLDS} folds need")
+    if graphs.groups is None:
+        cutter = StratifiedKFold if isinstance(graphs.task, Classification) else KFold
+        cuts = cutter(FOLDS, shuffle=True, random_state=_AUTHORS_SEED)
+        with warnings.catch_warnings(action="ignore"):  # of rare classes, which start-up lists
+            parts = [rows[part] for _, part in cuts.split(rows, graphs.targets[rows])]
+    else:
+        parts = cut(graphs, rows, FOLDS)
+    return [_split(rows, parts[number - 1], test) for number, test in enumerate(parts)]
 
 
-def paper_splits(graphs: Graphs, protocol: str = "paper") -> list[Split]:
-    """Part i tests and part i-1 validates, so the last split trains on parts 0 to 7."""
-    _check_counts(
-        graphs, "testing on a tenth needs" if protocol == "holdout" else f"{FOLDS} folds need"
+def holdout_split(graphs: Graphs, count: int = FOLDS) -> Split:
+    """One of `count` parts tests, and another validates."""
+    rows, groups = graphs.labelled, graphs.group_numbers
+    _check_counts(graphs, count, "a split into training, validation and test needs")
+    if graphs.groups is None and count == FOLDS:
+        return paper_splits(graphs)[0]
+    # A group that would fill half of either trains, if enough others are left.
+    small = rows[np.bincount(groups[rows])[groups[rows]] <= len(rows) / count / 2]
+    small = small if len(small) * count >= 3 * len(rows) else rows
+    parts = cut(graphs, small, round(count * len(small) / len(rows)))
+    test, validation, *_ = sorted(parts, key=lambda part: not _varies(graphs, part))
+    return _split(rows, validation, test)
+
+
+def kept_apart(graphs: Graphs, split: Split) -> Split:
+    """A given split with its test rows, and without their groups in the other parts.
+
+    A group that is in both of those only trains. If that leaves little to validate on, or none was
+    given, a tenth of the training set validates.
+    """
+    groups, folds = graphs.group_numbers, []
+    for fold in split.folds:
+        rows = np.union1d(fold.train, fold.validation)
+        rows = rows[~np.isin(groups[rows], groups[split.test])]
+        is_free = ~np.isin(groups[fold.validation], groups[np.r_[fold.train, split.test]])
+        if is_free.all() and is_free.any() and len(rows) == len(fold.train) + len(is_free):
+            folds.append(fold)  # in its own order
+            continue
+        validation = fold.validation[is_free]
+        if len(rows) and 2 * len(validation) <= len(fold.validation):
+            validation = max(cut(graphs, rows, FOLDS), key=partial(_varies, graphs))
+        folds.append(Fold(np.setdiff1d(rows, validation), validation))
+    return Split(tuple(folds), split.test)
+
+
+def cut(graphs: Graphs, examples: Indices, count: int) -> list[Indices]:
+    """Up to `count` parts of whole groups, with each class's share as even as those allow."""
+    _, firsts, groups, sizes = np.unique(graphs.group_numbers[examples], True, True, True)
+    order, strata = np.random.default_rng(_AUTHORS_SEED).permutation(len(sizes)), 0 * sizes
+    if isinstance(graphs.task, Classification):
+        classes = graphs.targets[examples]
+        order = order[classes[firsts[order]].argsort(kind="stable")]
+        if graphs.reading > 3:  # A group counts for its rarest class.
+            np.maximum.at(strata, groups, (-np.bincount(classes)).argsort().argsort()[classes])
+    filled, part_of_group = np.zeros((strata.max() + 1, count)), np.empty(len(sizes), int)
+    part_of_group[order] = np.arange(len(sizes)) % count
+    for group in order[(-sizes[order]).argsort(kind="stable")] if sizes.max() > 1 else ():
+        # The largest go first, each to the part with least of its class, or else the smallest.
+        part = np.lexsort((filled.sum(axis=0), filled[strata[group]]))[0]
+        part_of_group[group] = part
+        filled[strata[group], part] += sizes[group]
+    return [examples[part_of_group[groups] == part] for part in np.unique(part_of_group)]
+
+
+def scorable_folds(graphs: Graphs, rows: Indices, most: int) -> list[Fold]:
+    """Fewer, where a rare class or a large group would leave one with nothing to tell apart."""
+    for count in range(most, 1, -1):
+        folds = [Fold(np.setdiff1d(rows, part), part) for part in cut(graphs, rows, count)]
+        if all(can_be_scored(graphs, fold) for fold in folds):
+            return folds
+    if graphs.reading < 4 and graphs.groups is not None:  # as a run of an earlier release began
+        return scorable_folds(replace(graphs, groups=None), rows, most)
+    raise UserError(
+        f"{graphs.name} has too few different labels to cross-validate. {_advice(graphs)}"
     )
-    usable, stratified = graphs.labelled, isinstance(graphs.task, Classification)
-    groups = graphs.groups if graphs.groups is not None else graphs.repeats
-    targets, cutter = graphs.targets[usable], StratifiedKFold if stratified else KFold
-    if groups is not None and (graphs.groups is not None or not stratified):
-        cutter = StratifiedGroupKFold if stratified else GroupKFold
-    cuts = cutter(FOLDS, shuffle=True, random_state=_AUTHORS_SEED)
-    with warnings.catch_warnings(action="ignore"):  # of rare classes, which start-up lists
-        if groups is None or cutter is not StratifiedKFold:
-            parts = [
-                usable[p]
-                for _, p in cuts.split(targets, targets, None if groups is None else groups[usable])
-            ]
-        else:  # Nearly every group is one example, and StratifiedGroupKFold is slow for each.
-            _, firsts, kinds = np.unique(groups[usable], return_index=True, return_inverse=True)
-            parts = [usable[np.isin(kinds, p)] for _, p in cuts.split(firsts, targets[firsts])]
-            if graphs.reading > 2 and _mostly_repeats(kinds):
-                parts = [usable[part] for part in _dealt_by_class(kinds, targets)]
-    splits = []
-    for index, test in enumerate(parts):
-        validation = parts[index - 1]
-        train = np.setdiff1d(usable, np.concatenate([test, validation]))
-        splits.append(Split((Fold(train, validation),), test))
-    return splits
 
 
-def _mostly_repeats(kinds: Indices) -> bool:
-    """Whether counting each kind of example once would unbalance the folds."""
-    sizes = np.bincount(kinds)
-    return len(sizes) < 0.9 * len(kinds) or sizes.max() > max(2, len(kinds) / FOLDS**2)
+def _split(rows: Indices, validation: Indices, test: Indices) -> Split:
+    return Split((Fold(np.setdiff1d(rows, np.r_[test, validation]), validation),), test)
 
 
-def _dealt_by_class(kinds: Indices, targets: Indices) -> list[Indices]:
-    """Each kind, the largest first, joins the fold that has the fewest of its class."""
-    _, firsts, sizes = np.unique(kinds, return_index=True, return_counts=True)
-    order = np.random.default_rng(_AUTHORS_SEED).permutation(len(sizes))
-    filled, fold_of_kind = np.zeros((targets.max() + 1, FOLDS)), np.empty(len(sizes), int)
-    for kind in order[(-sizes[order]).argsort(kind="stable")]:
-        of_class = filled[targets[firsts[kind]]]
-        fold_of_kind[kind] = fold = np.lexsort((filled.sum(axis=0), of_class))[0]
-        of_class[fold] += sizes[kind]
-    return [np.flatnonzero(fold_of_kind[kinds] == fold) for fold in range(FOLDS)]
+def _advice(graphs: Graphs) -> str:
+    if graphs.groups is None:
+        return "Choose another dataset.split=, or add data."
+    groups = counted(len(np.unique(graphs.groups[graphs.labelled])), "group")
+    return (
+        f"Its examples form {groups} ({groups_in_words(graphs)}), which no split may part. "
+        "Add data; or add dataset.group=false, and the score will partly measure memory."
+    )
+
+
+def groups_in_words(graphs: Graphs) -> str:
+    words = {"copy": "copies", "parent": "the forms of one molecule", "scaffold": "scaffolds"}
+    return " and ".join(words.get(kind, "dataset.group") for kind in graphs.grouped_by)
+
+
+def _check_counts(graphs: Graphs, least: int, need: str) -> None:
+    rows = graphs.labelled
+    counts = {f"{graphs.name} has": len(rows)}
+    if isinstance(task := graphs.task, Classification):  # Further classes may be rare.
+        sizes = np.bincount(graphs.targets[rows], minlength=task.outputs)
+        commonest = np.sort(np.argsort(-sizes, kind="stable")[:2])
+        counts = {f"Class {task.classes[c]} of {graphs.name} has": sizes[c] for c in commonest}
+    for subject, count in counts.items():
+        if count < least:
+            raise UserError(f"{subject} {counted(count, graphs.example)}; {need} at least {least}.")
+    if len(np.unique(graphs.group_numbers[rows])) < least:
+        raise UserError(f"{graphs.name} has too few groups; {need} {least}. {_advice(graphs)}")
 
 
 def with_further_folds(graphs: Graphs, fold: Fold, most: int) -> list[Fold]:
     """A small validation set is joined by others of its size, cut from the training set."""
-    wanted, both = (
-        min(most, -(-_ENOUGH // len(fold.validation))),
-        np.union1d(fold.train, fold.validation),
-    )
+    wanted = min(most, math.ceil(_ENOUGH / len(fold.validation)))
+    both = np.union1d(fold.train, fold.validation)
     if wanted == 1 or graphs.example == "node":
         return [fold]
     parts = cut(graphs, fold.train, max(wanted, len(fold.train) // len(fold.validation)))
     further = [Fold(np.setdiff1d(both, part), part) for part in parts]
     return [fold, *(each for each in further if can_be_scored(graphs, each))][:wanted]
-
-
-def cut(graphs: Graphs, examples: Indices, count: int) -> list[Indices]:
-    """Up to `count` parts that keep groups and repeats whole, and otherwise each class's share."""
-    groups = graphs.groups if graphs.groups is not None else graphs.repeats
-    kinds = examples if groups is None else groups[examples]
-    _, firsts, kinds, sizes = np.unique(kinds, True, True, True)
-    order = np.random.default_rng(_AUTHORS_SEED).permutation(len(sizes))
-    if isinstance(graphs.task, Classification):
-        order = order[graphs.targets[examples[firsts[order]]].argsort(kind="stable")]
-    filled, part_of_kind = np.zeros(count), np.empty(len(sizes), int)
-    for kind in order[(-sizes[order]).argsort(kind="stable")]:  # the large ones first
-        part_of_kind[kind] = emptiest = filled.argmin()
-        filled[emptiest] += sizes[kind]
-    return [examples[part_of_kind[kinds] == part] for part in np.flatnonzero(filled)]
-
-
-def scorable_folds(graphs: Graphs, rows: Indices, most: int) -> list[Fold]:
-    """Fewer, where a rare class or a large group would leave one with nothing to tell apart."""
-    for grouped in graphs, replace(graphs, groups=None, repeats=None):
-        for count in range(most, 1, -1):
-            folds = [Fold(np.setdiff1d(rows, part), part) for part in cut(grouped, rows, count)]
-            if all(can_be_scored(grouped, fold) for fold in folds):
-                return folds
-    raise UserError(f"{graphs.name} has too few different labels to cross-validate.")
 
 
 def can_be_scored(graphs: Graphs, fold: Fold) -> bool:
@@ -172,42 +202,6 @@ def _varies(graphs: Graphs, part: Indices) -> bool:
     return bool(np.ma.filled(np.ma.masked_invalid(graphs.targets[part]).ptp(axis=0), 0).any())
 
 
-def shared_with_training(repeats: Indices, splits: Sequence[Split]) -> tuple[int, int]:
-    """How many test examples repeat one that trains or validates beside them, and of how many."""
-    distinct = {split.test.tobytes(): split for split in splits}.values()
-    seen = [
-        np.isin(repeats[s.test], repeats[np.r_[s.fold.train, s.fold.validation]]) for s in distinct
-    ]
-    return int(sum(map(np.sum, seen))), sum(map(len, seen))
-
-
-def _group_split(groups: Indices) -> Split:
-    """A tenth each to test and to validate. A group that would fill half of either trains."""
-    counts, share = np.bincount(groups), len(groups) / FOLDS
-    order = np.random.default_rng(_AUTHORS_SEED).permutation(len(counts))
-    small = order[counts[order] <= share / 2]
-    part_of_group = np.full(len(counts), 2)
-    ends = counts[small].cumsum()
-    part_of_group[small] = np.minimum(2, (ends - 1) // min(share, ends.max(initial=2) / 2))
-    test, validation, train = (np.flatnonzero(part_of_group[groups] == n) for n in range(3))
-    return Split((Fold(train, validation),), test)
-
-
-def _check_counts(graphs: Graphs, need: str) -> None:
-    counts = {f"{graphs.name} has": len(graphs.labelled)}
-    if isinstance(graphs.task, Classification):  # Further classes may be rare.
-        sizes = np.bincount(graphs.targets[graphs.labelled], minlength=graphs.task.outputs)
-        commonest = np.sort(np.argsort(-sizes, kind="stable")[:2])
-        counts = {
-            f"Class {graphs.task.classes[c]} of {graphs.name} has": sizes[c] for c in commonest
-        }
-    for subject, count in counts.items():
-        if count < FOLDS:
-            raise UserError(f"{subject} {counted(count, graphs.example)}; {need} at least {FOLDS}.")
-    if graphs.groups is not None and (count := graphs.groups.max() + 1) < FOLDS:
-        raise UserError(f"{graphs.name} has {counted(count, 'scaffold')}; {need} {FOLDS}.")
-
-
 def check_targets(graphs: Graphs, splits: Mapping[int, Split]) -> None:
     """Each part of each split must have something to tell apart."""
     for number, split in splits.items():
@@ -216,10 +210,9 @@ def check_targets(graphs: Graphs, splits: Mapping[int, Split]) -> None:
             parts += [("training", fold.train), ("validation", fold.validation)]
         for name, part in parts:
             place = f"The {name} set of {graphs.name}" + f", split {number}," * (len(splits) > 1)
-            advice = "Choose another dataset.split=, or add data."
             if not len(part):
-                raise UserError(f"{place} is empty. {advice}")
+                raise UserError(f"{place} is empty. {_advice(graphs)}")
             needs_spread = name == "training" or not isinstance(graphs.task, Regression)
             if needs_spread and not _varies(graphs, part):
                 kind = "value" if isinstance(graphs.task, Regression) else "class"
-                raise UserError(f"{place} has only one {kind}. {advice}")
+                raise UserError(f"{place} has only one {kind}. {_advice(graphs)}")

@@ -45,8 +45,9 @@ def load_architecture(source: str, trust: Trust = _NO_TRUST) -> InSpace:
     name = source.lower().replace("-", "_")
     if listing := PUBLISHED["lrgnn"].get(name):
         return from_listing(listing)
-    if listing := PUBLISHED["autoattend"].get(name):
-        return from_layers("text", listing)
+    for pool in POOLS:
+        if listing := PUBLISHED.get(pool, {}).get(name):
+            return from_layers(pool, listing)
     if scheme := re.fullmatch(rf"({'|'.join(SCHEMES)})(\d{{1,4}})", name):
         space = _space("full", int(scheme[2]), 1, source)
         return space, space.hand_made(scheme[1])
@@ -55,7 +56,7 @@ def load_architecture(source: str, trust: Trust = _NO_TRUST) -> InSpace:
     if not (path := architecture_file(source)):
         raise UserError(
             f"There is no architecture {source}. Give a saved architecture.json, a genotype, "
-            f"random, one of {', '.join(PUBLISHED['lrgnn'] | PUBLISHED['autoattend'])}, "
+            f"random, one of {', '.join(name for each in PUBLISHED.values() for name in each)}, "
             f"or one of {', '.join(SCHEMES)} with a depth."
         )
     return from_description(read_json(path), str(path), trust)

@@ -26,9 +26,8 @@ class Blended(NamedTuple):
 
 def blend(task: Task, logits: Sequence[Tensor], targets: Tensor) -> Blended:
     """Caruana et al. (2004): add whichever learner lowers the loss most, again and again."""
-    slopes, biases = map(
-        torch.stack, zip(*(calibration(task, each, targets) for each in logits), strict=True)
-    )
+    fitted = [calibration(task, each, targets) for each in logits]
+    slopes, biases = map(torch.stack, zip(*fitted, strict=True))
     members = slopes.view(-1, 1, 1) * torch.stack(list(logits)) + biases.unsqueeze(1)
     picks, total, best = torch.zeros(len(logits)), torch.zeros_like(members[0]), (math.inf, slopes)
     for count in range(1, _PICKS + 1):
@@ -51,11 +50,8 @@ def calibration(task: Task, logits: Tensor, targets: Tensor) -> tuple[Tensor, Te
     log_slope, bias = torch.zeros(()), torch.zeros(logits.shape[1])
     if isinstance(task, Regression):
         return log_slope.exp(), bias
-    optimizer = torch.optim.LBFGS(
-        [log_slope.requires_grad_(), bias.requires_grad_()],
-        max_iter=40,
-        line_search_fn="strong_wolfe",
-    )
+    learned = [log_slope.requires_grad_(), bias.requires_grad_()]
+    optimizer = torch.optim.LBFGS(learned, max_iter=40, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimizer.zero_grad()
@@ -81,6 +77,8 @@ def kept_residuals(task: Task, logits: Tensor, targets: Tensor) -> Tensor:
 
 def conformal_reach(residuals: Tensor, coverage: float) -> Tensor:
     """Half an interval's width, for each target. It is infinite if there are too few residuals."""
+    if not len(residuals):  # The targets are no measurements.
+        return residuals
     known = residuals.isfinite().sum(dim=0)
     ranks = ((known + 1).double() * coverage - 1e-9).ceil().long()
     reach = residuals.gather(0, (ranks - 1).clamp(0, len(residuals) - 1).unsqueeze(0))[0]

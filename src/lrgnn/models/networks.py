@@ -153,7 +153,7 @@ class NetworkLearner(Learner):
     def measure(self, network: nn.Module, store: GraphStore, test: Indices) -> dict[str, float]:
         if not self.settings.distance:
             return {}
-        batches = store.batches(test, self.training.batch_size)
+        batches = store.batches(test, self.training)
         return {"distance": mean_distance(cast(Any, network).node_states, batches)}
 
 

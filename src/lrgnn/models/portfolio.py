@@ -10,14 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from lrgnn.config.schema import Config
-from lrgnn.config.settings import ModelConfig, TrainConfig
+from lrgnn.config.settings import TrainConfig
 from lrgnn.core.errors import UserError
-from lrgnn.core.task import Regression, Task
+from lrgnn.core.task import Predictions, Regression, Task
 from lrgnn.core.trust import Trust
 from lrgnn.data.batching import Batch
 from lrgnn.data.features.whole_graphs import Counts
 from lrgnn.data.graphs import Graphs, Schema
-from lrgnn.models.blending import conformal_reach
 from lrgnn.models.kernel import AssignmentKernel
 from lrgnn.models.networks import SearchedLearner
 from lrgnn.models.ridge import KernelRidge
@@ -83,11 +82,7 @@ class Portfolio(Learner):
         return replace(self, members=members, network=self.network or self._plain_network())
 
     def _plain_network(self) -> Learner:
-        return make_learner(self._as("lrgnn", walks=0), self.training)
-
-    def _as(self, name: str, **keys: Any) -> ModelConfig:
-        own = self.settings.model_dump(include=set(ModelConfig.model_fields))
-        return ModelConfig.model_validate(own | {"name": name, **keys})
+        return make_learner(self.settings.under_name("lrgnn", walks=0), self.training)
 
     def describe(self) -> dict[str, Any]:
         depths = [m.arguments["architecture"]["depth"] for m in self.members if m.kind == "network"]
@@ -102,7 +97,7 @@ class Portfolio(Learner):
 
     def learner_of(self, member: Member) -> Learner:
         if member.kind == "wloa":
-            return make_learner(self._as("wloa", layers=7), self.training)
+            return make_learner(self.settings.under_name("wloa", layers=7), self.training)
         if member.kind != "network":
             kind = KINDS[member.kind]
             return kind(settings=self.settings, training=self.training, **member.arguments)
@@ -125,6 +120,7 @@ class Blend(SizedByData):
     factors: Tensor
     bias: Tensor
     residuals: Tensor
+    least_similarity: Tensor  # that the intervals hold for; NaN if they are given for any example
 
     def __init__(self, schema: Schema, members: Sequence[Member], bags: Sequence[Ensemble]) -> None:
         super().__init__()
@@ -140,25 +136,29 @@ class Blend(SizedByData):
         )
         return (self.factors.view(-1, 1, 1) * predicted).sum(dim=0) + self.bias
 
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *_: Any) -> None:
+        unlimited = {f"{prefix}least_similarity": torch.tensor(np.nan)}  # as before format 4
+        super()._load_from_state_dict(unlimited | state_dict, prefix)
+
 
 def nearest(neighbours: Neighbours, counts: Tensor) -> np.ndarray:
     """Each one's similarity to the nearest example that was learned from."""
-    return (
-        torch.cat([neighbours(part).amax(dim=1) for part in counts.split(128)])
-        .double()
-        .numpy()
-        .round(4)
-    )
+    similarities = [neighbours(part).amax(dim=1) for part in counts.split(128)]
+    return torch.cat(similarities).double().numpy().round(4)
 
 
-def intervals(
-    task: Task, logits: Tensor, residuals: Tensor, coverage: float
-) -> dict[str, np.ndarray]:
+def intervals(task: Task, logits: Tensor, reach: Tensor, is_far: np.ndarray) -> Predictions:
+    """`reach` is half of each target's width. A far example gets no interval."""
     if not isinstance(task, Regression):
         return {}
-    middles, reach = task.in_units(logits), conformal_reach(residuals, coverage)
+    middles = task.in_units(logits).numpy() + np.where(is_far, np.nan, 0)[:, None]
     return {
-        f"{name}_{end}": (middles[:, column] + side * reach[column]).numpy()
+        f"{name}_{end}": middles[:, column] + side * float(reach[column])
         for column, name in enumerate(task.names)
         for end, side in (("low", -1), ("high", 1))
     }
+
+
+def too_far(similarities: np.ndarray, unseen: np.ndarray, least: float) -> np.ndarray:
+    """Whether each is unlike the examples that the intervals were calibrated on."""
+    return (similarities < least) | ((unseen > 0) & np.isfinite(least))

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from lrgnn.data.features.encoding import Encoding
-from lrgnn.data.graphs import ColumnKinds, Layout, Schema
+from lrgnn.data.graphs import ColumnKinds, Indices, Layout, Schema
 
 
 @dataclass(frozen=True, eq=False)
 class Pretrained:
     weights: dict[str, Tensor]
     schema: Schema
+    learned: Indices | None = None  # the keys of the examples that it has learned, if known
 
     @torch.no_grad()
     def load_into(self, network: nn.Module, schema: Schema) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import safetensors
 from pydantic import TypeAdapter
 from torch import Tensor, nn
@@ -16,11 +17,12 @@ from lrgnn.core.files import DIGEST, MODEL, file_digest, read_json, write_json
 from lrgnn.core.specs import names_in, targets_in
 from lrgnn.core.tensors import load_tensors, save_tensors
 from lrgnn.core.trust import Trust
-from lrgnn.data.graphs import Schema
+from lrgnn.data.graphs import Indices, Schema
 from lrgnn.nn.ensemble import Ensemble
 from lrgnn.train.learner import Learner, make_learner
 
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+LEARNED = "learned"  # among the weights: the keys of the examples that trained or validated
 _DAMAGE = (
     *(safetensors.SafetensorError, OSError, RuntimeError),
     *(ValueError, LookupError, TypeError, AttributeError),
@@ -57,6 +59,12 @@ def weights_digest(folder: Path) -> str:
     return file_digest(model_folder(folder) / _WEIGHTS)[:12]
 
 
+def keys_learned_by(folder: Path) -> Indices | None:
+    """None for a model of nodes, or from before format 4."""
+    keys = load_tensors(model_folder(folder) / _WEIGHTS).get(LEARNED, ())
+    return np.asarray(keys) if len(keys) else None
+
+
 def save_model(folder: Path, description: Description, tensors: Mapping[str, Tensor]) -> None:
     save_tensors(folder / _WEIGHTS, tensors)
     content = TypeAdapter(Description).dump_python(description, mode="json")
@@ -88,7 +96,8 @@ def load_model(folder: Path, trust: Trust, to_train: bool = False) -> tuple[Desc
         learner = learner.restored(saved.architecture, str(path), trust)
         members = [learner.member(n).build(saved.schema) for n in range(saved.training.ensemble)]
         network = Ensemble(members) if len(members) > 1 else members[0]
-        network.load_state_dict(load_tensors(folder / _WEIGHTS))
+        weights = load_tensors(folder / _WEIGHTS)
+        network.load_state_dict({name: each for name, each in weights.items() if name != LEARNED})
     except _DAMAGE as error:
         raise UserError(f"The model in {folder} is damaged: {first_line(error)}") from None
     return saved, network.eval()

@@ -17,7 +17,7 @@ from lrgnn.data.occlusion import occluded
 from lrgnn.predict.inputs import predict_path, would_replace
 from lrgnn.predict.predictor import Predictor
 from lrgnn.report.explanations import Explained, write_explanations
-from lrgnn.report.predictions import PROBLEM, UNSEEN
+from lrgnn.report.predictions import UNSEEN
 from lrgnn.report.terminal import Display
 
 MAX_EXAMPLES, MAX_PAIRS = 500, 20_000_000  # the latter: the sum of the squares of their nodes
@@ -76,7 +76,7 @@ def explain(config: Config) -> None:
     write_explanations(
         page, header, explained, names.index(drawn), isinstance(schema.task, Regression)
     )
-    failed = int((predictions[PROBLEM] != "").sum())
+    failed = int(predictions.iloc[:, 0].isna().sum())
     Display().say(
         *(f"Note: {note}." for note in notes),
         f"Explained {counted(len(explained) - failed, 'example')} in {page} and {table}.",

@@ -98,8 +98,8 @@ def _design(members: list[Lrgnn], schema: Schema) -> dict[str, Any]:
     task, layout = schema.task, schema.layout or Layout()
     return input_design(schema) | {
         "outputs": task.classes if isinstance(task, Classification) else task.names,
-        "scales": task.scales if isinstance(task, Regression) else 1,
-        "shifts": task.means if isinstance(task, Regression) else 0,
+        "scales": task.scales if isinstance(task, Regression) else schema.calibration.slope,
+        "shifts": task.means if isinstance(task, Regression) else schema.calibration.bias,
         "columns": {"nodes": layout.nodes, "edges": layout.edges},
         "node_width": schema.node_width,
         "edge_width": schema.edges and schema.edges.width,

@@ -214,6 +214,8 @@ def predict(config: Config) -> None:
     ]
     if counts["failed"]:
         lines.append(f"No prediction for {counts['failed']:,}; the column {PROBLEM} says why.")
+    if counts["far"]:
+        lines.append(f"No interval for {counts['far']:,}, which are unlike the training data.")
     if counts["unseen"]:
         lines.append(f"Inputs unseen in training occur in {counts['unseen']:,}; see {UNSEEN}.")
     Display().say(*lines)

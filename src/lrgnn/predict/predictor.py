@@ -15,7 +15,8 @@ from lrgnn.core.trust import Trust
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.conform import conformed
 from lrgnn.data.graphs import Graphs
-from lrgnn.models.portfolio import SIMILARITY, Blend, intervals, nearest
+from lrgnn.models.blending import conformal_reach
+from lrgnn.models.portfolio import SIMILARITY, Blend, intervals, nearest, too_far
 from lrgnn.models.saved import load_model
 from lrgnn.nn.sized import SizedByData
 from lrgnn.report.predictions import PROBLEM, UNSEEN, prediction_table
@@ -37,12 +38,13 @@ class Predictor:
     def columns(self) -> list[str]:
         task = self._schema.task
         nothing = torch.zeros(0, task.outputs)
-        return [*task.decode(nothing), *self._extras(nothing, None), UNSEEN, PROBLEM]
+        return [*task.decode(nothing), *self._extras(nothing, np.empty(0), None), UNSEEN, PROBLEM]
 
     def predict(self, graphs: Graphs) -> pd.DataFrame:
         """A row for each graph, or for each node if those are the model's examples."""
         logits, unseen, store = self.logits(graphs)
-        return prediction_table(self._schema.task, logits, unseen, self._extras(logits, store))
+        extras = self._extras(logits, unseen, store)
+        return prediction_table(self._schema.task, logits, unseen, extras)
 
     @torch.no_grad()
     @in_float32()
@@ -53,22 +55,21 @@ class Predictor:
         parts = np.split(np.arange(len(graphs)), graphs.node_starts[ends] if by_node else ends)
         with limited_to(self.cores):
             store = GraphStore(graphs, self._device)
-        return torch.cat([self.network(store.batch(part)).cpu() for part in parts]), unseen, store
+        logits = torch.cat([self.network(store.batch(part)).cpu() for part in parts])
+        return self._schema.calibration(logits), unseen, store
 
-    def _extras(self, logits: Tensor, store: GraphStore | None) -> Predictions:
+    def _extras(self, logits: Tensor, unseen: np.ndarray, store: GraphStore | None) -> Predictions:
         if not isinstance(blend := self.network, Blend):
             return {}
         blocks = store.graph_blocks(np.arange(len(logits))) if store else {}
         nearness = nearest(blend.neighbours, blocks[blend.counted]) if blocks else np.empty(0)
-        return intervals(self._schema.task, logits, blend.residuals, self.coverage) | {
-            SIMILARITY: nearness
-        }
+        is_far = too_far(nearness, unseen, float(blend.least_similarity))
+        reach = conformal_reach(blend.residuals, self.coverage)
+        return intervals(self._schema.task, logits, reach, is_far) | {SIMILARITY: nearness}
 
     def in_place(self, graphs: Graphs | None, problems: Sequence[str]) -> pd.DataFrame:
         """A row for each of `problems`; `graphs` are the inputs that have none."""
         predictions = pd.DataFrame(columns=self.columns) if graphs is None else self.predict(graphs)
-        predictions.index = pd.Index(
-            [place for place, problem in enumerate(problems) if not problem]
-        )
+        predictions.index = pd.Index([n for n, problem in enumerate(problems) if not problem])
         predictions = predictions.astype({UNSEEN: "Int64"}).reindex(range(len(problems)))
         return predictions.assign(**{PROBLEM: predictions[PROBLEM].fillna(pd.Series(problems))})

@@ -55,7 +55,7 @@ class PygNetwork(nn.Module):
         device, task = next(chain(self.parameters(), self.buffers())).device, self.schema.task
         logits = self.network(self._from_tensors(graphs, device) or self.from_numpy(graphs, device))
         if not isinstance(task, Regression):
-            return logits
+            return self.schema.calibration(logits)
         return logits * logits.new_tensor(task.scales) + logits.new_tensor(task.means)
 
     def from_numpy(self, graphs: Data, device: torch.device) -> Batch:

@@ -18,6 +18,7 @@ from lrgnn.report.text import PROTOCOL_NOTES, repetition, substitution, unit
 
 _BUDGET_KEYS = [name for name, key in keys_of(Config).items() if key.budget]
 _IN_METHOD_NAME = "variant", "ops", "cells", "model.name", "model.layers", "model.block"
+_NO_PART_OF_IT = "dataset.", "classes.", "protocol.control"
 _SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size", "model.pool"
 
 
@@ -236,9 +237,7 @@ def _distinguishing_keys(runs: list[Entry]) -> list[str]:
     return [
         key
         for key in dict.fromkeys(key for run in runs for key in run.settings)
-        if key not in _IN_METHOD_NAME
-        and not key.startswith(("dataset.", "classes."))
-        and varies(key)
+        if key not in _IN_METHOD_NAME and not key.startswith(_NO_PART_OF_IT) and varies(key)
     ]
 
 

@@ -39,10 +39,9 @@ def write_explanations(
     cards = []
     for example, each in enumerate(explained, start=1):
         own = [*map(spreadsheet, each.cells), example]
-        card: dict[str, Any] = {
-            "cells": list(zip(header, each.cells, strict=False))[:_SHOWN_CELLS],
-            "problem": each.prediction[PROBLEM],
-        }
+        cells, failed = [*zip(header, each.cells, strict=False)], pd.isna(each.prediction.iloc[0])
+        card: dict[str, Any] = {"cells": cells[:_SHOWN_CELLS]}
+        card["problem"] = each.prediction[PROBLEM] if failed else ""
         cards.append(card)
         if each.graphs is None or card["problem"]:
             rows.append([*own, *[""] * (len(_COLUMNS) - 2), card["problem"]])
@@ -62,7 +61,7 @@ def write_explanations(
         predicted = [
             (k, v)
             for k, v in each.prediction.items()
-            if str(k).startswith(f"{prefix}_") or k == "similarity"
+            if (str(k).startswith(f"{prefix}_") or k == "similarity") and pd.notna(v)
         ]
         card |= {
             "picture": draw(colours),

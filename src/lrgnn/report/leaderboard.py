@@ -42,17 +42,13 @@ def summary(
         for name in dict.fromkeys(name for each in standings for name in each.seconds)
     ]
     direction, without = sign(tested[0].task.metric), [each.without_networks for each in standings]
-    rows.sort(
-        key=lambda row: np.inf if row["validation"] is None else -direction * row["validation"]
-    )
+    rows.sort(key=lambda r: np.inf if r["validation"] is None else -direction * r["validation"])
+    not_begun = [n for n in standings[0].not_begun if all(n in s.not_begun for s in standings)]
     return {
         "leaderboard": rows,
-        "not_begun": [
-            n for n in standings[0].not_begun if all(n in s.not_begun for s in standings)
-        ],
+        "not_begun": not_begun,
         "without_networks": None if None in without else mean(without),
         "coverage": _coverage(tested, coverage),
-        "calibration": _calibration(tested),
     }
 
 
@@ -63,20 +59,18 @@ def _status(of_splits: Sequence[str | None]) -> str:
     return "unfinished" if "unfinished" in of_splits else "diverged"
 
 
-def _coverage(tested: Sequence[TestedFold], wanted: float) -> dict[str, float] | None:
+def _coverage(tested: Sequence[TestedFold], wanted: float) -> dict[str, Any] | None:
     if not isinstance(task := tested[0].task, Regression):
         return None
-    held = [
-        ((fold.extras[f"{name}_low"] <= truth) & (truth <= fold.extras[f"{name}_high"]))[
-            ~np.isnan(truth)
-        ]
-        for fold in tested
-        for name, truth in zip(task.names, fold.targets.numpy().T, strict=True)
-    ]
-    return {"wanted": wanted, "test": float(np.concatenate(held).mean())}
+    ends = [[f.extras[f"{n}_{end}"] for f in tested for n in task.names] for end in ("low", "high")]
+    low, high = map(np.concatenate, ends)
+    truth = np.concatenate([column for fold in tested for column in fold.targets.numpy().T])
+    given = ~np.isnan(low) & ~np.isnan(truth)
+    held = float(((low <= truth) & (truth <= high))[given].mean()) if given.any() else None
+    return {"wanted": wanted, "test": held, "withheld": float(np.isnan(low).mean())}
 
 
-def _calibration(tested: Sequence[TestedFold]) -> dict[str, float] | None:
+def calibration_summary(tested: Sequence[TestedFold]) -> dict[str, float] | None:
     """The mean probability given to the likeliest class, how often that is right, and their gap."""
     if isinstance(task := tested[0].task, Regression):
         return None

@@ -103,6 +103,9 @@ class Tracker:
         summary = {"depth": result["depth"], "seconds": result["seconds"]["total"]}
         for part in {"validation", "test"} & result.keys():
             summary |= {f"{part}/{name}": result[part][name] for name in ("mean", "std")}
+        if control := result.get("control"):
+            summary["control/mean"] = control["test"]["mean"]
+            summary["control/difference"] = control["difference"]
         self._call("log_metrics", summary, step=0)
         self._call("ended", result, pictures)
 

@@ -15,6 +15,7 @@ from lrgnn.core.task import Predictions, Task
 from lrgnn.report.text import spreadsheet
 
 UNSEEN, PROBLEM = "unseen", "problem"
+_NO_INTERVAL = "no interval: it is unlike the examples that the intervals were calibrated on"
 
 
 def prediction_table(
@@ -23,7 +24,8 @@ def prediction_table(
     predictions = pd.DataFrame(task.decode(logits) | extras)
     finite = logits.isfinite().all(dim=1).numpy()
     predictions.loc[~finite] = None
-    problems = np.where(finite, "", "its features are too far from those in training")
+    problems = np.where(predictions.isna().any(axis=1), _NO_INTERVAL, "")
+    problems = np.where(finite, problems, "its features are too far from those in training")
     return predictions.assign(**{UNSEEN: unseen, PROBLEM: problems})
 
 
@@ -41,7 +43,7 @@ def write_predictions(
     header: Sequence[object],
     chunks: Iterable[tuple[Iterable[Sequence[object]], pd.DataFrame]],
 ) -> Counter[str]:
-    """Returns the number of `rows`, and of those that `failed` or have something `unseen`."""
+    """Counts the `rows`, and those that `failed`, are `far` or have something `unseen`."""
     counts: Counter[str] = Counter()
     with atomic_file(path) as file:
         # The byte-order mark tells Excel that the text is UTF-8.
@@ -53,8 +55,10 @@ def write_predictions(
             writer.writerows(
                 [*map(spreadsheet, own), *rest] for own, *rest in zip(cells, *columns, strict=True)
             )
-            failed, unseen = (predictions[PROBLEM] != "").sum(), (predictions[UNSEEN] > 0).sum()
-            counts.update(rows=len(predictions), failed=int(failed), unseen=int(unseen))
+            failed, problems = predictions.iloc[:, 0].isna(), predictions[PROBLEM] != ""
+            counts.update(rows=len(predictions), failed=int(failed.sum()))
+            counts.update(far=int((problems & ~failed).sum()))
+            counts.update(unseen=int((predictions[UNSEEN] > 0).sum()))
         text.detach()
     return counts
 

@@ -109,7 +109,7 @@ class Display:
                 architecture, "The result", Trust(typed=ops | trusted)
             )
             lines += [f"  {line}" for line in space.in_words(choices)]
-        lines += [*text.decided(result), *text.contest(result)]
+        lines += [*text.decided(result), *text.agreement(result), *text.contest(result)]
         if settings := result["hyperparameters"].items():
             lines.append("Trained with: " + " ".join(f"{k}={text.short(v)}" for k, v in settings))
         if (agreement := result["rank_correlation"]) is not None:
@@ -119,7 +119,7 @@ class Display:
             score = text.mean_and_deviation(result["test"], metric) + text.unit(metric)
             score += f" over {folds} {text.repetition(protocol)}s" * (folds > 1)
             lines.append(f"Test {metric}: {score} ({text.protocol_note(protocol)})")
-            lines += text.assessment(result) + text.trustworthiness(result)
+            lines += text.assessment(result) + text.trustworthiness(result) + text.verdict(result)
             if members := [member["mean"] for member in result.get("members", [])]:
                 alone = text.mean_and_range(members, metric)
                 lines.append(f"That is an ensemble of {len(members)}. Each alone: {alone}")

@@ -30,6 +30,7 @@ class TestedFold:
     targets: Tensor
     training_targets: np.ndarray
     unseen: np.ndarray
+    groups: Indices
     extras: Predictions = field(default_factory=dict)  # intervals and similarity
 
     @classmethod
@@ -37,7 +38,8 @@ class TestedFold:
         schema, targets = graphs.schema, graphs.targets
         unseen = count_unseen(graphs, schema, schema.nodes, schema.edges)[test]
         truth = torch.from_numpy(targets[test])
-        return cls(number, schema.task, test, logits, truth, targets[train], unseen)
+        groups = graphs.group_numbers[test]
+        return cls(number, schema.task, test, logits, truth, targets[train], unseen, groups)
 
     @property
     def answers(self) -> Answers:

@@ -10,15 +10,15 @@ from typing import Any
 import jinja2
 
 from lrgnn.core.errors import counted
-from lrgnn.core.metrics import sign
+from lrgnn.core.metrics import SHARES
 
 PROTOCOL_NOTES = {
+    "crossfit": "each half of the folds tests a design that was chosen on the other half",
     "paper": "optimistic: test graphs took part in the search and the tuning",
     "nested": "no fold's test labels took part in any of its choices",
     "holdout": "one split, whose test labels took part in no choice",
 }
 
-_CORRELATIONS = "r2", "spearman"
 _FORMULA = re.compile(r"\s*[=+@-]")
 _NUMBER = re.compile(r"\s*[+-][\d.,]*(\d[eE][+-]?\d+)?\s*")
 _LATEX = {
@@ -36,8 +36,7 @@ _LATEX = {
 
 
 def unit(metric: str) -> str:
-    """Errors are in the target's own units, and all else is a share."""
-    return "%" if sign(metric) > 0 else ""
+    return "%" * (metric in SHARES)
 
 
 def shown(score: float | None, metric: str) -> str:
@@ -60,40 +59,65 @@ def mean_and_range(scores: Sequence[float], metric: str) -> str:
 def assessment(result: Mapping[str, Any]) -> list[str]:
     """What stands beside a test score."""
     if not (found := result.get("assessment")):
-        resumed = "assessment" in result
-        return [
-            "Folds tested by an earlier lrgnn kept no predictions, so there is no interval."
-        ] * resumed
-    metric = result["metric"]
-    low, high, constant = (shown(each, metric) for each in (*found["interval"], found["constant"]))
-    second = [
-        f"{name} {score:.3f}"
-        if name in _CORRELATIONS
-        else f"{name} {shown(score, name)}{unit(name)}"
-        for name, score in found["metrics"].items()
-    ]
+        old = "Folds tested by an earlier lrgnn kept no predictions, so there is no interval."
+        return [old] * ("assessment" in result)
+    metric, tested = result["metric"], counted(found["examples"], "test example")
+    if found.get("groups", found["examples"]) < found["examples"]:
+        tested += f" in {counted(found['groups'], 'group')}"
+    interval = "too few groups or hits for an interval"
+    if found["interval"]:
+        interval = f"95% interval {span(found['interval'], metric)}{unit(metric)}"
+    second = (f"{name} {shown(each, name)}{unit(name)}" for name, each in found["metrics"].items())
+    guess = f" A constant guess scores {shown(found['constant'], metric)}{unit(metric)}."
+    lines = [f"On {tested}: {interval}.{guess * (found['constant'] is not None)}"]
+    lines.append(f"Also: {', '.join(second)}.")
+    if sure := result.get("calibration"):
+        lines.append(
+            f"On the test set its predictions claim {sure['confidence']:.1%} and are right "
+            f"{sure['right']:.1%} of the time; the expected calibration error is "
+            f"{sure['error']:.1%}."
+        )
+    return lines
+
+
+def span(ends: Sequence[float], metric: str) -> str:
+    return " to ".join(shown(each, metric) for each in ends)
+
+
+def signed(gap: float, metric: str) -> str:
+    return "+" * (gap >= 0) + shown(gap, metric)
+
+
+def verdict(result: Mapping[str, Any]) -> list[str]:
+    """How the tested network did against the control."""
+    if not (control := result.get("control")):
+        return []
+    metric, ends = result["metric"], control["interval"]
+    interval = f"95% interval {span(ends, metric)}" if ends else "too few groups for an interval"
     return [
-        f"On {counted(found['examples'], 'test example')}: 95% interval {low} to {high}"
-        f"{unit(metric)}. A constant guess scores {constant}{unit(metric)}.",
-        f"Also: {', '.join(second)}.",
+        f"Control {control['name']}: {mean_and_deviation(control['test'], metric)}{unit(metric)}. "
+        f"The difference is {signed(control['difference'], metric)} ({interval}): "
+        f"a {control['verdict']} for the {'found' if result['candidates'] else 'given'} network."
     ]
+
+
+def agreement(result: Mapping[str, Any]) -> list[str]:
+    if not (found := result.get("agreement")):
+        return []
+    same, count = len(found["same"]), len(found["same"]) + len(found["differing"])
+    depths = ", ".join(str(each["architecture"]["depth"]) for each in result["outer_folds"])
+    return [f"The designs have depths {depths}, and agree on {same} of {count} shared decisions."]
 
 
 def contest(result: Mapping[str, Any]) -> list[str]:
-    """How the found network did against the hand-made ones."""
+    """The hand-made networks that were candidates too."""
     if not (incumbents := result.get("incumbents")):
         return []
-    metric, winner = result["metric"], result["winner"]
+    metric, adopted = result["metric"], result["adopted"]
     scores = {"found": result["candidates"][0]["validation"]} | incumbents
     listed = ", ".join(f"{name} {shown(s, metric) or 'diverged'}" for name, s in scores.items())
-    level = [name for name, score in incumbents.items() if score == scores["found"]]
-    verdict = f"The found network {'is level with ' + ', '.join(level) if level else 'won'}."
-    if winner != "search":
-        verdict = f"The hand-made {winner} won" + "; try model=gin" * (winner == "gin") + "."
-        verdict += " The found network is kept." * (not result["adopted"])
-    if result["adopted"]:
-        verdict += f" The hand-made {result['adopted']} takes the found network's place."
-    return [f"Validation {metric} after the same short training: {listed}. {verdict}"]
+    ending = f" The hand-made {adopted} takes the found network's place." * bool(adopted)
+    return [f"Validation {metric} after the same short training: {listed}.{ending}"]
 
 
 def substitution(result: Mapping[str, Any]) -> str:
@@ -119,16 +143,10 @@ def trustworthiness(result: Mapping[str, Any]) -> list[str]:
         lines.append(f"Left out: {', '.join(named)}.")
     if not_begun := result.get("not_begun"):
         lines.append(f"Not begun, for lack of time: {', '.join(not_begun)}.")
-    if held := result["coverage"]:
-        lines.append(
-            f"The {held['wanted']:.0%} intervals hold {held['test']:.1%} of the test values."
-        )
-    if sure := result["calibration"]:
-        lines.append(
-            f"On the test set its predictions claim {sure['confidence']:.1%} and are right "
-            f"{sure['right']:.1%} of the time; the expected calibration error is "
-            f"{sure['error']:.1%}."
-        )
+    if (held := result["coverage"]) and held["test"] is not None:
+        share = f"{held['wanted']:.0%} intervals hold {held['test']:.1%} of the test values"
+        far = held.get("withheld", 0)
+        lines.append(f"The {share}" + f"; {far:.1%} were too far away for one" * (far > 0) + ".")
     return lines
 
 
@@ -183,7 +201,7 @@ def cautions(result: Mapping[str, Any]) -> list[str]:
         "The network passes no messages: it has depth 0.": architecture["depth"] == 0
         and "decisions" in architecture,
         "The network began from a checkpoint. The test score holds only if that never learned "
-        "from these test examples.": result.get("pretrained"),
+        "from these test examples.": result.get("pretrained") and not result.get("test_is_unseen"),
         "budget=smoke only shows that the command works; its scores mean nothing.": result["budget"]
         == "smoke",
     }

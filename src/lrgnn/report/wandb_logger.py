@@ -16,7 +16,7 @@ from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.files import read_json, write_atomically
 from lrgnn.report.alpha_page import START, read_alpha, trajectories
 from lrgnn.report.loggers import LoggedRun
-from lrgnn.report.text import contest, decided
+from lrgnn.report.text import agreement, contest, decided, verdict
 
 _CONNECT_SECONDS, _FINISH_SECONDS = 20, 60
 _BARS, _MAX_ROWS = 25, 200_000  # W&B refuses a longer table.
@@ -113,7 +113,10 @@ class WandbLogger(Logger):
         import wandb
 
         self._log_pictures(pictures)
-        self._run.summary.update({"search": " ".join([*decided(result), *contest(result)])})
+        words = [*decided(result), *agreement(result), *contest(result), *verdict(result)]
+        self._run.summary.update({"search": " ".join(words)})
+        if control := result.get("control"):
+            self._run.summary.update({f"control/{k}": control[k] for k in ("name", "verdict")})
         tables = {"candidates": result["candidates"], "trials": result["trials"]}
         if "test" in result:
             tables["folds"] = {part: result[part]["folds"] for part in ("validation", "test")}

@@ -8,7 +8,7 @@ from lrgnn.config.schema import Config, parse_config
 from lrgnn.config.settings import TrainConfig, keys_of
 from lrgnn.core.errors import UserError
 from lrgnn.models.pretrained import Pretrained
-from lrgnn.models.saved import load_model
+from lrgnn.models.saved import keys_learned_by, load_model
 from lrgnn.nn.ensemble import Ensemble
 from lrgnn.train.learner import Learner, make_learner
 
@@ -47,4 +47,5 @@ def started_from(learner: Learner, checkpoint: str, config: Config) -> Learner:
     weights = (network[0] if isinstance(network, Ensemble) else network).state_dict()
     first = {key: value for key, value in saved.architecture.items() if key != "partners"}
     learner = learner.restored(first, checkpoint, config.trusted)
-    return replace(learner.network_learner, start=Pretrained(weights, saved.schema))
+    start = Pretrained(weights, saved.schema, keys_learned_by(Path(checkpoint).expanduser()))
+    return replace(learner.network_learner, start=start)

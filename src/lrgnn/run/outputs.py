@@ -34,7 +34,7 @@ def announce(run: Run, plan: Sequence[str]) -> None:
 
 
 def report_search(run: Run, designs: Sequence[Design]) -> None:
-    """The architecture and the pictures are those of the first design."""
+    """The architecture and its alpha are those of the first design."""
     learner, pictures = designs[0].network, run.pictures
     write_json(run.folder / "architecture.json", designs[0].learner.describe())
     if isinstance(learner, SearchedLearner) and learner.architecture:
@@ -43,6 +43,10 @@ def report_search(run: Run, designs: Sequence[Design]) -> None:
         pictures["architecture"] = picture
     if (search := designs[0].search) is None or (strategy := run.strategy) is None:
         return
+    if len(designs) == 2 and (other := designs[1].network).architecture:
+        pictures["second_architecture"] = draw_architecture(
+            other.space, other.architecture, other.label
+        )
     table = alpha_table(histories(designs))
     write_atomically(run.folder / "alpha.csv", table.to_csv(index=False))
     (title, step, curve_step), seed, note = strategy.captions, search.ranked[0].history, ""

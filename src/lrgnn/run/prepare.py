@@ -7,6 +7,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import numpy as np
+
+from lrgnn.config.builtins import block_of
 from lrgnn.config.schema import Config, unfit_model
 from lrgnn.config.settings import OPTIMIZERS, DatasetConfig, TrainConfig, keys_of
 from lrgnn.config.usage import notes_on_unused_keys
@@ -18,9 +21,11 @@ from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.description import edge_features_in_words
 from lrgnn.data.edges import weighted
-from lrgnn.data.graphs import Graphs
-from lrgnn.data.groups import find_repeats
-from lrgnn.data.splits import check_targets, make_protocol
+from lrgnn.data.graphs import Graphs, Layout
+from lrgnn.data.groups import with_groups
+from lrgnn.data.splits import check_targets, scorable_folds
+from lrgnn.models.architectures import load_architecture
+from lrgnn.models.portfolio import Portfolio
 from lrgnn.models.saved import Description
 from lrgnn.report.terminal import Display
 from lrgnn.run.checkpoints import started_from
@@ -61,8 +66,8 @@ def prepare(
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
     with limited_to(invocation.cores):
         graphs = load_dataset(config.dataset, read(config.dataset) if read else None)
-    # Repeats are found with every feature, so that each model gets the same splits.
-    graphs = for_learner(replace(graphs, repeats=find_repeats(graphs)), learner)
+    # Copies are found with every feature, so that each model gets the same splits.
+    graphs = for_learner(with_groups(graphs, config.dataset, invocation.cores), learner)
     trainer = TrainerOptions(config.trainer, config.callbacks)
     parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
     state, role = RunFolder(Path(config.out)).state, parts.get(config.command, WHOLE)
@@ -71,10 +76,14 @@ def prepare(
     run = Run(config, invocation, learner, strategy, trainer, graphs, [], monitor)
     if saved:
         return run
-    splits, notes = choose_splits(config, graphs)
-    selections = make_protocol(config.protocol.name, splits, config.protocol.repeats)
-    run = replace(run, selections=selections)
+    selections, notes = choose_splits(config, graphs, run.learned_before)
+    run = replace(run, selections=selections, control=_control(config, learner))
     check_targets(graphs, run.splits)
+    if isinstance(learner, Portfolio):  # It is refused now if its folds cannot be cut.
+        for fold in (split.fold for split in run.splits.values()):
+            scorable_folds(graphs, np.union1d(fold.train, fold.validation), 2)
+    if run.control and (problem := unfit_model(run.control.settings, graphs.kind)):
+        raise UserError(f"protocol.control={config.protocol.control}: {problem}.")
     if config.fold is not None and config.fold not in run.splits:
         raise UserError(f"fold={config.fold}: the folds are 0 to {len(run.splits) - 1}.")
     notes += _notes_on_choices(run) + notes_on_unused_keys(config, graphs.example)
@@ -89,34 +98,22 @@ def prepare(
 
 def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     settings = learner.settings
-    if problem := unfit_model(settings, "text" if graphs.text else graphs.example):
+    if problem := unfit_model(settings, graphs.kind):
         raise UserError(f"{problem}.")
     notes = learner.check(graphs)
     if settings.edge_features and graphs.entry_features is None and graphs.entry_weights is None:
         raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
     able = settings.supports("edge_features") and learner.passes_edge_features(graphs)
-    named = (
-        bool(graphs.layout and graphs.layout.edges)
-        or learner.wants_edge_features
-        or graphs.directed
-    )
+    named = (graphs.layout or Layout()).edges or learner.wants_edge_features or graphs.directed
+    is_wanted = named if settings.edge_features is None else settings.edge_features
     if graphs.directed and not able:
         raise UserError(f"model={settings.name} cannot use dataset.directed=true on these graphs.")
-    if graphs.entry_features and not (
-        able and (named if settings.edge_features is None else settings.edge_features)
-    ):
-        why = (
-            "model.edge_features=true would use them"
-            if able
-            else f"model={settings.name} cannot use them"
-        )
+    if graphs.entry_features and not (able and is_wanted):
+        why = f"model={settings.name} cannot use them"
+        why = "model.edge_features=true would use them" if able else why
         ignored = *graphs.ignored, f"the edges' {edge_features_in_words(graphs)} ({why})"
-        # Transforms are given all that they were in training.
-        layout = (
-            graphs.layout
-            if graphs.transforms
-            else graphs.layout and replace(graphs.layout, edges={})
-        )
+        layout = graphs.layout  # Transforms are given all that they were in training.
+        layout = layout if graphs.transforms else layout and replace(layout, edges={})
         graphs = replace(graphs, entry_features=None, ignored=ignored, layout=layout)
     if graphs.entry_weights is not None and settings.supports("weights"):
         graphs = weighted(graphs, "adjacency and feature" if able else "adjacency")
@@ -126,6 +123,18 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
         graphs = replace(graphs, entry_weights=None, ignored=ignored, layout=layout)
     _ = graphs.schema  # Features past their limit are refused now.
     return replace(graphs, notes=(*graphs.notes, *notes))
+
+
+def _control(config: Config, learner: Learner) -> Learner | None:
+    """The run's own settings of the model, around the control's architecture."""
+    if not (name := config.protocol.control):
+        return None
+    given = None if name.lower() == "random" else load_architecture(name, config.trusted)
+    owner = given[0].describe(given[1])["model"] if given else "lrgnn"
+    owner = config.model.name if not given and config.model.supports("search") else owner
+    settings = learner.settings.under_name(owner, block=block_of(name) or config.model.block)
+    control = make_learner(settings, config.train)
+    return control.configured(config.model_copy(update={"architecture": name}))
 
 
 def _notes_on_choices(run: Run) -> list[str]:

@@ -10,9 +10,8 @@ from typing import Any
 from optuna.trial import FrozenTrial
 
 from lrgnn.config.schema import Config
-from lrgnn.data.graphs import Graphs
-from lrgnn.data.groups import grouped_as_split
-from lrgnn.data.splits import Selection, Split, with_further_folds
+from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.splits import Selection, Split
 from lrgnn.report.leaderboard import Standing
 from lrgnn.report.tested import TestedFold
 from lrgnn.run.monitor import Monitor
@@ -47,6 +46,7 @@ class Run:
     graphs: Graphs
     selections: Sequence[Selection]  # Each has one search and one tuning, and is passed by number.
     monitor: Monitor
+    control: Learner | None = None  # It is trained as each design is, on the same splits.
     pictures: dict[str, bytes] = field(default_factory=dict)  # those drawn so far
 
     @property
@@ -61,12 +61,16 @@ class Run:
     def splits(self) -> Mapping[int, Split]:
         return {n: split for selection in self.selections for n, split in selection.splits.items()}
 
+    @property
+    def learned_before(self) -> Indices | None:
+        """The keys of the examples that the checkpoint has learned, if it knows them."""
+        start = getattr(self.learner, "start", None)
+        return start and start.learned
+
     @cached_property
     def fitted(self) -> list[Graphs]:
         """For each selection. The paper's protocol has no graphs that only test."""
         fitted, graphs = [], replace(self.graphs, own_columns=None)  # Workers have no use for them.
-        if len(with_further_folds(graphs, self.selections[0].search, self.config.search.folds)) > 1:
-            graphs = grouped_as_split(graphs, self.executor.cores)
         for train in (selection.search.train for selection in self.selections):
             is_paper = self.config.protocol.name == "paper"
             fitted.append(graphs.fitted_on(graphs.labelled if is_paper else train))
@@ -117,6 +121,7 @@ class Evaluation:
 
     folds: list[FitResult] = field(default_factory=list)
     tested: list[TestedFold] = field(default_factory=list)
+    control: "Evaluation | None" = None
     standings: list[Standing] = field(default_factory=list)  # of a portfolio
     stop: BaseException | None = None  # what cut it short, to be raised once all is saved
 

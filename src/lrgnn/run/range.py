@@ -139,6 +139,7 @@ def range_in_words(result: Mapping[str, Any]) -> str:
 def write_range_files(folder: Path, result: Mapping[str, Any]) -> None:
     found, figure = result["range"], Figure(figsize=(6, 3.6), layout="constrained")
     depths, means, intervals, _ = zip(*(each.values() for each in found["scores"]), strict=True)
+    intervals = tuple(each or [np.nan] * 2 for each in intervals)
     axes = figure.add_subplot(title=literal(result["dataset"]["name"]), xticks=depths)
     axes.fill_between(depths, *np.array(intervals).T, color=BLUE, alpha=0.2, label="95% interval")
     axes.plot(depths, means, "o-", color=BLUE, label=f"chain of {found['aggregator'].upper()}")

@@ -9,6 +9,7 @@ from lrgnn.config.schema import Config, parse_config
 from lrgnn.config.settings import FOLDS
 from lrgnn.config.stored import resumed, stored_settings
 from lrgnn.config.usage import notes_on_unused_keys
+from lrgnn.core.calibration import Calibration
 from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.files import MODEL, RESULT, RUN_RECORD, read_json, write_json
 from lrgnn.core.runtime import derive_seed
@@ -49,7 +50,10 @@ def refit(asked: Config, invocation: Invocation) -> None:
         say(f"Training {learner.label} on all {counted(examples, 'example')} of {graphs.name}.")
         say(*(f"Note: {note}." for note in notes))
         with run.monitor.stage("evaluate"):
-            refit_portfolio(run, network) if isinstance(learner, Portfolio) else _train_on_all(run)
+            if isinstance(learner, Portfolio):
+                refit_portfolio(run, network)
+            else:  # No example is left to calibrate on, so the tested model's scaling is kept.
+                _train_on_all(run, saved.schema.calibration)
         result = {
             "dataset": graphs.summary(),
             "method": learner.label,
@@ -63,7 +67,7 @@ def refit(asked: Config, invocation: Invocation) -> None:
     say(_NO_SCORE, f"The estimate for it is that of {origin}. Model: {run.folder / MODEL}")
 
 
-def _train_on_all(run: Run) -> None:
+def _train_on_all(run: Run, calibration: Calibration) -> None:
     rows, fits = run.graphs.labelled, []
     fold = Fold(rows, scorable_folds(run.graphs, rows, FOLDS)[0].validation)
     for number in range(run.config.train.ensemble):
@@ -73,7 +77,7 @@ def _train_on_all(run: Run) -> None:
         fits.append(Fit(path, learner, run.graphs.fitted_on(rows), fold, seed))
     if any(result.validation is None for result in run.executor.run(fits)):
         raise UserError("The training diverged, so there is no refitted model.")
-    save_fits(run.config, fits)
+    save_fits(run, fits, calibration)
 
 
 def _check_task(learned: Task, given: Task, origin: Path) -> None:

@@ -2,7 +2,9 @@
 
 import hashlib
 import platform
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from itertools import zip_longest
 from statistics import fmean, mean, pstdev
@@ -11,9 +13,10 @@ from typing import Any
 from scipy import stats
 
 from lrgnn.core.metrics import sign
+from lrgnn.data.batching import batch_size
 from lrgnn.data.split_files import describe_splits
-from lrgnn.report.assessment import assess
-from lrgnn.report.leaderboard import summary
+from lrgnn.report.assessment import against_control, assess
+from lrgnn.report.leaderboard import calibration_summary, summary
 from lrgnn.run.prepared import Design, Evaluation, Run, histories
 from lrgnn.search.history import certainty
 
@@ -28,22 +31,25 @@ def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) ->
     if evaluation.standings:
         standings = summary(evaluation.standings, evaluation.tested, config.coverage)
         standings |= {"time_limit": config.time_limit, "stopped": evaluation.stop is not None}
+    is_checked = run.learned_before is not None and bool(config.dataset.group)
     strategy = None if standings else run.strategy
     return {
         "dataset": run.graphs.summary(),
         "protocol": config.protocol.name,
         "fixed_splits": fixed_splits(run),
         "budget": config.budget,
-        **({"pretrained": True} if config.checkpoint else {}),
+        **({"pretrained": True, "test_is_unseen": is_checked} if config.checkpoint else {}),
         "metric": metric,
         "method": designs[0].learner.label,
         **(_scores(evaluation, metric) if evaluation.folds else {}),
+        "control": _control(run, evaluation),
         **standings,
         "seconds": _seconds(run, designs),
         "depth": round(mean(choice["architecture"]["depth"] for choice in choices), 1),
         **choices[0],
         "supernet_parameters": strategy and strategy.supernet_parameters(run.problem(0)),
         "outer_folds": choices if len(choices) > 1 else [],
+        "agreement": _agreement(designs),
         "seed": config.seed,
         "device": run.executor.compute.device,
         "cores": run.invocation.cores,
@@ -62,10 +68,19 @@ def fixed_splits(run: Run) -> str | None:
 def _describe_design(run: Run, design: Design, is_trained: bool) -> dict[str, Any]:
     learner, task = design.learner, run.graphs.task
     audit = design.search.audit if design.search else []
+    settings = learner.hyperparameters(run.config.tune, task) if is_trained else {}
+    if "batch_size" in settings:
+        sizes = run.graphs.sizes[run.graphs.graphs_holding(run.splits[0].fold.train)]
+        settings["batch_size"] = batch_size(learner.training, sizes)
+    search = design.search
+    # A recipe wins or loses whole, so its decisions have no certainty of their own.
+    is_decided = search and not search.ranked[0].recipe
     return {
         "architecture": learner.describe(),
-        "hyperparameters": learner.hyperparameters(run.config.tune, task) if is_trained else {},
-        **_contest(design, sign(task.metric)),
+        "hyperparameters": settings,
+        "incumbents": search.incumbents if search else {},
+        "adopted": search and search.adopted and search.adopted[0],
+        "certainty": certainty(design.network.space, search) if search and is_decided else None,
         "audit": audit,
         "rank_correlation": _rank_correlation(audit),
         "candidates": [
@@ -99,6 +114,7 @@ def _scores(evaluation: Evaluation, metric: str) -> dict[str, Any]:
     return {
         "test": _spread([fold.test or 0.0 for fold in folds]),
         "assessment": assess(evaluation.tested) if len(evaluation.tested) == len(folds) else None,
+        "calibration": calibration_summary(evaluation.tested) if evaluation.tested else None,
         "members": [_spread(list(m)) for m in zip(*(f.members for f in folds), strict=True)],
         "validation": _spread(validation),
         "diverged_folds": diverged,
@@ -127,18 +143,24 @@ def _version(library: str) -> str:
         return "not installed"
 
 
-def _contest(choice: Design, sign: int) -> dict[str, Any]:
-    if (search := choice.search) is None:
-        return {"incumbents": {}, "winner": None, "adopted": None, "certainty": None}
-    scores = {"search": search.ranked[0].validation} | search.incumbents
-    signed = {name: sign * score for name, score in scores.items() if score is not None}
-    return {
-        "incumbents": search.incumbents,
-        "winner": max(signed, key=signed.__getitem__) if search.incumbents else None,
-        "adopted": search.adopted and search.adopted[0],
-        # A recipe wins or loses whole, so its decisions have no certainty of their own.
-        "certainty": None if search.ranked[0].recipe else certainty(choice.network.space, search),
-    }
+def _control(run: Run, evaluation: Evaluation) -> dict[str, Any] | None:
+    if not (control := evaluation.control):
+        return None
+    scores = _scores(replace(control, tested=[]), run.graphs.task.metric)
+    scores = {key: scores[key] for key in ("test", "validation", "parameters")}
+    verdict = against_control(evaluation.tested, control.tested)
+    return {"name": run.config.protocol.control} | scores | verdict
+
+
+def _agreement(designs: Sequence[Design]) -> dict[str, Any] | None:
+    """Of the decisions that play a part in every design: the `same` ones, and those that differ."""
+    if len(designs) < 2 or not all(each.search for each in designs):
+        return None
+    found = [(each.network.space, each.network.architecture) for each in designs]
+    counts = Counter(d.name for space, each in found for d in space.at_stake(each))
+    options = {n: {each[n] for _, each in found} for n in counts if counts[n] == len(found)}
+    same = {name: min(chosen) for name, chosen in options.items() if len(chosen) == 1}
+    return {"same": same, "differing": [name for name in options if name not in same]}
 
 
 def _rank_correlation(pairs: Sequence[Sequence[float]]) -> float | None:

@@ -1,49 +1,114 @@
-"""A run's splits: the user's own, or new ones that part no repeats."""
+"""A run's splits: given ones with their leaks taken out, or new ones of whole groups."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from lrgnn.config.schema import Config
+from lrgnn.config.settings import FOLDS
 from lrgnn.core.errors import UserError, counted
-from lrgnn.data.graphs import Graphs
+from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.groups import related_to
 from lrgnn.data.split_files import read_splits
-from lrgnn.data.splits import Split, check_targets, own_splits, shared_with_training
+from lrgnn.data.splits import (
+    Fold,
+    Selection,
+    Split,
+    groups_in_words,
+    holdout_split,
+    kept_apart,
+    make_protocol,
+    paper_splits,
+)
+from lrgnn.run.folder import is_damaged
+
+_UNSEEN = "Give it new examples; or add dataset.group=false, and the score will measure memory."
 
 
-def choose_splits(config: Config, graphs: Graphs) -> tuple[list[Split], list[str]]:
-    """Also notes on the repeats that `graphs` has marked."""
-    protocol, repeats, why = config.protocol, graphs.repeats, ""
-    as_if_distinct = replace(graphs, repeats=None)
-    if protocol.splits:
-        splits = read_splits(Path(protocol.splits).expanduser(), graphs)
-    elif repeats is None or config.dataset.reading == 1:
-        splits = own_splits(as_if_distinct, protocol.name)
-    elif config.dataset.source == "rings" or config.dataset.counts or protocol.name == "paper":
-        splits, why = own_splits(as_if_distinct, protocol.name), "The folds are the paper's, so "
-    elif not (splits := _keeping_repeats_together(graphs, protocol.name)):
-        splits = own_splits(as_if_distinct, protocol.name)
-        why = "That is too few to keep them apart, so the test score measures memory: "
-    if repeats is None:
-        return splits, []
-    shared, tested = shared_with_training(
-        repeats, splits[:1] if protocol.name == "holdout" else splits
-    )
-    kinds = len(set(repeats[graphs.labelled].tolist()))
-    note = f"the {len(graphs.labelled):,} examples are {counted(kinds, 'different one')}"
-    has_salts = graphs.parents is not None and any("." in each for each in graphs.smiles or ())
-    note += ", counting the salts of one parent as one. " if has_salts else ". "
-    if not shared:
-        return splits, [f"{note}No test example repeats one that trains or validates"]
-    return splits, [
-        f"{note}{why or 'In this split '}{shared:,} of {tested:,} test examples "
-        "repeat one that trains or validates"
-    ]
+def choose_splits(
+    config: Config, graphs: Graphs, learned: Indices | None = None
+) -> tuple[list[Selection], list[str]]:
+    """Also notes on what was kept together or left out. `learned` are a checkpoint's keys."""
+    protocol, notes = config.protocol, []
+    begun, count = Path(config.out, "splits.json"), len(graphs.labelled)
+    if graphs.reading < 4 and begun.exists() and not is_damaged(begun):
+        # A run of an earlier release goes on with the splits that it began with.
+        splits = read_splits(begun, replace(graphs, usable=np.arange(0)))
+        return make_protocol(protocol.name, splits, protocol.repeats), notes
+    if graphs.groups is not None:
+        groups = counted(len(np.unique(graphs.groups[graphs.labelled])), "group")
+        notes.append(f"no split parts {groups_in_words(graphs)}: {count:,} examples form {groups}")
+    is_known = related_to(graphs, learned if learned is not None else np.arange(0))
+    known = graphs.labelled[is_known[graphs.labelled] & bool(config.dataset.group)]
+    if given := _given(config, graphs):
+        splits = [kept_apart(graphs, split) for split in given]
+        notes += _left_out(given, splits)
+        splits = [replace(split, test=split.test[~np.isin(split.test, known)]) for split in splits]
+    else:
+        splits = _drawn(config, graphs, known)
+    if len(known):
+        notes.append(
+            f"the checkpoint has learned {len(known):,} of the examples, so none is tested"
+        )
+        if not all(len(split.test) for split in splits):
+            raise UserError(f"The checkpoint has learned every test example. {_UNSEEN}")
+    selections = make_protocol(protocol.name, splits, protocol.repeats)
+    if given and protocol.name == "crossfit":  # Its folds come from the given test sets.
+        selections = [_without_tested_groups(graphs, each) for each in selections]
+    return selections, notes
 
 
-def _keeping_repeats_together(graphs: Graphs, protocol: str) -> list[Split]:
-    with suppress(UserError, ValueError):  # scikit-learn's, for fewer groups than folds
-        splits = own_splits(graphs, protocol)
-        check_targets(graphs, dict(enumerate(splits[:1] if protocol == "holdout" else splits)))
-        return splits
+def _given(config: Config, graphs: Graphs) -> list[Split]:
+    if config.protocol.splits:
+        return read_splits(Path(config.protocol.splits).expanduser(), graphs)
+    if not graphs.official_split:
+        return []
+    if config.protocol.name == "holdout":
+        return [Split((Fold(*graphs.official_split[:2]),), graphs.official_split[2])]
+    if config.dataset.is_table:
+        raise UserError(
+            f"The column split gives one split, and protocol={config.protocol.name} would train on "
+            "its test rows. Use protocol=holdout, or dataset.split=random."
+        )
     return []
+
+
+def _drawn(config: Config, graphs: Graphs, known: Indices) -> list[Split]:
+    """The `known` examples only train."""
+    new = replace(graphs, usable=np.setdiff1d(graphs.labelled, known))
+    by_rows = config.protocol.name == "paper" or config.dataset.source == "rings"
+    if graphs.reading < 4 and by_rows and "scaffold" not in graphs.keys:
+        new = replace(new, groups=None)  # as the release that began the run drew them
+    try:
+        parts = max(3, round(FOLDS * len(new.labelled) / len(graphs.labelled)))
+        is_holdout = config.protocol.name == "holdout"
+        splits = [holdout_split(new, parts)] if is_holdout else paper_splits(new)
+    except UserError:
+        if not len(known):
+            raise
+        left = counted(len(new.labelled), "example")
+        raise UserError(f"The checkpoint has learned all but {left}. {_UNSEEN}") from None
+    folds = (replace(split.fold, train=np.union1d(split.fold.train, known)) for split in splits)
+    return [Split((fold,), split.test) for fold, split in zip(folds, splits, strict=True)]
+
+
+def _left_out(given: list[Split], splits: list[Split]) -> list[str]:
+    def used(each: list[Split]) -> int:
+        return sum(len(split.fold.train) + len(split.fold.validation) for split in each)
+
+    notes, place = [], f", over the {len(splits)} splits" * (len(splits) > 1)
+    if gone := used(given) - used(splits):
+        notes.append(f"left out: {counted(gone, 'example')} of a test example's group{place}")
+    pairs = zip(given, splits, strict=True)
+    if moved := sum(np.isin(a.fold.validation, b.fold.train).sum() for a, b in pairs):
+        notes.append(
+            f"{counted(moved, 'validation example')} joined their groups in training{place}"
+        )
+    return notes
+
+
+def _without_tested_groups(graphs: Graphs, selection: Selection) -> Selection:
+    tested = np.concatenate([split.test for split in selection.splits.values()])
+    folds = kept_apart(graphs, Split(tuple(selection.tuning), tested)).folds
+    return replace(selection, search=folds[0], tuning=folds)

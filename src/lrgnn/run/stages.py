@@ -1,17 +1,20 @@
 """Search, tuning and evaluation. Each keeps its work on disk, and does only what is missing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
-from pathlib import Path
+from itertools import chain
 
-from lrgnn.config.schema import Config
+import numpy as np
+import torch
+
+from lrgnn.core.calibration import Calibration, fit_calibration
 from lrgnn.core.errors import UserError, counted
 from lrgnn.core.files import MODEL
 from lrgnn.core.runtime import derive_seed
+from lrgnn.data.groups import learned_keys
 from lrgnn.data.splits import Fold, with_further_folds
-from lrgnn.models.saved import Description, joined_weights, save_model
+from lrgnn.models.saved import LEARNED, Description, joined_weights, save_model
 from lrgnn.report.tested import TestedFold
 from lrgnn.report.text import repetition
 from lrgnn.run.monitor import Stage
@@ -30,22 +33,26 @@ _SURVIVING_TRIALS = 0.4  # a guess at the share that is not pruned, for the time
 def plan(run: Run) -> dict[str, Stage]:
     """The stages that this command works on, in order."""
     config, selections, stages = run.config, range(len(run.selections)), {}
+    share = len(run.selections[0].search.train) / len(run.splits[0].fold.train)  # of an epoch
     if strategy := run.strategy:
         words = f"{config.search.name} search of {run.learner.label}"
         work = sum(strategy.work(p) + baselines.work(p) for p in map(run.problem, selections))
-        stages["search"] = Stage(f"{words} ({strategy.effort(config.search)})", work)
+        stages["search"] = Stage(f"{words} ({strategy.effort(config.search)})", share * work)
     if (tune := config.tune).trials and run.learner.distributions(tune):
         words = counted(tune.trials, "tuning trial")
-        words += " (all of it for each fold)" * (len(selections) > 1)
+        each = "half" if config.protocol.name == "crossfit" else "fold"
+        words += f" (all of it for each {each})" * (len(selections) > 1)
         folds = sum(min(tune.folds, len(_tuning_folds(run, n))) for n in selections)
         screening = len(selections) * tune.screen_epochs * tune.prune
         survivors = _SURVIVING_TRIALS if tune.prune else 1
-        stages["tune"] = Stage(words, tune.trials * (screening + survivors * folds * tune.epochs))
+        work = tune.trials * (screening + survivors * folds * tune.epochs)
+        stages["tune"] = Stage(words, share * work)
     epochs, networks = run.learner.epochs, config.train.ensemble
     factors = [counted(len(run.splits), repetition(config.protocol.name))]
     factors += [counted(epochs, "epoch")] * (epochs > 0) + [f"{networks} networks"] * (networks > 1)
     folds = len(run.splits) if config.fold is None else 1
-    stages["evaluate"] = Stage(" x ".join(factors), folds * networks * epochs)
+    words = " x ".join(factors) + f", and the control {config.protocol.control}" * bool(run.control)
+    stages["evaluate"] = Stage(words, folds * networks * epochs * (2 if run.control else 1))
     is_whole = config.command in ("run", "finetune")
     return {name: stage for name, stage in stages.items() if is_whole or name == config.command}
 
@@ -76,24 +83,26 @@ def tune(run: Run, designs: Sequence[Design]) -> list[Design]:
 
 
 def evaluate(run: Run, designs: Sequence[Design]) -> Evaluation:
-    """Train each design on the splits that test it, and save the first split's model."""
+    """Train each design and the control on the splits that test it. The first gives the model."""
     if "evaluate" not in run.monitor.plan:
         return Evaluation()
-    only = run.config.fold  # the one fold of a job among several
-    tested = {n: fits for n, fits in _test_fits(run, designs).items() if only in (None, n)}
+    learners, control = [design.learner for design in designs], {}
+    tested = _test_fits(run, learners)
+    if run.control:
+        alike = [replace(run.control, training=each.training) for each in learners]
+        control = _test_fits(run, alike, "-control")
     for number, fits in tested.items():
         for fit in fits:  # The model is made of weights, and an ensemble's score of logits.
             if (number == 0 and not fit.weights.exists()) or (len(fits) > 1 and not fit.logits()):
                 fit.path.unlink(missing_ok=True)
-    with run.monitor.stage("evaluate"):
-        results = run.executor.run([fit for fits in tested.values() for fit in fits])
+    with run.monitor.stage("evaluate"):  # One queue, so that no core waits for another.
+        results = run.executor.run(list(chain(*tested.values(), *control.values())))
     if any(result.test is None for result in results):
         raise UserError("Training diverged in its first epoch. Lower train.lr and tune.lr.")
-    if only is not None:
+    if run.config.fold is not None:
         return Evaluation()
-    save_fits(run.config, tested[0])
-    predictions = (_tested_fold(number, fits) for number, fits in tested.items())
-    return Evaluation(list(map(ensemble_result, tested.values())), list(filter(None, predictions)))
+    save_fits(run, tested[0], _calibration(tested[0]))
+    return replace(_scored(tested), control=_scored(control) if control else None)
 
 
 def search_once(strategy: Strategy, problem: SearchProblem) -> None:
@@ -106,9 +115,13 @@ def search_once(strategy: Strategy, problem: SearchProblem) -> None:
         save_search(problem.result_file, replace(result, ranked=ranked))
 
 
-def save_fits(config: Config, members: list[Fit]) -> None:
-    description = Description.of(config, members[0].learner, members[0].featurized().schema)
-    save_model(Path(config.out, MODEL), description, joined_weights([m.weights for m in members]))
+def save_fits(run: Run, members: list[Fit], calibration: Calibration) -> None:
+    first, before = members[0], run.learned_before
+    schema = replace(first.featurized().schema, calibration=calibration)
+    keys = learned_keys(run.graphs, np.r_[first.fold.train, first.fold.validation])
+    tensors = joined_weights([each.weights for each in members])
+    tensors[LEARNED] = torch.from_numpy(keys if before is None else np.union1d(keys, before))
+    save_model(run.folder / MODEL, Description.of(run.config, first.learner, schema), tensors)
 
 
 def _found(run: Run, problem: SearchProblem) -> Design:
@@ -148,23 +161,41 @@ def _tuned(run: Run, design: Design, tuning: Tuning) -> Design:
     return replace(design, learner=tuning.best(), trials=trials, chosen_trial=chosen)
 
 
-def _test_fits(run: Run, designs: Sequence[Design]) -> dict[int, list[Fit]]:
+def _test_fits(run: Run, learners: Sequence[Learner], ending: str = "") -> dict[int, list[Fit]]:
     """Each split's fits. The first is the same whatever the size of the ensemble."""
     fits = defaultdict(list)
-    for design, graphs, selection in zip(designs, run.fitted, run.selections, strict=True):
-        members = range(run.config.train.ensemble)
-        for (number, split), member in product(selection.splits.items(), members):
-            name = f"fold{number}" + f"-member{member}" * (member > 0)
-            path, learner = run.stage_folder("evaluate") / f"{name}.json", design.learner
-            seed = derive_seed(run.config.seed, "evaluate", number) + member
-            fit = Fit(path, learner.member(member), graphs, split.fold, seed, split.test)
-            fits[number].append(fit)
+    for learner, graphs, selection in zip(learners, run.fitted, run.selections, strict=True):
+        for number, split in selection.splits.items():
+            # The search saw half of the graphs, which may lack some labels of the split's own.
+            is_half = run.config.protocol.name == "crossfit"
+            own = graphs.fitted_on(split.fold.train) if is_half else graphs
+            for member in range(run.config.train.ensemble * (run.config.fold in (None, number))):
+                name = f"fold{number}{ending}" + f"-member{member}" * (member > 0)
+                path = run.stage_folder("evaluate") / f"{name}.json"
+                seed = derive_seed(run.config.seed, "evaluate", number) + member
+                fits[number] += [
+                    Fit(path, learner.member(member), own, split.fold, seed, split.test)
+                ]
     return fits
 
 
-def _tested_fold(number: int, members: list[Fit]) -> TestedFold | None:
-    """None for a single network that was tested under format 1, which kept no predictions."""
-    fit, logits = members[0], ensemble_logits(members)
-    if fit.test is None or not logits:
-        return None
-    return TestedFold.of(number, fit.graphs, fit.fold.train, fit.test, logits["test"])
+def _calibration(members: list[Fit]) -> Calibration:
+    graphs, rows = members[0].graphs, members[0].fold.validation
+    if not (logits := ensemble_logits(members)):
+        return Calibration()
+    targets, groups = torch.from_numpy(graphs.targets[rows]), np.unique(graphs.group_numbers[rows])
+    return fit_calibration(graphs.schema.task, logits["validation"], targets, len(groups))
+
+
+def _scored(fits: Mapping[int, list[Fit]]) -> Evaluation:
+    evaluation = Evaluation()
+    for number, members in fits.items():
+        fit, result = members[0], ensemble_result(members)
+        # A single network that was tested under format 1 kept no predictions.
+        if fit.test is not None and (logits := ensemble_logits(members)):
+            calibrated = _calibration(members)(logits["test"])
+            tested = TestedFold.of(number, fit.graphs, fit.fold.train, fit.test, calibrated)
+            evaluation.tested.append(tested)
+            result = replace(result, test=tested.task.score(calibrated, tested.targets))
+        evaluation.folds.append(result)
+    return evaluation

@@ -10,6 +10,7 @@ from lrgnn.config.settings import SearchConfig
 from lrgnn.core.files import read_json, write_json
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture, SearchSpace
+from lrgnn.data.batching import batch_size
 from lrgnn.search.history import Epoch, SearchResult, mean_entropy
 from lrgnn.search.jobs import SupernetJob, SupernetStrategy
 from lrgnn.search.problem import SearchProblem
@@ -52,7 +53,10 @@ class Evolution(SupernetStrategy):
     def steps(self, problem: SearchProblem) -> list[float]:
         settings, fold = problem.settings, problem.fold
         sizes = len(fold.train), min(len(fold.validation), MAX_VALIDATION)
-        steps, scoring = (math.ceil(size / settings.batch_size) for size in sizes)
+        batch = batch_size(
+            settings, problem.graphs.sizes[problem.graphs.graphs_holding(fold.train)]
+        )
+        steps, scoring = (math.ceil(size / batch) for size in sizes)
         epochs = [settings.paths * (settings.steps or steps) / steps] * settings.epochs
         rounds = settings.population, *[settings.parents] * settings.rounds
         return epochs + [count * _SCORING_STEP * scoring / steps for count in rounds]

@@ -39,7 +39,7 @@ class SupernetModule(FoldModule):
     ) -> None:
         super().__init__(context)
         self.automatic_optimization = False
-        self.space, self.settings = learner.space, settings
+        self.space, self.settings = learner.space, context.sized(settings)
         seed_torch(self.seed, self.store.device)
         self.network = learner.supernet(self.store.graphs.schema, settings.hidden, settings.dropout)
         self.network_parameters = list(self.network.parameters())

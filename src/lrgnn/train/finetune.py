@@ -44,7 +44,7 @@ class FinetuneModule(FoldModule):
 
     def __init__(self, network: nn.Module, settings: TrainConfig, context: FitContext) -> None:
         super().__init__(context)
-        self.network, self.settings = network, settings
+        self.network, self.settings = network, context.sized(settings)
         self.best = (-math.inf, -math.inf)  # the signed score, then the lower loss
         self.best_weights: dict[str, Tensor] = {}
         self.best_logits: Tensor | None = None

@@ -15,7 +15,7 @@ from lrgnn.core.pace import Pace
 from lrgnn.core.specs import TARGET, resolve
 from lrgnn.core.task import Task
 from lrgnn.core.trust import Trust
-from lrgnn.data.batching import GraphStore
+from lrgnn.data.batching import GraphStore, batch_size
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.data.splits import Fold
@@ -33,6 +33,12 @@ class FitContext:
     folder: Path  # for the files of the user's callbacks
     report: Callable[[Row], None] = lambda row: None
     pace: Pace = field(default_factory=Pace)
+
+    def sized(self, settings: Any) -> Any:
+        """The same settings of `train` or `search`, with a number for `batch_size=auto`."""
+        graphs = self.store.graphs
+        sizes = graphs.sizes[graphs.graphs_holding(self.fold.train)]
+        return settings.model_copy(update={"batch_size": batch_size(settings, sizes)})
 
 
 @dataclass(frozen=True)
@@ -129,8 +135,7 @@ class Learner:
 
     @torch.no_grad()
     def logits(self, network: nn.Module, store: GraphStore, indices: Indices) -> Tensor:
-        batches = store.batches(indices, self.training.batch_size)
-        return torch.cat([network(batch) for batch in batches])
+        return torch.cat([network(batch) for batch in store.batches(indices, self.training)])
 
 
 def make_learner(settings: ModelConfig, training: TrainConfig) -> Learner:

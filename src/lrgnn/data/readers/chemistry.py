@@ -31,9 +31,12 @@ class Molecule:
 
 
 def parse(
-    smiles: str, scaffold: bool = False, canonical: bool = True, parent: bool = False
+    smiles: str, scaffold: bool = False, canonical: bool = True, parent: int = 0
 ) -> Molecule | str:
-    """The molecule, or why there is none. However it was written, the arrays are the same."""
+    """The molecule, or why there is none. However it was written, the arrays are the same.
+
+    `parent` is the version of the readers' rules, if its parent is wanted.
+    """
     chem, quiet = rdkit()
     if not (smiles := smiles.strip()):
         return "the SMILES is empty"
@@ -55,7 +58,10 @@ def parse(
         elif "@" in smiles:
             molecule = chem.MolFromSmiles(chem.MolToSmiles(molecule)) or molecule
         core = scaffold_smiles(molecule) if scaffold else None
-        base = parent_smiles(molecule) if parent else None
+        base = parent_smiles(molecule) if parent > 2 else None
+        if parent > 3 and (whole := chem.MolFromSmiles(base)):
+            # The first block of an InChIKey is the same for tautomers and stereoisomers.
+            base = chem.MolToInchiKey(whole).partition("-")[0] or base
     return Molecule(_atoms(molecule), _bonds(molecule), core, smiles, base)
 
 

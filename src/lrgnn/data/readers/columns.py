@@ -101,6 +101,11 @@ class Column:
         codes = {cell: _code(cell) for cell in set(self.cells)}
         return np.array([codes[cell] for cell in self.cells], np.int64)
 
+    def group_keys(self) -> np.ndarray:
+        """An example with no value belongs with no other."""
+        codes = self.categories()
+        return np.where(codes == category(""), -1 - np.arange(len(codes)), codes)
+
     def _error(self, cell: str, problem: str) -> UserError:
         line, cells, _ = self.rows[self.cells.index(cell)]
         return self.table.error(line, f"'{cells[self.place]}' in {self.name} {problem}")

@@ -12,30 +12,40 @@ from lrgnn.data.targets import class_labels
 
 _GRAPHS = 240
 _RING_SIZES = range(16, 25)
-_NEAR, _FAR = 5, 8
+_NEAR, _FAR, _LEAVES = 5, 8, 2
 _MAX_HOPS, _MAX_GRAPHS = 128, 100_000
 _MAX_LEAVES = 3
 
 
-def generate_rings(config: object = None) -> Graphs:
+def generate_rings(config: DatasetConfig | None = None) -> Graphs:
     """Rings with two marked nodes, either 5 steps apart ("near") or at least 8 ("far").
 
     Within two hops no node sees both marks, so two layers find the same neighbourhoods in both
     classes, as with the two isomers of the paper's Figure 1. Three layers can tell them apart.
+    A few leaves at random places make every graph a different one.
     """
     random = np.random.default_rng(0)
     # Each size comes once in each class, so that size says nothing.
     sizes = random.choice(_RING_SIZES, _GRAPHS // 2).repeat(2)
     near = np.arange(_GRAPHS) % 2 == 0
     distances = np.where(near, _NEAR, random.integers(_FAR, sizes // 2 + 1))
-    starts = sizes.cumsum() - sizes
-    nodes = np.arange(sizes.sum())
-    following = nodes + 1
-    following[starts + sizes - 1] = starts
-    marked = np.isin(nodes, [starts, starts + distances]).astype(np.int64)
-    edges = np.concatenate([[nodes, following], [following, nodes]], axis=1)
-    labels = class_labels(np.where(near, "near", "far"))
-    return Graphs.from_edges("rings", sizes, edges, labels, Features.of(len(nodes), marked))
+    seen, edges, marks = set[frozenset[tuple[int, ...]]](), [], []
+    for size, distance in zip(sizes.tolist(), distances.tolist(), strict=True):
+        ring, holders = np.arange(size), np.arange(0)
+        while config is None or config.reading > 3:
+            holders = random.choice(size, _LEAVES, replace=False)
+            pattern = np.isin(ring, [0, distance]) + 2 * np.isin(ring, holders)
+            turns = (np.roll(each, -step) for each in (pattern, pattern[::-1]) for step in ring)
+            if (shape := frozenset(tuple(each.tolist()) for each in turns)) not in seen:
+                seen.add(shape)
+                break
+        nodes, first = np.arange(size + len(holders)), sum(map(len, marks))
+        edges.append(first + np.stack([nodes, np.r_[(ring + 1) % size, holders]]))
+        marks.append(np.isin(nodes, [0, distance]).astype(np.int64))
+    links, marked = np.hstack(edges), np.concatenate(marks)
+    parts = class_labels(np.where(near, "near", "far")), Features.of(len(marked), marked)
+    sizes = np.array(list(map(len, marks)))
+    return Graphs.from_edges("rings", sizes, np.hstack([links, links[::-1]]), *parts)
 
 
 def generate_paths(config: DatasetConfig, hops: int, graphs: int) -> Graphs:

@@ -19,6 +19,7 @@ from lrgnn.data.targets import make_labels
 
 _PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2}
 _PARTS |= dict.fromkeys(["valid", "validation", "val", "dev"], 1)
+_OWN = "To leave that column unused, add dataset.split=random"
 _CHUNK_ROWS, _DESCRIPTION_ROWS = 1_000, 10
 _BOUNDS = {"<", ">", "<=", ">=", "<<", ">>", "\u2264", "\u2265"}
 
@@ -62,16 +63,14 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
     void |= {number for number, row in enumerate(rows) if not row.cells[table.key].strip()}
     void = void if len(void) < len(rows) / 2 else set()
     rows = [r._replace(cells=[""] * len(r.cells)) if n in void else r for n, r in enumerate(rows)]
-    split = [] if config.split in ("random", "scaffold") else table.columns(config.split)[:1]
-    parts = np.array(
-        [-1 if n in void else _part(table, r, p) for p in split for n, r in enumerate(rows)]
-    )
-    features = list(
-        dict.fromkeys(place for name in config.features for place in table.columns(name))
-    )
-    columns = [
-        Column(table, rows, p) for p in _target_places(table, config.targets, [*split, *features])
-    ]
+    features = [*dict.fromkeys(place for name in config.features for place in table.columns(name))]
+    group = [table.column(config.group)] if isinstance(config.group, str) else []
+    split = _split_place(table, config, [*features, *group])
+    parts = [-1 if n in void else _part(table, r, p) for p in split for n, r in enumerate(rows)]
+    if group and group[0] in features:
+        raise UserError(f"{config.group} is the group, and cannot be a feature too.")
+    taken = [*split, *features, *group]
+    columns = [Column(table, rows, p) for p in _target_places(table, config.targets, taken)]
     targets = {each.name: each.target(config.task == "classification") for each in columns}
 
     def labels(kept: Indices) -> Labels:
@@ -103,7 +102,7 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
     )
     graphs = examples.join(name, [parsed[number] for number in kept], labels(kept))
 
-    used = {table.key, *split, *features, *(column.place for column in columns)}
+    used = {table.key, *taken, *(column.place for column in columns)}
     ignored = [
         f"the column {own.strip() or place + 1}"
         for place, own in enumerate(table.header)
@@ -111,10 +110,12 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
     ]
     skipped = {"no label": unlabelled, lack: unread}
     train, validation, test = (
-        np.flatnonzero(parts[kept] == n) if split else kept for n in range(3)
+        np.flatnonzero(np.array(parts)[kept] == n) if split else kept for n in range(3)
     )
+    named = {"named": Column(table, rows, group[0]).group_keys()[kept]} if group else {}
     return replace(
         graphs,
+        keys=graphs.keys | named,
         notes=(
             *graphs.notes,
             *examples.notes,
@@ -130,6 +131,15 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
     )
 
 
+def _split_place(table: Table, config: DatasetConfig, taken: Sequence[int]) -> list[int]:
+    """A column that is called split is used without being named."""
+    if config.split != "auto":
+        return [] if config.split in ("random", "scaffold") else table.columns(config.split)[:1]
+    is_target = any(plain(name) == "split" for name in config.targets)
+    places = [place for place, name in enumerate(table.header) if plain(name) == "split"]
+    return [] if is_target or not places or places[0] in taken else [table.column("split")]
+
+
 def _target_places(table: Table, names: Sequence[str], taken: Sequence[int]) -> list[int]:
     used = {table.key, *taken}
     others = {place: name for place, name in enumerate(table.header) if name and place not in used}
@@ -138,9 +148,8 @@ def _target_places(table: Table, names: Sequence[str], taken: Sequence[int]) -> 
         raise UserError(f"Name what to predict with 'dataset.targets=[..]': {choices}.")
     for name in names:
         if not any(place in others for place in table.columns(name)):
-            raise UserError(
-                f"{name} is the input, the split or a feature, and cannot be a target too."
-            )
+            role = "the input, the split, the group or a feature"
+            raise UserError(f"{name} is {role}, and cannot be a target too.")
     named = dict.fromkeys(place for name in names for place in table.columns(name))
     return [place for place in named or others if place in others]
 
@@ -159,7 +168,7 @@ def _notes_on_bounds(table: Table, rows: Sequence[Row]) -> Iterator[str]:
 
 def _part(table: Table, row: Row, place: int) -> int:
     if (word := plain(row.cells[place])) not in _PARTS:
-        raise table.error(row.line, f"the split '{word}' is not train, valid or test")
+        raise table.error(row.line, f"the split '{word}' is not train, valid or test. {_OWN}")
     return _PARTS[word]
 
 

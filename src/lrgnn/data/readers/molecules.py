@@ -11,18 +11,15 @@ import pandas as pd
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
+from lrgnn.data.groups import hashed
 from lrgnn.data.readers.chemistry import Molecule, parse
 from lrgnn.data.readers.labelled_rows import Examples, open_table, read_labelled
 from lrgnn.data.readers.pyg_fields import Fields, UnreadableError, read_fields
 
 
 def read_molecules(config: DatasetConfig, frame: pd.DataFrame | None = None) -> Graphs:
-    reader = partial(
-        parse,
-        scaffold=config.split == "scaffold",
-        canonical=config.reading > 1,
-        parent=config.reading > 2,
-    )
+    scaffold, reading = config.split == "scaffold", config.reading
+    reader = partial(parse, scaffold=scaffold, canonical=reading > 1, parent=reading)
     table = open_table(config, frame)
     return read_labelled(Examples(table, reader, join_molecules, in_workers=True), config)
 
@@ -36,13 +33,8 @@ def fields_of(item: Any) -> Fields:
         return fields
     if isinstance(molecule := parse(item.smiles), str):
         raise UnreadableError(molecule)
-    return Fields(
-        len(molecule.atoms),
-        molecule.bonds[:, :2].T.astype(int),
-        molecule.atoms,
-        molecule.bonds[:, 2:],
-        None,
-    )
+    ends, bonds = molecule.bonds[:, :2].T.astype(int), molecule.bonds[:, 2:]
+    return Fields(len(molecule.atoms), ends, molecule.atoms, bonds, None)
 
 
 def is_numbered_by_pyg(atoms: np.ndarray) -> bool:
@@ -59,9 +51,6 @@ def join_molecules(name: str, molecules: Sequence[Molecule], labels: Labels) -> 
     starts = (sizes.cumsum() - sizes).repeat([len(molecule.bonds) for molecule in molecules])
     features = Features.of(len(atoms), atoms), Features.of(len(bonds), bonds[:, 2:])
     graphs = Graphs.from_edges(name, sizes, bonds[:, :2].T + starts, labels, *features)
-    scaffolds = np.array([molecule.scaffold for molecule in molecules], object)
-    groups = None if scaffolds[0] is None else pd.factorize(scaffolds)[0]
-    parents = pd.factorize(np.array([each.parent for each in molecules], object))[0]
-    smiles = [each.smiles for each in molecules]
-    known = parents if molecules[0].parent else None
-    return replace(graphs, notes=(), groups=groups, smiles=smiles, parents=known)
+    kinds = [kind for kind in ("scaffold", "parent") if getattr(molecules[0], kind) is not None]
+    keys = {kind: hashed(getattr(each, kind) for each in molecules) for kind in kinds}
+    return replace(graphs, notes=(), keys=keys, smiles=[each.smiles for each in molecules])

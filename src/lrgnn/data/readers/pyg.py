@@ -41,17 +41,21 @@ def from_pyg(name: str, items: Sequence[Any], kind: TaskKind | None, masks: bool
 
 def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
     """Also the fields that describe a whole graph, and the names of those that nothing reads."""
-    if config.targets or config.column or config.split != "random":
+    if config.targets or config.column or config.names_a_split:
         raise UserError(
             "dataset.column=, targets= and split= are for a table. A Data has y and masks."
         )
     graphs = from_pyg(name, items, config.task, masks=config.reading > 1)
     keys = {key for item in items for key in (item.keys() if hasattr(item, "keys") else ())}
-    unread = sorted(keys - {*READ, *config.features, "batch", "ptr"})
+    unread = sorted(keys - {*READ, *config.features, config.group, "batch", "ptr"})
     seen = " (but the transforms see it)" * bool(config.transforms)
-    graphs = replace(
-        graphs, ignored=(*graphs.ignored, *(f"the field {key}{seen}" for key in unread))
-    )
+    ignored = *graphs.ignored, *(f"the field {key}{seen}" for key in unread)
+    graphs = replace(graphs, ignored=ignored)
+    if isinstance(config.group, str):
+        table = example_table(items, [config.group], "dataset.group")
+        named = Column(table, table.all_rows(), 1).group_keys()
+        sizes = graphs.sizes if graphs.example == "node" else 1
+        graphs = replace(graphs, keys={"named": named.repeat(sizes)})
     if not config.features:
         return graphs
     if graphs.example == "node":
@@ -70,14 +74,16 @@ def example_features(items: Sequence[Any], kinds: ColumnKinds) -> Features:
     return read_features(table, table.all_rows(), kinds, training=False)
 
 
-def example_table(items: Sequence[Any], names: Sequence[str]) -> Table:
+def example_table(
+    items: Sequence[Any], names: Sequence[str], option: str = "dataset.features"
+) -> Table:
     """These fields, of one value for each graph."""
     columns: dict[str, list[Any]] = {"graph": list(range(len(items)))}
     for name in names:
         values = [np.ravel(array(getattr(item, name, None), name)) for item in items]
         for number, value in enumerate(values):
             if not has(items[number], name) or len(value) != 1:
-                raise UserError(f"Graph {number} needs one value in {name}, for dataset.features.")
+                raise UserError(f"Graph {number} needs one value in {name}, for {option}.")
         columns[name] = [value[0] for value in values]
     return replace(Table.open(pd.DataFrame(columns), "graph"), origin="the graphs", unit="graph")
 

@@ -1,7 +1,6 @@
 """LRGNN as a learner."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from torch import nn
 
 from lrgnn.config.builtins import OP_GROUPS, USUAL_OPS
 from lrgnn.config.schema import Config, op_spec
-from lrgnn.config.settings import ModelConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import blamed_on
 from lrgnn.data.batching import Batch, GraphStore
@@ -20,12 +18,12 @@ from lrgnn.data.graphs import Indices, Schema
 from lrgnn.models.lrgnn.space import LrgnnSpace, make_space
 from lrgnn.models.lrgnn.supernet import Blueprint, Supernet
 from lrgnn.models.measures import influence_by_distance
-from lrgnn.models.networks import NetworkLearner, SearchedLearner
+from lrgnn.models.networks import SearchedLearner
 from lrgnn.nn.aggregators import EdgeEmbedding
 from lrgnn.nn.merges import Input
 from lrgnn.nn.mixed_op import Mixture
 from lrgnn.nn.ops import make_aggregator, make_merge, make_pointwise, make_readout
-from lrgnn.train.learner import Learner, make_learner
+from lrgnn.train.learner import Learner
 
 
 class Lrgnn(SearchedLearner):
@@ -42,14 +40,7 @@ class Lrgnn(SearchedLearner):
         # A modern block has its residual built in.
         schemes = {"residual": "chain" if self.is_modern else "residual", "jumping": "jumping"}
         ops = {"aggregator": "gine"} if self.is_modern else {}
-        named = {n: self.proposing(self.space.hand_made(s, **ops)) for n, s in schemes.items()}
-        settings = ModelConfig.model_validate(
-            self.settings.model_dump(include=set(ModelConfig.model_fields))
-            | {"name": "gin", "layers": self.space.ops}
-        )
-        gin = make_learner(settings, self.training)
-        assert isinstance(gin, NetworkLearner)
-        return {**named, "gin": replace(gin, trainer=self.trainer)}
+        return {n: self.proposing(self.space.hand_made(s, **ops)) for n, s in schemes.items()}
 
     def configured_space(self, config: Config) -> LrgnnSpace:
         names = {group: getattr(config, group) for group in OP_GROUPS}
@@ -64,7 +55,7 @@ class Lrgnn(SearchedLearner):
         return [*colours, *super().featurizers()]
 
     def measure(self, network: nn.Module, store: GraphStore, test: Indices) -> dict[str, Any]:
-        graphs = np.random.default_rng(0).permutation(test)[: min(32, self.training.batch_size)]
+        graphs = np.random.default_rng(0).permutation(test)[:32]
         return {"influence": influence_by_distance(network, store.batch(graphs))}
 
     def build(self, schema: Schema) -> nn.Module:

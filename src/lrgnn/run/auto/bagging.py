@@ -1,5 +1,6 @@
 """A portfolio's members, cross-validated on one set of rows, and the ensemble of the best."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from torch import Tensor
 from lrgnn.config.schema import Config
 from lrgnn.core.files import MODEL
 from lrgnn.core.runtime import derive_seed
+from lrgnn.core.task import Regression
 from lrgnn.core.tensors import load_tensors, save_tensors
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.features.walks import RandomWalkEncoding
@@ -28,12 +30,13 @@ from lrgnn.data.readers.molecule_numbers import describe, descriptor_names
 from lrgnn.data.splits import Fold, scorable_folds
 from lrgnn.models.blending import Blended, kept_residuals
 from lrgnn.models.networks import NetworkLearner
-from lrgnn.models.portfolio import Member, Portfolio
+from lrgnn.models.portfolio import Member, Portfolio, nearest
 from lrgnn.models.saved import Description, save_model
 from lrgnn.nn.ensemble import mean_logits
 from lrgnn.nn.neighbours import Neighbours
 from lrgnn.train.store import Fit
 
+_SAMPLE, _FAR = 500, 0.02  # So large a share of familiar examples gets no interval.
 _FOLDS = 6  # It keeps two, three or six cores busy.
 _VALIDATIONS = 4  # in a network's training. Each epoch that it may choose flatters its score.
 _TIMED = 24  # molecules
@@ -113,9 +116,8 @@ class Bagging:
     @cached_property
     def targets(self) -> Tensor:
         """In the order of `out_of_fold`."""
-        return torch.from_numpy(
-            self.graphs.targets[np.concatenate([f.validation for f in self.folds])]
-        )
+        rows = np.concatenate([fold.validation for fold in self.folds])
+        return torch.from_numpy(self.graphs.targets[rows])
 
     def featurized(self, names: Sequence[str]) -> Graphs:
         known, schema = self._featurizers, self.graphs.schema
@@ -123,9 +125,9 @@ class Bagging:
         for name in names:
             known[name] = known.get(name) or self.cache.fitted(name, self.graphs, self.rows)
         seen = tuple(known[name] for name in sorted(set(names)))
-        return with_features_only(
-            replace(self.graphs, fitted=replace(schema, featurizers=seen)), tuple(names)
-        )
+        # All that has been computed goes with the graphs to every worker.
+        computed = {key: value for key, value in self.graphs.computed.items() if key[0] in names}
+        return replace(self.graphs, fitted=replace(schema, featurizers=seen), computed=computed)
 
     def fits(self, member: Member, to_run: bool = False) -> list[Fit]:
         """What is finished can be read without its features."""
@@ -133,17 +135,12 @@ class Bagging:
         if isinstance(learner, NetworkLearner) and not learner.trainer.callbacks:
             learner = learner.validating_every(max(1, learner.epochs // _VALIDATIONS))
         graphs = self.featurized(member.features) if to_run else self.graphs
-        return [
-            Fit(
-                self.folder / f"fold{number}-{member.name}.json",
-                learner,
-                graphs,
-                fold,
-                derive_seed(self.seed, member.name, number),
-                self.test,
-            )
-            for number, fold in enumerate(self.folds)
-        ]
+        fits = []
+        for number, fold in enumerate(self.folds):
+            path = self.folder / f"fold{number}-{member.name}.json"
+            seed = derive_seed(self.seed, member.name, number)
+            fits.append(Fit(path, learner, graphs, fold, seed, self.test))
+        return fits
 
     def out_of_fold(self, member: Member) -> Tensor | None:
         """None unless every fold has finished, with finite predictions."""
@@ -164,6 +161,15 @@ class Bagging:
         graphs = self.featurized([self.cache.counts])
         return graphs.schema.featurizers[0].block(graphs)[rows]
 
+    @cached_property
+    def least_similarity(self) -> float:
+        """Few of the examples that calibrate the intervals were further from their training set."""
+        if not isinstance(self.graphs.task, Regression):
+            return math.nan
+        fold = self.folds[0]
+        sample = self.counts(fold.validation[:: 1 + len(fold.validation) // _SAMPLE])
+        return float(np.quantile(nearest(Neighbours.of(self.counts(fold.train)), sample), _FAR))
+
     def chosen(self, members: Sequence[Member], blended: Blended) -> Portfolio:
         pairs = zip(members, blended.weights, strict=True)
         kept = [replace(member, fits=len(self.folds)) for member, weight in pairs if weight]
@@ -179,6 +185,7 @@ class Bagging:
         tensors = {
             "factors": blended.factors[blended.weights > 0],
             "bias": blended.bias,
+            "least_similarity": torch.tensor(self.least_similarity, dtype=torch.float64),
             "residuals": kept_residuals(schema.task, logits, self.targets),
             **Neighbours.of(self.counts(self.rows)).state_dict(prefix="neighbours."),
         }
@@ -187,9 +194,3 @@ class Bagging:
                 own = load_tensors(fit.weights).items()
                 tensors |= {f"bags.{place}.{number}.{name}": tensor for name, tensor in own}
         save_model(Path(config.out, MODEL), Description.of(config, portfolio, schema), tensors)
-
-
-def with_features_only(graphs: Graphs, names: tuple[str, ...]) -> Graphs:
-    """All that has been computed goes with the graphs to every worker."""
-    computed = {key: value for key, value in graphs.computed.items() if key[0] in names}
-    return replace(graphs, computed=computed)

@@ -11,10 +11,9 @@ from torch import nn
 
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import Interrupted, UserError, counted
-from lrgnn.data.groups import grouped_as_split
 from lrgnn.data.readers.labelled_rows import open_table
-from lrgnn.models.blending import Blended, blend, calibrated, kept_residuals
-from lrgnn.models.portfolio import SIMILARITY, Portfolio, intervals, nearest
+from lrgnn.models.blending import Blended, blend, calibrated, conformal_reach, kept_residuals
+from lrgnn.models.portfolio import SIMILARITY, Portfolio, intervals, nearest, too_far
 from lrgnn.nn.neighbours import Neighbours
 from lrgnn.report.leaderboard import Standing
 from lrgnn.report.tested import TestedFold
@@ -57,8 +56,6 @@ def cross_validate(run: Run) -> tuple[list[Design], Evaluation]:
     deadline = run.invocation.started + limit * (1 - _CLOSING_SHARE) - _CLOSING
     with run.monitor.stage("evaluate"):
         cache = _feature_cache(run)
-        if cache.graphs.groups is not None:
-            run.monitor.display.say("The split keeps scaffolds apart, and so do the folds.")
         schedulers = []
         for number, split in run.splits.items():
             rows = np.union1d(split.fold.train, split.fold.validation)
@@ -74,7 +71,7 @@ def cross_validate(run: Run) -> tuple[list[Design], Evaluation]:
             run.monitor.display.say("Stopping: the best so far is being saved.")
         with run.executor.compute.applied():
             designs, *parts = map(list, zip(*map(_concluded, schedulers), strict=True))
-    return designs, Evaluation(parts[0], parts[1], parts[2], stop)
+    return designs, Evaluation(parts[0], parts[1], standings=parts[2], stop=stop)
 
 
 def refit_portfolio(run: Run, saved: nn.Module) -> None:
@@ -95,7 +92,7 @@ def refit_portfolio(run: Run, saved: nn.Module) -> None:
 
 def _feature_cache(run: Run) -> FeatureCache:
     cores, walks = run.executor.cores, run.learner.settings.walks
-    graphs = grouped_as_split(replace(run.graphs, own_columns=None), cores)
+    graphs = replace(run.graphs, own_columns=None)
     return FeatureCache(graphs, run.stage_folder("evaluate"), cores, walks)
 
 
@@ -112,9 +109,11 @@ def _concluded(scheduler: Scheduler) -> tuple[Design, FitResult, TestedFold, Sta
         bagging.save(config, members, blended, validated)
     assert test is not None
     predicted = blended.of(list(map(bagging.tested, members)))
-    extras = intervals(task, predicted, kept_residuals(task, validated, targets), config.coverage)
-    extras[SIMILARITY] = nearest(Neighbours.of(bagging.counts(bagging.rows)), bagging.counts(test))
     tested = TestedFold.of(scheduler.selection, bagging.graphs, bagging.rows, test, predicted)
+    nearness = nearest(Neighbours.of(bagging.counts(bagging.rows)), bagging.counts(test))
+    reach = conformal_reach(kept_residuals(task, validated, targets), config.coverage)
+    is_far = too_far(nearness, tested.unseen, bagging.least_similarity)
+    extras = intervals(task, predicted, reach, is_far) | {SIMILARITY: nearness}
     results = {m.name: [r for fit in bagging.fits(m) if (r := fit.finished())] for m in tried}
     weights = dict(zip(logits, blended.weights.tolist(), strict=True))
     cheap = [logits[each.name] for each in members if each.kind != "network"]

@@ -16,6 +16,7 @@ from lrgnn.core.pace import paced
 from lrgnn.core.runtime import device_slots
 from lrgnn.core.space import Architecture
 from lrgnn.core.specs import names_in
+from lrgnn.data.batching import batch_size
 from lrgnn.models.portfolio import Member
 from lrgnn.models.ridge import KernelRidge
 from lrgnn.models.tabular import by_missing_values
@@ -85,7 +86,7 @@ class Costs:
         """Of a network: for each op, the arithmetic on its nodes and the overhead of its steps."""
         sizes = self.bagging.graphs.sizes[self.bagging.folds[0].train]
         arithmetic = 3e-6 * sizes.sum() * (config.train.hidden / 64) ** 1.5
-        return config.ops * (arithmetic + 3e-3 * len(sizes) / config.train.batch_size)
+        return config.ops * (arithmetic + 3e-3 * len(sizes) / batch_size(config.train, sizes))
 
     @cached_property
     def _nonzero_counts(self) -> float:
