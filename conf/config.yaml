@@ -39,6 +39,7 @@ device: auto         # auto, cpu, cuda or mps
 cores: null          # null: all there are, or this job's share of them
 deterministic: false # repeatable on CUDA too
 trust: false         # open a model or an architecture that names someone's own classes
+overwrite: false     # replace a file that lrgnn did not write, or that was changed since
 out: null            # null: a new folder under outputs/
 implied: []          # the options that lrgnn added to suit yours
 
@@ -66,6 +67,7 @@ dataset:
   metric: null       # accuracy, roc_auc, average_precision, micro_f1, rmse or mae
   loader: null       # dataset=pyg: MODULE.CLASS
   arguments: null    # dataset=pyg: for that class, beside root
+  overwrite: ${overwrite}  # dataset=pyg: replace a processed/ that is older than its raw files
   transforms: {}     # +dataset.transforms.NAME._target_=: PyG transforms, in order
   max_length: 256    # of a text, in tokens; the rest is cut
   vocabulary: 50000

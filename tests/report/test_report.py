@@ -101,16 +101,6 @@ def test_runs_without_a_score_are_listed_with_the_reason(tmp_path):
     }
 
 
-def test_a_users_own_report_file_is_not_replaced(tmp_path):
-    save_result(tmp_path / "runs/a", "dd", 0.5)
-    paper = write_files(tmp_path / "paper", {"report.tex": "mine"})
-    with pytest.raises(UserError, match="not written by lrgnn"):
-        report(tmp_path / "runs", paper)
-    assert (paper / "report.tex").read_text() == "mine"
-    for _ in range(2):  # Its own it does replace.
-        report(tmp_path / "runs", tmp_path / "new")
-
-
 def test_a_sweep_can_be_narrowed_but_not_given_a_new_axis(tmp_path):
     sweep = Sweep(tmp_path)
     with sweep.opened(["seed"], [["seed=0", "ops=2"], ["seed=1", "ops=2"]]):

@@ -11,6 +11,7 @@ from hydra.plugins.sweeper import Sweeper
 from lrgnn.config.compose import with_implied, without_implied
 from lrgnn.config.messages import explain
 from lrgnn.core.errors import UserError, counted, first_line
+from lrgnn.core.files import RUN_RECORD
 from lrgnn.core.processes import tied_workers
 from lrgnn.run.sweep import Sweep
 
@@ -37,15 +38,17 @@ def run_sweep(sweeper: Sweeper, grids: Sequence[Sequence[str]], typed: Sequence[
         if problem := _launch(sweeper, jobs):
             raise UserError(problem)
         return
-    from lrgnn.run.gather import refuse_foreign_report, report
+    from lrgnn.run.gather import claim_report, report
 
     sweep = Sweep(Path(config.hydra.sweep.dir))
-    refuse_foreign_report(sweep.folder)
+    if (sweep.folder / RUN_RECORD).exists():
+        raise UserError(f"{sweep.folder} holds a single run. Give the sweep another out=.")
+    claim_report(sweep.folder, config.overwrite)
     with sweep.opened(keys, jobs):
         print(f"Sweep of {counted(len(jobs), 'job')} in {sweep.folder}", flush=True)
         if problem := _launch(sweeper, jobs):  # The jobs that did finish still count.
             print(problem, file=sys.stderr)
-        report(sweep.folder, sweep.folder, config.get("reference"))
+        report(sweep.folder, sweep.folder, config.reference, config.overwrite)
         if problems := sweep.problems():
             raise UserError(
                 f"{len(problems)} of {len(jobs)} jobs did not finish: {'; '.join(problems)}. "

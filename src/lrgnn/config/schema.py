@@ -97,6 +97,7 @@ class Config(Settings):
     cores: Annotated[Count | None, Key("data", incidental=True)]
     deterministic: Annotated[bool, Key("training", incidental=True)]
     trust: Annotated[bool, Key(incidental=True)]
+    overwrite: Annotated[bool, Key(incidental=True)] = False
     out: Annotated[str, NotEmpty, Key("folder", incidental=True)]
     typed: Annotated[dict[str, str], Key(incidental=True)] = {}  # the user's own options
 

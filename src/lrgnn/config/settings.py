@@ -198,6 +198,7 @@ class DatasetConfig(Component):
     name: Annotated[Annotated[str, Field(pattern=r"^\w[\w.+-]*$")] | None, Key("dataset")]
     path: Annotated[str | None, Key("dataset", incidental=True)]
     url: Annotated[str, Key("dataset download", incidental=True)]
+    overwrite: Annotated[bool, Key("dataset loader", incidental=True)] = False
     # graphs, nodes, undirected edges
     counts: Annotated[tuple[int, int, int] | None, Key("dataset download", incidental=True)]
     by_diameter: Annotated[tuple[Count, Count] | None, Key("dataset")]

@@ -321,6 +321,14 @@ class Graphs:
             digest.update(b"" if part is None else part.tobytes())
         return digest.hexdigest()
 
+    def names_digest(self) -> str:
+        """Changes with the names that a run's outputs and its model repeat."""
+        targets, layout = self.summary()["targets"], self.layout or Layout()
+        own = pd.DataFrame() if self.own_columns is None else self.own_columns
+        ids = own.loc[:, [str(n).strip() not in (*targets, *layout.examples) for n in own.columns]]
+        cells = [[str(cell).strip() for cell in (name, *column)] for name, column in ids.items()]
+        return hashlib.sha256(repr([targets, layout, cells]).encode()).hexdigest()[:12]
+
 
 def _symmetric_entries(
     edges: Indices, nodes: int, undirected: bool

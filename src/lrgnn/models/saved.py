@@ -14,6 +14,7 @@ from lrgnn.config.schema import Config
 from lrgnn.config.settings import InputKind, ModelConfig, TrainConfig
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.files import DIGEST, MODEL, file_digest, read_json, write_json
+from lrgnn.core.ownership import Outputs
 from lrgnn.core.specs import names_in, targets_in
 from lrgnn.core.tensors import load_tensors, save_tensors
 from lrgnn.core.trust import Trust
@@ -65,12 +66,13 @@ def keys_learned_by(folder: Path) -> Indices | None:
     return np.asarray(keys) if len(keys) else None
 
 
-def save_model(folder: Path, description: Description, tensors: Mapping[str, Tensor]) -> None:
-    save_tensors(folder / _WEIGHTS, tensors)
+def save_model(outputs: Outputs, description: Description, tensors: Mapping[str, Tensor]) -> None:
     content = TypeAdapter(Description).dump_python(description, mode="json")
     for name in "module", "optimizer_arguments", "scheduler_arguments":  # Predicting needs none.
         del content["training"][name]
-    write_json(folder / _DESCRIPTION, content | {DIGEST: file_digest(folder / _WEIGHTS)})
+    with outputs.staged(f"{MODEL}/{_DESCRIPTION}") as folder:
+        save_tensors(weights := folder / MODEL / _WEIGHTS, tensors)
+        write_json(folder / MODEL / _DESCRIPTION, content | {DIGEST: file_digest(weights)})
 
 
 def model_folder(folder: Path) -> Path:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError, counted, some
+from lrgnn.core.ownership import Outputs
 from lrgnn.core.runtime import Compute
 from lrgnn.core.task import Classification, Regression, Task
 from lrgnn.data.graphs import Graphs
@@ -51,6 +52,8 @@ def explain(config: Config) -> None:
         raise UserError(
             f"The numbers would go to {table}, which is the input. Choose another output=."
         )
+    outputs = Outputs.of("explain", page.parent, config.overwrite)
+    outputs.check(page.name, table.name)
     predictor = _Remembering(checkpoint, config.device, config.trusted, config.cores)
     predictor.coverage, schema = config.coverage, predictor.saved.schema
     if schema.example == "node" or schema.vocabulary:
@@ -73,9 +76,9 @@ def explain(config: Config) -> None:
         for number, place in enumerate(Display(live=True).track(places, "explain")):
             found = predictor.graphs, number, *_contributions(predictor, number)
             explained[place] = Explained(cells[place], predictions.iloc[place], *found)
-    write_explanations(
-        page, header, explained, names.index(drawn), isinstance(schema.task, Regression)
-    )
+    with outputs.staged(page.name) as folder:
+        in_units = isinstance(schema.task, Regression)
+        write_explanations(folder / page.name, header, explained, names.index(drawn), in_units)
     failed = int(predictions.iloc[:, 0].isna().sum())
     Display().say(
         *(f"Note: {note}." for note in notes),

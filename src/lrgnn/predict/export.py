@@ -15,6 +15,7 @@ from lrgnn.config.builtins import USUAL_OPS
 from lrgnn.config.schema import Config, op_spec
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import write_atomically
+from lrgnn.core.ownership import Outputs
 from lrgnn.core.runtime import Compute
 from lrgnn.core.specs import TARGET, blamed_on
 from lrgnn.core.task import Classification, Regression
@@ -41,13 +42,10 @@ _RENAMED = {
 def export(config: Config) -> None:
     checkpoint, out = (Path(str(path)).expanduser() for path in (config.checkpoint, config.output))
     code, weights = out / "model.py", out / "weights.safetensors"
-    source = Path(plain.__file__).read_bytes()
-    is_ours = code.is_file() and code.read_bytes().startswith(source[:30])
-    is_taken = (out / "model.json").exists() or (
-        not is_ours and (code.exists() or weights.exists())
-    )
-    if out.is_file() or is_taken:
-        raise UserError(f"output={out} holds other files of those names. Choose another folder.")
+    if out.is_file() or (out / "model.json").exists():
+        raise UserError(f"output={out} is a file or a saved model. Choose another folder.")
+    outputs = Outputs.of("export", out, config.overwrite)
+    outputs.check(code.name, weights.name)
     with Compute().applied():
         saved, network = load_model(checkpoint, config.trusted)
         learner = make_learner(saved.model, saved.training)
@@ -68,8 +66,9 @@ def export(config: Config) -> None:
             ours, theirs = reference(batch), exported.eval()(batch)
     if not (gap := float((ours - theirs).abs().max())) <= 2e-3 * float(ours.abs().max()) + 1e-6:
         raise UserError("The export's outputs differ from the model's, so none is written.")
-    save_tensors(weights, tensors, {"design": design})
-    write_atomically(code, source)
+    with outputs.staged(code.name) as folder:
+        save_tensors(folder / weights.name, tensors, {"design": design})
+        write_atomically(folder / code.name, Path(plain.__file__).read_bytes())
     print(f"Wrote {code} and {weights}. On trial graphs its outputs differ by at most {gap:.1g}.")
 
 

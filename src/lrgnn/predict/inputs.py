@@ -11,6 +11,7 @@ import pandas as pd
 
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError, counted, some
+from lrgnn.core.ownership import Outputs
 from lrgnn.core.runtime import Compute
 from lrgnn.data.graphs import Graphs, Labels, Layout
 from lrgnn.data.readers import edge_lists, graphml, molecules, texts
@@ -202,13 +203,17 @@ def predict(config: Config) -> None:
         raise UserError(f"output={output} must name a .csv or .tsv file.")
     if would_replace(source, output):
         raise UserError("output= is the input. Choose another file.")
+    outputs = Outputs.of("predict", output.parent, config.overwrite)
+    outputs.check(output.name)
     predictor = Predictor(checkpoint, config.device, config.trusted, config.cores)
     predictor.coverage = config.coverage
     header, chunks, notes = predict_path(predictor, source, config.dataset.column)
     if "coverage" in config.typed and not any(name.endswith("_low") for name in predictor.columns):
         notes.append("coverage= is ignored: this model gives no intervals")
-    with Compute().applied():  # One thread, since workers that read the input have the others.
-        counts = write_predictions(output, joined_header(header, predictor.columns), chunks)
+    # One thread, since workers that read the input have the others.
+    with Compute().applied(), outputs.staged() as folder:
+        header = joined_header(header, predictor.columns)
+        counts = write_predictions(folder / output.name, header, chunks)
     lines = [f"Note: {note}." for note in notes] + [
         f"Wrote {counted(counts['rows'], 'row')} to {output}."
     ]

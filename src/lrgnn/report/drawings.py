@@ -1,22 +1,22 @@
 """An architecture as a picture."""
 
 from itertools import pairwise
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
 from lrgnn.core.space import Architecture
-from lrgnn.models.autoattend.space import ADD, ZERO, AutoAttendSpace
+from lrgnn.models.autoattend.space import ADD, ZERO
 from lrgnn.models.lrgnn.space import READOUT, Cell, LrgnnSpace, longest_path, used_nodes
 from lrgnn.report.plots import BLUE, RED, to_png
 
 _PATH, _USED, _UNUSED = RED, BLUE, "#b9bec4"
 
 
-def draw_architecture(
-    space: LrgnnSpace | AutoAttendSpace, architecture: Architecture, label: str = ""
-) -> bytes:
+def draw_architecture(learner: Any) -> bytes:
+    space, architecture, label = learner.space, learner.architecture, learner.label
     if isinstance(space, LrgnnSpace):
         return _draw_cells(space, architecture, label or space.label)
     figure = Figure(figsize=(7.5, 1.3 + 0.55 * space.layers), layout="constrained")

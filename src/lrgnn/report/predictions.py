@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ def prediction_table(
     return predictions.assign(**{UNSEEN: unseen, PROBLEM: problems})
 
 
-def joined_header(own: Iterable[object], added: Iterable[str]) -> list[object]:
+def joined_header(own: Iterable[Any], added: Iterable[str]) -> list[Any]:
     header = list(own)
     for name in added:  # The input may be an earlier output.
         while name in header:

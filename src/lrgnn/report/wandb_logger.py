@@ -14,6 +14,7 @@ from pytorch_lightning.loggers import Logger
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.files import read_json, write_atomically
+from lrgnn.core.ownership import Outputs
 from lrgnn.report.alpha_page import START, read_alpha, trajectories
 from lrgnn.report.loggers import LoggedRun
 from lrgnn.report.text import agreement, contest, decided, verdict
@@ -183,7 +184,9 @@ def save_dashboard(config: Config) -> None:
         layout = workspace._to_model().spec.model_dump(
             mode="json", by_alias=True, exclude_none=True
         )
-        write_atomically(Path(config.output).expanduser(), json.dumps(layout, indent=1))
+        path = Path(config.output).expanduser()
+        with Outputs.of("dashboard", path.parent, config.overwrite).staged() as folder:
+            write_atomically(folder / path.name, json.dumps(layout, indent=1))
         print(f"Wrote the layout to {config.output}.")
         return
     try:

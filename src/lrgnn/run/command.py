@@ -35,7 +35,7 @@ def search_tune_evaluate(run: Run) -> None:
 
 def train(config: Config, invocation: Invocation, read: Reader | None = None) -> None:
     """Start or resume a run. `read` takes the place of the configured dataset's reader."""
-    folder = RunFolder(Path(config.out))
+    folder = RunFolder(Path(config.out), config.overwrite)
     config, kept = folder.resumed(with_checkpoints_settings(config))
     check_logger(config.logger)
     if read is None:
@@ -54,7 +54,9 @@ def train(config: Config, invocation: Invocation, read: Reader | None = None) ->
         elif folder.is_finished(config):
             _show_earlier_result(run)
         else:
-            write_json(run.folder / "splits.json", describe_splits(run.splits.values()))
+            folder.check_outputs()
+            with run.outputs.staged() as staging:
+                write_json(staging / "splits.json", describe_splits(run.splits.values()))
             given = "the given " * bool(config.architecture) + run.learner.label
             words = [stage.words for stage in plan.values()]
             is_found = "search" in plan or config.model.supports("time_limit")
@@ -85,4 +87,4 @@ def _record(run: Run) -> dict[str, Any]:
     given = run.learner.describe()["decisions"] if config.architecture else None
     if config.checkpoint:
         given = weights_digest(Path(config.checkpoint).expanduser())
-    return run_record(config, run.graphs.fingerprint(), given, fixed_splits(run))
+    return run_record(config, run.graphs, given, fixed_splits(run))

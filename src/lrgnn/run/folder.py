@@ -6,6 +6,7 @@ import inspect
 import json
 import math
 import re
+import shutil
 import sys
 import tempfile
 import textwrap
@@ -33,16 +34,19 @@ from lrgnn.core.files import (
     write_atomically,
     write_json,
 )
-from lrgnn.core.specs import names_in, resolve
+from lrgnn.core.ownership import STAGING, Outputs
+from lrgnn.core.specs import Spec, names_in, resolve
+from lrgnn.data.graphs import Graphs
 
 _LIBRARIES = "builtins", "lrgnn.", "torch.", "torch_", "pytorch_lightning.", "lightning"
 _COPY = "run.copy.json"
 WHOLE = "run"  # the role of a process that has the folder to itself
 _OUTPUTS = (
-    *(RESULT, MODEL, "splits.json", "report.html", "predictions.csv", "leaderboard.csv"),
-    *("architecture.json", "architecture.png", "alpha.csv", "alpha.png"),
-    *("architecture.pdf", "alpha.pdf", "alpha.html", "range.png", "range.pdf"),
+    *(RESULT, f"{MODEL}/model.json", f"{MODEL}/weights.safetensors", "splits.json", "report.html"),
+    *("predictions.csv", "leaderboard.csv", "architecture.json", "alpha.csv", "alpha.html"),
+    *(f"{name}.{kind}" for name in ("architecture", "alpha", "range") for kind in ("png", "pdf")),
 )
+_PARTIAL = f".*.{'[0-9a-f]' * 8}.partial"
 _STAGES = "search", "tune", "evaluate", "seconds"
 _OURS = re.compile(
     r"(seed|candidate|trial|fold|threads|outer|run|tune|kernel|members|features).*\.(json|pt|safetensors)"
@@ -50,9 +54,9 @@ _OURS = re.compile(
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.state = (path / RUN_RECORD).parent
+    def __init__(self, path: Path, overwrite: bool = False) -> None:
+        self.path, self.state = path, (path / RUN_RECORD).parent
+        self.outputs = Outputs(path, self.state / "written", overwrite)
         self.notes: list[str] = []  # on what was found damaged
 
     @property
@@ -62,18 +66,12 @@ class RunFolder:
     def resumed(self, config: Config) -> tuple[Config, list[str]]:
         """The settings of the run that is here, if any, and the keys in which they differ."""
         record, copy = self.path / RUN_RECORD, self.state / _COPY
-        if record.is_file() and is_damaged(record):
+        if record.is_file() and is_damaged(record) and (self.state / "locks").is_dir():
             if copy.is_file() and not is_damaged(copy):
                 write_atomically(record, copy.read_bytes())
                 self.notes.append(f"{record} was damaged, and is restored from its copy")
             else:  # Nothing says any more what the rest was made from.
-                aside = Path(tempfile.mkdtemp(prefix="damaged-", dir=self.path))
-                for name in self.state.name, *_OUTPUTS:
-                    if (self.path / name).exists():
-                        (self.path / name).rename(aside / name)
-                self.notes.append(
-                    f"{record} was damaged, so the run starts again; its files are in {aside}"
-                )
+                self._set_aside("damaged-", f"{record} was damaged, so the run starts again")
         if not record.is_file():
             return config, []
         return resumed(config, read_json(record), str(self.path))
@@ -106,27 +104,56 @@ class RunFolder:
                     "Wait for it or stop it, or choose another out=."
                 )
             self._check_or_record(**record)
+            if not self.outputs.ledger.exists():
+                self.outputs.adopt(filter(Path.is_file, map(self.path.joinpath, _OUTPUTS)))
             self.notes += repair(self.path)
             own.acquire()
         try:
             if role == WHOLE:
                 # A kill during a write leaves these.
-                for leftover in *self.path.glob(".*.partial"), *self.state.rglob(".*.partial"):
+                for leftover in *self.path.glob(_PARTIAL), *self.state.rglob(_PARTIAL):
                     leftover.unlink()
+                for leftover in self.path.glob(f"{STAGING}*"):
+                    shutil.rmtree(leftover)
             yield
         finally:
             own.release()
 
+    def check_outputs(self) -> None:
+        self.outputs.check(*_OUTPUTS)
+
     def _refuse_foreign_folder(self) -> None:
         if self.path.is_file():
             raise UserError(f"out={self.path} is a file, not a folder.")
+        if (self.path / SWEEP_RECORD).exists():
+            raise UserError(
+                f"{self.path} holds {SWEEP_RECORD}, and is no run. Choose another out=."
+            )
         if (self.path / RUN_RECORD).exists():
             return
-        for name in SWEEP_RECORD, *_OUTPUTS:
+        taken = [name for name in _OUTPUTS if (self.path / name).exists()]
+        if self.state.exists() and not self._has_only_begun():
+            taken.append(self.state.name)
+        if taken and not self.outputs.overwrite:
+            raise UserError(
+                f"{self.path} holds {taken[0]}, which is not from this run. "
+                "Choose another out=, or add overwrite=true."
+            )
+        if taken:
+            self._set_aside("replaced-", f"{self.path} held {taken[0]}")
+
+    def _has_only_begun(self) -> bool:
+        """A run that was killed before it wrote its record leaves its locks."""
+        names = (each.name for each in self.state.glob("*") if not each.match(_PARTIAL))
+        return self.state.is_dir() and set(names) <= {"locks", "entry.lock"}
+
+    def _set_aside(self, prefix: str, why: str) -> None:
+        aside = Path(tempfile.mkdtemp(prefix=prefix, dir=self.path))
+        for name in self.state.name, *_OUTPUTS:
             if (self.path / name).exists():
-                raise UserError(
-                    f"{self.path} holds {name}, which is not from this run. Choose another out=."
-                )
+                (aside / name).parent.mkdir(exist_ok=True)
+                (self.path / name).rename(aside / name)
+        self.notes.append(f"{why}; the earlier files are in {aside}")
 
     def _check_or_record(
         self,
@@ -135,13 +162,15 @@ class RunFolder:
         typed: Mapping[str, str],
         source: Mapping[str, Any],
         code: Mapping[str, str],
+        names: str = "",
     ) -> None:
         record, now = self.path / RUN_RECORD, stored_settings(settings)
         if not record.exists():
             recipes = {group: typed[group] for group in RECIPES if group in typed}
             content = {"id": uuid.uuid4().hex[:12], "settings": now, "recipes": recipes}
+            content |= {"data": data, "names": names, "source": source, "code": code}
             for path in record, self.state / _COPY:
-                write_json(path, content | {"data": data, "source": source, "code": code})
+                write_json(path, content)
             return
         saved = read_json(record)
         earlier = stored_settings(saved["settings"])
@@ -153,9 +182,11 @@ class RunFolder:
                 raise UserError(f"The code of {name} {changed}")
         if saved["data"] != data:
             raise UserError(f"The data {changed}")
+        if saved.get("names", names) != names:
+            raise UserError(f"A name among the data's columns, ids or targets {changed}")
 
 
-def run_record(config: Config, data: str, architecture: Any, splits: str | None) -> dict[str, Any]:
+def run_record(config: Config, graphs: Graphs, architecture: Any, splits: str | None) -> Spec:
     settings = config.decisive() | {"architecture": architecture}
     settings["protocol"] |= {"splits": splits}
     source = {key: getattr(config.dataset, key) for key in ("path", "url", "column", "vectors")}
@@ -166,13 +197,8 @@ def run_record(config: Config, data: str, architecture: Any, splits: str | None)
     shaping = config.model_dump(exclude={"callbacks", "logger", "dataset", "trainer"})
     names = names_in([shaping, config.dataset.transforms])
     code = {name: digest for name in names if (digest := _code_digest(name))}
-    return {
-        "settings": settings,
-        "data": data,
-        "typed": config.typed,
-        "source": source,
-        "code": code,
-    }
+    data = {"data": graphs.fingerprint(), "names": graphs.names_digest()}
+    return data | {"settings": settings, "typed": config.typed, "source": source, "code": code}
 
 
 def _code_digest(name: str) -> str | None:
@@ -205,14 +231,14 @@ def repair(folder: Path) -> list[str]:
     notes = []
     for path in [each for each in _files(folder) if each.exists() and is_damaged(each)]:
         notes.append(f"{path} was damaged, and that piece is done again")
-        path.unlink(missing_ok=True)
-        # What marks its job as finished goes too.
-        marker = (
-            folder / RESULT
-            if path.parent.name == MODEL
-            else path.with_name(path.name.split(".")[0] + ".json")
-        )
-        marker.unlink(missing_ok=True)
+        marker = path.with_name(path.name.split(".")[0] + ".json")  # of its job, as finished
+        for each in filter(
+            Path.exists, [path, folder / RESULT if path.parent.name == MODEL else marker]
+        ):
+            if each.is_relative_to(folder / "state"):
+                each.unlink()
+            else:  # The user may have meant the change.
+                each.replace(f"{each}.damaged")
     for journal in (folder / "state").rglob("journal.log"):
         lines = journal.read_bytes().splitlines(keepends=True)
         whole = next((n for n, line in enumerate(lines) if not _is_json(line)), len(lines))

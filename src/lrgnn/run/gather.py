@@ -19,8 +19,8 @@ from lrgnn.core.files import (
     SWEEP_RECORD,
     read_json,
     write_atomically,
-    write_json,
 )
+from lrgnn.core.ownership import Outputs
 from lrgnn.report.alpha_page import alpha_page
 from lrgnn.report.charts import draw_comparison, draw_ranks
 from lrgnn.report.comparison import Comparison, Entry, compare
@@ -30,8 +30,8 @@ from lrgnn.report.terminal import Display
 from lrgnn.report.text import render, spreadsheet, substitution
 from lrgnn.run.sweep import Sweep
 
-CHARTS = "report_chart*.p[nd][gf]"
-_OURS = ".report.json"  # marks a folder whose report files may be replaced
+_FILES = re.compile(r"report\.(html|md|tex|csv)|alpha\.html|report_chart\d+(_ranks)?\.(png|pdf)")
+_MARK, _WRITING_SECONDS = ".report.json", 30  # Before format 4, a report began with that file.
 
 
 @dataclass
@@ -44,16 +44,16 @@ class Gathered:
 
 
 def write_sweep_files(
-    out: Path, title: str, gathered: Gathered, reference: str | None = None
+    out: Path, home: Path, title: str, gathered: Gathered, reference: str | None
 ) -> list[ReportTable]:
+    """They are written in `out`, and will be read in `home`."""
+
     def link(path: Path) -> str:
-        return quote(Path(os.path.relpath(path, out)).as_posix())
+        return quote(Path(os.path.relpath(path, home)).as_posix())
 
     comparisons = compare(gathered.runs)
     pooled = [each.pooled() for each in comparisons]
     reference = reference and _method_named(reference, [n for each in pooled for n in each.rows])
-    for stale in out.glob(CHARTS):
-        stale.unlink()
     tables = [dataset_table(gathered.datasets)] if gathered.datasets else []
     charts = {}  # the place of a table -> its pictures
     for number, (each, by_seed) in enumerate(zip(pooled, comparisons, strict=True), start=1):
@@ -131,10 +131,11 @@ def _csv(comparisons: Sequence[Comparison], gathered: Gathered) -> bytes:
 
 
 def report_on_input(config: Config) -> None:
-    report(Path(str(config.input)).expanduser(), Path(config.out), config.reference)
+    source = Path(str(config.input)).expanduser()
+    report(source, Path(config.out), config.reference, config.overwrite)
 
 
-def report(source: Path, out: Path, reference: str | None = None) -> None:
+def report(source: Path, out: Path, reference: str | None = None, overwrite: bool = False) -> None:
     if not source.is_dir():
         raise UserError(f"There is no folder {source}.")
     if (out / RUN_RECORD).exists():
@@ -142,25 +143,27 @@ def report(source: Path, out: Path, reference: str | None = None) -> None:
             f"{out} is one run, and has its own report.html. "
             "Give the folder above it, or another out=."
         )
-    refuse_foreign_report(out)
-    gathered = _gather(source)
-    if gathered == Gathered():
+    outputs, earlier = claim_report(out, overwrite)
+    if (gathered := _gather(source)) == Gathered():
         raise UserError(f"There are no runs under {source}.")
-    write_json(out / _OURS, {})
+    with outputs.staged("report.html", earlier) as folder:
+        tables = write_sweep_files(folder, out, source.resolve().name, gathered, reference)
     display = Display()
-    for table in write_sweep_files(out, source.resolve().name, gathered, reference):
+    for table in tables:
         display.show_table(table)
     problems = [f"{name}: {problem}" for name, problem in gathered.problems.items()]
     display.say(*problems, f"Report: {out / 'report.html'}")
 
 
-def refuse_foreign_report(out: Path) -> None:
-    if (out / _OURS).exists() or (out / RUN_RECORD).exists():
-        return
-    texts = (out / f"report.{ending}" for ending in ("html", "md", "tex", "csv"))
-    for file in *texts, out / "alpha.html", *out.glob(CHARTS):
-        if file.exists():
-            raise UserError(f"{file} was not written by lrgnn. Move it, or choose another out=.")
+def claim_report(out: Path, overwrite: bool) -> tuple[Outputs, list[str]]:
+    """Also the names of the earlier report's files, which may all be replaced."""
+    outputs, mark = Outputs.of("report", out, overwrite), out / _MARK
+    files = [file for file in out.glob("*") if _FILES.fullmatch(file.name)]
+    if mark.exists() and not outputs.ledger.exists():
+        ended = mark.stat().st_mtime + _WRITING_SECONDS
+        outputs.adopt(file for file in files if file.stat().st_mtime < ended)
+    outputs.check(*(names := [file.name for file in files]))
+    return outputs, names
 
 
 def _gather(source: Path) -> Gathered:

@@ -35,31 +35,28 @@ def announce(run: Run, plan: Sequence[str]) -> None:
 
 def report_search(run: Run, designs: Sequence[Design]) -> None:
     """The architecture and its alpha are those of the first design."""
-    learner, pictures = designs[0].network, run.pictures
-    write_json(run.folder / "architecture.json", designs[0].learner.describe())
-    if isinstance(learner, SearchedLearner) and learner.architecture:
-        picture = draw_architecture(learner.space, learner.architecture, learner.label)
-        plots.write_picture(run.folder / "architecture.png", picture)
-        pictures["architecture"] = picture
-    if (search := designs[0].search) is None or (strategy := run.strategy) is None:
-        return
-    if len(designs) == 2 and (other := designs[1].network).architecture:
-        pictures["second_architecture"] = draw_architecture(
-            other.space, other.architecture, other.label
-        )
-    table = alpha_table(histories(designs))
-    write_atomically(run.folder / "alpha.csv", table.to_csv(index=False))
-    (title, step, curve_step), seed, note = strategy.captions, search.ranked[0].history, ""
-    if search.adopted:
-        note = f"The hand-made {search.adopted[0]} took the found network's place."
-    pictures["alpha"] = draw_alpha(
-        learner.space, search, f"{title.format(seed=seed)}. {note}", step
-    )
-    plots.write_picture(run.folder / "alpha.png", pictures["alpha"])
+    learner, pictures, search = designs[0].network, run.pictures, designs[0].search
+    with run.outputs.staged() as folder:
+        write_json(folder / "architecture.json", designs[0].learner.describe())
+        if isinstance(learner, SearchedLearner) and learner.architecture:
+            pictures["architecture"] = draw_architecture(learner)
+            plots.write_picture(folder / "architecture.png", pictures["architecture"])
+        if search is None or (strategy := run.strategy) is None:
+            return
+        table = alpha_table(histories(designs))
+        write_atomically(folder / "alpha.csv", table.to_csv(index=False))
+        (title, step, curve_step), seed, note = strategy.captions, search.ranked[0].history, ""
+        if search.adopted:
+            note = f"The hand-made {search.adopted[0]} took the found network's place."
+        pictures["alpha"] = draw_alpha(learner.space, search, title.format(seed=seed), step)
+        plots.write_picture(folder / "alpha.png", pictures["alpha"])
     start = {"start": strategy.starting_weights(learner), "shared_kinds": strategy.shared_kinds}
     write_json(run.folder / START, start | {"step": step, "seed": seed, "note": note})
     name = f"{learner.label} on {run.graphs.name}"
-    write_atomically(run.folder / "alpha.html", alpha_page(name, {name: run.folder}))
+    with run.outputs.staged() as folder:
+        write_atomically(folder / "alpha.html", alpha_page(name, {name: run.folder}))
+    if len(designs) == 2 and designs[1].network.architecture:
+        pictures["second_architecture"] = draw_architecture(designs[1].network)
     if isinstance(learner.space, LrgnnSpace):
         pictures["connections"] = draw_connections(learner.space, search)
     if len(sized := [(c.parameters, c.validation) for c in search.ranked if c.parameters]) > 1:
@@ -77,19 +74,18 @@ def report_result(run: Run, designs: Sequence[Design], evaluation: Evaluation) -
         pictures["fold_curves"] = plots.draw_curves(curves, repetition(result["protocol"]), "epoch")
     if result.get("influence"):
         pictures["influence"] = plots.draw_influence(result["influence"])
-    if board := result.get("leaderboard"):
-        write_atomically(run.folder / "leaderboard.csv", pd.DataFrame(board).to_csv(index=False))
-    if tested:
-        write_tested(run.folder / "predictions.csv", run.graphs, tested)
-        pictures["answers"] = draw_predictions(tested)
-    worst, reading = (
-        worst_errors(run.graphs, tested) if tested else [],
-        describe_reading(run.graphs),
-    )
-    page = render("run.html", result=result, pictures=pictures, worst=worst, reading=reading)
-    write_atomically(run.folder / "report.html", page)
-    result["seconds"]["total"] += time.time() - trained
-    write_json(run.folder / RESULT, result)  # before a logger can fail or wait
+    with run.outputs.staged(RESULT) as folder:  # before a logger can fail or wait
+        if board := result.get("leaderboard"):
+            write_atomically(folder / "leaderboard.csv", pd.DataFrame(board).to_csv(index=False))
+        if tested:
+            write_tested(folder / "predictions.csv", run.graphs, tested)
+            pictures["answers"] = draw_predictions(tested)
+        worst = worst_errors(run.graphs, tested) if tested else []
+        reading = describe_reading(run.graphs)
+        page = render("run.html", result=result, pictures=pictures, worst=worst, reading=reading)
+        write_atomically(folder / "report.html", page)
+        result["seconds"]["total"] += time.time() - trained
+        write_json(folder / RESULT, result)
     if not board:  # A portfolio keeps all weights, which a longer time limit would need.
         shed_large_weights(run.monitor.state)
     stored = read_json(run.folder / RESULT)

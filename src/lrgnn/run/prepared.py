@@ -10,10 +10,12 @@ from typing import Any
 from optuna.trial import FrozenTrial
 
 from lrgnn.config.schema import Config
+from lrgnn.core.ownership import Outputs
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Selection, Split
 from lrgnn.report.leaderboard import Standing
 from lrgnn.report.tested import TestedFold
+from lrgnn.run.folder import RunFolder
 from lrgnn.run.monitor import Monitor
 from lrgnn.search.history import Epoch, SearchResult
 from lrgnn.search.problem import SearchProblem
@@ -52,6 +54,10 @@ class Run:
     @property
     def folder(self) -> Path:
         return Path(self.config.out)
+
+    @property
+    def outputs(self) -> Outputs:
+        return RunFolder(self.folder, self.config.overwrite).outputs
 
     @property
     def executor(self) -> Executor:

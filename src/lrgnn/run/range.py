@@ -88,7 +88,7 @@ class _Chains:
 
 
 def find_range(config: Config, invocation: Invocation) -> None:
-    folder = RunFolder(Path(config.out))
+    folder = RunFolder(Path(config.out), config.overwrite)
     config, _ = folder.resumed(config)
     if config.model.walks or config.model.colours or config.train.virtual_node or config.cells > 1:
         raise UserError(
@@ -103,7 +103,7 @@ def find_range(config: Config, invocation: Invocation) -> None:
     folds = [Fold(np.setdiff1d(rows, part), part) for part in cut(graphs, rows, _PARTS)]
     folds = [fold for fold in folds if can_be_scored(graphs, fold)][:_FOLDS] or [first]
     chains = _Chains(run, replace(graphs, own_columns=None).fitted_on(rows), folds)
-    with folder.claimed(WHOLE, run_record(config, graphs.fingerprint(), "range", None)):
+    with folder.claimed(WHOLE, run_record(config, graphs, "range", None)):
         training = f"{len(folds)} folds x {config.train.epochs} epochs"
         announce(run, [f"chains of depth 0 to {config.ops}", training])
         with run.monitor.stage("evaluate"):
@@ -122,8 +122,9 @@ def find_range(config: Config, invocation: Invocation) -> None:
             "command": invocation.command_line,
             "config": config.decisive(),
         }
-        write_range_files(folder.path, result)
-        write_json(folder.path / RESULT, result)
+        with folder.outputs.staged(RESULT) as staging:
+            write_range_files(staging, result)
+            write_json(staging / RESULT, result)
     ending = f"Took {duration(seconds)}. Results: {folder.path}"
     run.monitor.display.say(range_in_words(result), ending)
 

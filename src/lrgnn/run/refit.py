@@ -45,8 +45,8 @@ def refit(asked: Config, invocation: Invocation) -> None:
         notes.append(f"this is not the data that {origin} was chosen on")
     if config.callbacks and learner.epochs:
         notes.append("a refit trains for all its epochs, without the run's callbacks")
-    own = run_record(config, graphs.fingerprint(), f"refit of {weights_digest(origin)}", None)
-    with RunFolder(run.folder).claimed(WHOLE, own):
+    own = run_record(config, graphs, f"refit of {weights_digest(origin)}", None)
+    with RunFolder(run.folder, config.overwrite).claimed(WHOLE, own):
         say(f"Training {learner.label} on all {counted(examples, 'example')} of {graphs.name}.")
         say(*(f"Note: {note}." for note in notes))
         with run.monitor.stage("evaluate"):
@@ -63,7 +63,8 @@ def refit(asked: Config, invocation: Invocation) -> None:
             "command": invocation.command_line,
             "config": config.decisive(),
         }
-        write_json(run.folder / RESULT, result)
+        with run.outputs.staged() as folder:
+            write_json(folder / RESULT, result)
     say(_NO_SCORE, f"The estimate for it is that of {origin}. Model: {run.folder / MODEL}")
 
 

@@ -10,7 +10,6 @@ import torch
 
 from lrgnn.core.calibration import Calibration, fit_calibration
 from lrgnn.core.errors import UserError, counted
-from lrgnn.core.files import MODEL
 from lrgnn.core.runtime import derive_seed
 from lrgnn.data.groups import learned_keys
 from lrgnn.data.splits import Fold, with_further_folds
@@ -121,7 +120,7 @@ def save_fits(run: Run, members: list[Fit], calibration: Calibration) -> None:
     keys = learned_keys(run.graphs, np.r_[first.fold.train, first.fold.validation])
     tensors = joined_weights([each.weights for each in members])
     tensors[LEARNED] = torch.from_numpy(keys if before is None else np.union1d(keys, before))
-    save_model(run.folder / MODEL, Description.of(run.config, first.learner, schema), tensors)
+    save_model(run.outputs, Description.of(run.config, first.learner, schema), tensors)
 
 
 def _found(run: Run, problem: SearchProblem) -> Design:

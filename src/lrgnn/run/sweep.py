@@ -24,10 +24,8 @@ class Sweep:
     @contextmanager
     def opened(self, keys: Sequence[str], jobs: Sequence[Sequence[str]]) -> Iterator[None]:
         """Hold the folder for these jobs, each a list of overrides; `keys` are those that vary."""
-        if (self.folder / RUN_RECORD).exists():
-            raise UserError(f"{self.folder} holds a single run. Give the sweep another out=.")
         record = self.folder / SWEEP_RECORD
-        if record.exists() and is_damaged(record):
+        if record.exists() and is_damaged(record) and any(self.folder.glob(f"*/{RUN_RECORD}")):
             print(f"Note: {record} was damaged, and is made again.")
             record.unlink()
         if record.exists():  # Its keys name the folders of the jobs that are done.

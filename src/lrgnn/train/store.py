@@ -174,6 +174,7 @@ def ensemble_result(members: Sequence[Fit]) -> FitResult:
 
 def shed_large_weights(state: Path) -> None:
     """Once a run has its model/. With WL features or word vectors these come to gigabytes."""
-    for path in state.rglob("*.safetensors"):
-        if ".logits" not in path.suffixes and path.stat().st_size > _KEPT_BYTES:
+    for logits in state.rglob("*.logits.safetensors"):  # Only a fit has them, and no callback.
+        path = logits.with_suffix("").with_suffix(".safetensors")
+        if path.exists() and path.stat().st_size > _KEPT_BYTES:
             path.unlink()

@@ -48,6 +48,8 @@ def load_pyg(config: DatasetConfig) -> Graphs:
         loader = resolve(str(config.loader))
     name, arguments, notes = config.name or loader.__name__, dict(config.arguments or {}), []
     with _root(config, name) as (root, stale), torch.serialization.safe_globals(_PLAIN_DATA):
+        if arguments.get("force_reload") and config.path and not config.overwrite:
+            raise UserError(f"force_reload would replace processed/ in {root}. Add overwrite=true.")
         if stale and "force_reload" in inspect.signature(loader).parameters:
             arguments["force_reload"] = True
         elif stale and any(root.rglob("processed/*")):
@@ -150,12 +152,12 @@ def _is_cut_short(file: Path) -> bool:
 
 @contextlib.contextmanager
 def _root(config: DatasetConfig, name: str) -> Iterator[tuple[Path, bool]]:
-    """The dataset's folder, and whether its raw files differ from those last processed."""
+    """The dataset's folder, and whether it is to be processed again."""
     root = Path(config.path).expanduser() if config.path else cache_folder() / "pyg" / name
     root.mkdir(parents=True, exist_ok=True)
 
-    def stamps() -> dict[str, list[int]]:
-        files = {str(file.relative_to(root)): file.stat() for file in root.glob("**/raw/**/*")}
+    def stamps(part: str) -> dict[str, list[int]]:
+        files = {str(file.relative_to(root)): file.stat() for file in root.glob(f"**/{part}/**/*")}
         return {name: [stat.st_size, stat.st_mtime_ns] for name, stat in files.items()}
 
     with FileLock(root / ".lrgnn.lock"):
@@ -166,10 +168,20 @@ def _root(config: DatasetConfig, name: str) -> Iterator[tuple[Path, bool]]:
                 shutil.copy2(file, copy)
         record, before, present = root / ".lrgnn.json", {}, set(root.rglob("*"))
         with contextlib.suppress(OSError, UserError):
-            before = read_json(record)["raw"]
+            before = read_json(record)
+        raw, processed = stamps("raw"), stamps("*processed*")
+        stale = raw != before.get("raw", {})
+        # What the user's own code processed is read as it is, unless the raw files are newer.
+        if is_foreign := config.path and processed and processed != before.get("processed"):
+            newest = [max((at for _, at in each.values()), default=0) for each in (raw, processed)]
+            if (stale := newest[0] > newest[1]) and not config.overwrite:
+                raise UserError(
+                    f"The raw files in {root} are newer than its processed/, which lrgnn did not "
+                    "write. Process them again yourself, or add overwrite=true."
+                )
         try:
             with _silenced():
-                yield root, stamps() != before
+                yield root, stale
         except BaseException as error:
             # PyG downloads under the final name, and would take half a file for the whole.
             made = [file for file in root.rglob("*") if file.is_file() and file not in present]
@@ -188,7 +200,8 @@ def _root(config: DatasetConfig, name: str) -> Iterator[tuple[Path, bool]]:
                     f"{first_line(error)}."
                 ) from None
             raise
-        write_json(record, {"raw": stamps()})
+        if stale or not is_foreign:
+            write_json(record, {"raw": stamps("raw"), "processed": stamps("*processed*")})
 
 
 @contextlib.contextmanager

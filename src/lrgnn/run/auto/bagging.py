@@ -11,8 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lrgnn.config.schema import Config
-from lrgnn.core.files import MODEL
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.task import Regression
 from lrgnn.core.tensors import load_tensors, save_tensors
@@ -34,6 +32,7 @@ from lrgnn.models.portfolio import Member, Portfolio, nearest
 from lrgnn.models.saved import Description, save_model
 from lrgnn.nn.ensemble import mean_logits
 from lrgnn.nn.neighbours import Neighbours
+from lrgnn.run.prepared import Run
 from lrgnn.train.store import Fit
 
 _SAMPLE, _FAR = 500, 0.02  # So large a share of familiar examples gets no interval.
@@ -175,9 +174,7 @@ class Bagging:
         kept = [replace(member, fits=len(self.folds)) for member, weight in pairs if weight]
         return replace(self.portfolio, members=kept)
 
-    def save(
-        self, config: Config, members: Sequence[Member], blended: Blended, logits: Tensor
-    ) -> None:
+    def save(self, run: Run, members: Sequence[Member], blended: Blended, logits: Tensor) -> None:
         """`logits` are the ensemble's, out of fold."""
         portfolio = self.chosen(members, blended)
         names = [self.cache.counts, *(name for each in portfolio.members for name in each.features)]
@@ -193,4 +190,4 @@ class Bagging:
             for number, fit in enumerate(self.fits(member)):
                 own = load_tensors(fit.weights).items()
                 tensors |= {f"bags.{place}.{number}.{name}": tensor for name, tensor in own}
-        save_model(Path(config.out, MODEL), Description.of(config, portfolio, schema), tensors)
+        save_model(run.outputs, Description.of(run.config, portfolio, schema), tensors)

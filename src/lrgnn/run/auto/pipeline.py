@@ -87,7 +87,7 @@ def refit_portfolio(run: Run, saved: nn.Module) -> None:
     task, factors = bagging.graphs.schema.task, saved.get_buffer("factors")
     blended = Blended(torch.ones_like(factors), factors, torch.zeros(task.outputs))
     blended = calibrated(task, blended, logits, bagging.targets)
-    bagging.save(run.config, portfolio.members, blended, blended.of(logits))
+    bagging.save(run, portfolio.members, blended, blended.of(logits))
 
 
 def _feature_cache(run: Run) -> FeatureCache:
@@ -106,7 +106,7 @@ def _concluded(scheduler: Scheduler) -> tuple[Design, FitResult, TestedFold, Sta
     blended = blend(task, list(logits.values()), targets)
     validated = blended.of(list(logits.values()))
     if scheduler.selection == 0:
-        bagging.save(config, members, blended, validated)
+        bagging.save(scheduler.run, members, blended, validated)
     assert test is not None
     predicted = blended.of(list(map(bagging.tested, members)))
     tested = TestedFold.of(scheduler.selection, bagging.graphs, bagging.rows, test, predicted)
