@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -130,3 +131,18 @@ def test_a_read_only_folder_gives_a_clear_error(tmp_path):
     done = command(*TINY, f"out='{tmp_path}'", prefix=prefix)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr == f"Error: Could not use {tmp_path}/state: Permission denied.\n"
+
+
+def test_a_signal_that_lands_in_a_finalizer_is_not_lost():
+    program = """if True:
+        import os, signal, time
+        from lrgnn.core.processes import stop_on_signals
+        class Garbage:
+            def __del__(self):
+                os.kill(os.getpid(), signal.SIGTERM)
+                time.sleep(0.01)
+        stop_on_signals()
+        Garbage()
+        time.sleep(20)"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.endswith("Interrupted: 15\n")

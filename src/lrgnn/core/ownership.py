@@ -32,7 +32,11 @@ class Outputs:
                 raise UserError(f"{path} is a folder. Move it, or write somewhere else.")
             if path.exists() and not self.overwrite and not self._is_ours(name):
                 known = (self.ledger / name).exists()
-                why = "has been changed since lrgnn wrote it" if known else "is not this command's"
+                why = (
+                    "has been changed since lrgnn wrote it"
+                    if known
+                    else "was not written by this command"
+                )
                 raise UserError(f"{path} {why}. Write somewhere else, or add overwrite=true.")
 
     def adopt(self, files: Iterable[Path]) -> None:

@@ -22,11 +22,30 @@ _keeping: list[ctypes.CDLL] = []  # glibc, once it has been told to keep freed m
 
 def stop_on_signals() -> None:
     """Nothing needs saving first: the files on disk are fit to resume from at every moment."""
+    usual_hook, is_lost = sys.unraisablehook, threading.Event()
+    asked: list[int] = []
 
     def interrupt(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)  # a second one does not wait for the clean-up
+        asked.append(number)
         raise Interrupted(number)
 
+    def notice(unraisable: Any) -> None:
+        """Python swallows what a finalizer raises, so this only sets a flag."""
+        if isinstance(unraisable.exc_value, Interrupted):
+            signal.signal(asked[-1], interrupt)
+            is_lost.set()
+        else:
+            usual_hook(unraisable)
+
+    def send_again() -> None:
+        while is_lost.wait():
+            time.sleep(0.01)  # until the finalizer has ended
+            is_lost.clear()
+            os.kill(os.getpid(), asked[-1])
+
+    sys.unraisablehook = notice
+    threading.Thread(target=send_again, daemon=True).start()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, interrupt)
 

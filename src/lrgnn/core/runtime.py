@@ -92,6 +92,8 @@ class Compute:
 
     @contextmanager
     def applied(self) -> Iterator[None]:
+        for name in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+            os.environ.setdefault(name, "64")  # In bfloat16 each new shape of a batch adds kernels.
         if self.deterministic:
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         place = torch.device(self.device)

@@ -31,7 +31,7 @@ from lrgnn.train.executor import Executor
 
 _DESCRIPTORS, _SEARCH = 0.35, 0.1  # the shares of the time left that they may take
 _FEWEST_EPOCHS, _USEFUL_EPOCHS = 8, 40
-_MARGIN = 0.85
+_MARGIN, _GRACE = 0.85, 10  # the latter in seconds
 _WORTH_WORKERS = 1_500  # rows, for the first learner
 _MEASURES, _COLUMNS = 150, 3_000  # about so many descriptors, and counts
 _LARGE = 8_000  # training rows, of which the small kernels see half
@@ -116,18 +116,18 @@ class Scheduler:
         self.run.monitor.display.say(f"{seconds:5.0f} s  {place}{line}")
 
     def start(self, deadline: float) -> None:
-        """Without the first learner there would be no model, so only its features can be late."""
+        """Without the first learner there would be no model, so it always has a few seconds."""
         if all(self.bagging.out_of_fold(each) is None for each in self.members()):
             executor = self.run.executor
             cores = executor.cores if len(self.bagging.rows) > _WORTH_WORKERS else 1
-            try:
-                with paced(deadline, deadline - time.time()):
-                    self._try(next(self._cheap(math.inf)), math.inf, cores)
-            except OutOfTimeError:
-                limit = self.run.config.time_limit
+            first, end = next(self._cheap(math.inf)), max(deadline, time.time() + _GRACE)
+            with suppress(OutOfTimeError), paced(end, end - time.time()):
+                self._try(first, end, cores)
+            if self.bagging.status(first) == "unfinished":
                 raise UserError(
-                    f"time_limit={limit:g} is too short for these graphs' features."
-                ) from None
+                    f"time_limit={self.run.config.time_limit:g} is too short for {first.name} on "
+                    "this data. Give a longer one; with the same out= it goes on from here."
+                )
 
     def go_on(self, end: float) -> None:
         early, late = self._costs.in_order(list(self._cheap(end)))
