@@ -57,8 +57,10 @@ dataset:
   targets: []        # of a table: names or patterns with *; none: its only other column
   features: []       # of a table: columns that describe the whole example, such as pH
   categorical: []    # features whose numbers are categories
-  ignore: []         # attributes of nodes and edges to leave out
-  directed: false    # messages know which way an edge points
+  ignore: []         # columns and attributes to leave unread
+  keep: []           # attributes to use although they look like an id, or repeat the target
+  missing: null      # the numbers that mark a missing label; null: one that might is refused
+  directed: null     # messages know which way an edge points; null: if networkx or GraphML says so
   positive: null     # of two classes; null: the higher number, or the affirming or rarer word
   split: auto        # random, scaffold, or a table's column; auto: its column split, or else random
   # What every split keeps together: copies, and the examples that share this column. false: nothing.
@@ -70,7 +72,8 @@ dataset:
   overwrite: ${overwrite}  # dataset=pyg: replace a processed/ that is older than its raw files
   transforms: {}     # +dataset.transforms.NAME._target_=: PyG transforms, in order
   max_length: 256    # of a text, in tokens; the rest is cut
-  vocabulary: 50000
+  vocabulary: 50000  # the most words that a model knows
+  min_texts: 1       # it knows, and so quotes, only words that so many training texts have
   vectors: null      # for words: a GloVe file, or a Hugging Face model's name or folder
   vectors_only: false  # no learned embedding is added to the vectors
   batch_size: auto   # auto: from 32 to 128, by the number and the size of the training graphs

@@ -8,3 +8,4 @@ dataset:
   source: text
   _target_: lrgnn.data.readers.texts.read_own_texts
   batch_size: 32
+  min_texts: 5  # A rare word may be a name or a number, and a saved model lists its words.

@@ -183,7 +183,7 @@ class Merge(nn.Module):
             scores = x @ self.scorer if self.kind == "att" else self.lstm_scores(x)
             x = (scores.softmax(dim=0)[..., None] * x).sum(dim=0)
         else:
-            x = {"max": x.amax, "mean": x.mean}.get(self.kind, x.sum)(dim=0)
+            x = x.amax(0) if self.kind == "max" else x.mean(0) if self.kind == "mean" else x.sum(0)
         return x if self.is_bare else self.linear(x.relu()).relu()
 
     def lstm_scores(self, x: Tensor) -> Tensor:
@@ -361,8 +361,8 @@ def computed_features(g: Graph, fields: Design, design: Design, known: Tensor) -
         values = torch.stack([fields[name].flatten() for name in own["names"]], dim=1)
         features["columns"] = encode(values[:, :0].long(), values, own["encoding"])[0]
     if colours := design.get("colours"):
-        flags = [(fields["x"][:, colours["flags"]] == 1).long()] if colours["flags"] else []
-        codes, edges = torch.cat([g.codes, *flags], dim=1), torch.stack([g.source, g.target])
+        flags = g.x[:, [place - len(design["nodes"]["means"]) for place in colours["flags"]]] == 1
+        codes, edges = torch.cat([g.codes, flags.long()], dim=1), torch.stack([g.source, g.target])
         counted = counted_colours(codes, edges, g.batch, colours["iterations"])
         features["colours"] = look_up(known, counted)
     if walks := design.get("walks"):
@@ -376,13 +376,14 @@ def random_walk_encoding(g: Graph, walks: Design) -> Tensor:
     nodes, firsts = g.x.shape[0], g.degrees.cumsum(0) - g.degrees
     degrees = (g.degrees - 1).clamp(min=1).to(torch.float if g.x.is_mps else torch.double)
     start = at = torch.arange(nodes, device=g.x.device)  # of each half that is followed
-    chance, steps = torch.ones_like(degrees), []
+    chance, steps = torch.ones_like(degrees), list[Tensor]()
 
     def met(starts: Tensor, places: Tensor, products: Tensor) -> Tensor:
         return degrees * torch.zeros_like(degrees).index_add(0, starts, products / degrees[places])
 
     while len(steps) < len(walks["means"]):
-        kept = (chance >= walks["faintest"] * degrees[at]).nonzero().flatten()
+        is_hub = degrees[at] > walks["hub"] * degrees[start]
+        kept = ((chance >= walks["faintest"] * degrees[at]) & ~is_hub).nonzero().flatten()
         start, at, chance = start[kept], at[kept], chance[kept]
         counts = g.degrees[at]
         half = torch.repeat_interleave(counts)  # Each goes on along every entry of its node.
@@ -441,27 +442,32 @@ def read_graph(fields: Mapping[str, Any], schema: Mapping[str, Any]) -> Graph:
     _, weight = _columns(fields, "edge_weight", "", labels, (0, int(bool(weighting))))
     weights = list(weight.T)
     described = [*weights, *labels.T, *values.T]
-    source, target, origin, listed = _entries(fields["edge_index"], nodes, described)
+    links = fields["edge_index"]
+    source, target, origin, listed = _entries(links, nodes, described, schema["parallel"])
+    of_loops = torch.stack([torch.ones_like(links[0]).float(), *weights], dim=1).float()
+    of_loops = of_loops.where((links[0] == links[1])[:, None], 0)[:, : schema["loops"]]
+    loops = of_loops.new_zeros(nodes, schema["loops"]).index_add(0, links[0], of_loops)
     ones, mirrored = torch.ones_like(source), source.argsort(stable=True)
     degrees = torch.zeros_like(batch).index_add(0, target, ones)
     labels, values = (functional.pad(each, (0, 0, 0, 1))[origin] for each in (labels, values))
     strengths = ones.float()
-    if weighting:  # A self-loop has its graph's mean weight.
+    if weighting:  # A self-loop, and an edge without one, have their graph's mean weight.
         weight = torch.cat([weights[0], weights[0].new_zeros(1)]).float()[origin]
         values = torch.cat([values, weight[:, None]], dim=1) if weighs else values
-        links, owner = (source != target).float(), batch[target]
-        strengths = (weight.abs() + weight[mirrored].abs()) * links
-        zeros = strengths.new_zeros(ptr.shape[0])
-        total, count = zeros.index_add(0, owner, strengths), zeros.index_add(0, owner, links)
+        known = ((source != target) & ~(weight + weight[mirrored]).isnan()).float()
+        size, owner = weight.nan_to_num().abs(), batch[target]
+        strengths, zeros = (size + size[mirrored]) * known, strengths.new_zeros(ptr.shape[0])
+        total, count = zeros.index_add(0, owner, strengths), zeros.index_add(0, owner, known)
         mean = total / count.clamp(min=1)
-        strengths = strengths + (1 - links) * mean.where(mean > 0, 1)[owner]
+        strengths = strengths + (1 - known) * mean.where(mean > 0, 1)[owner]
     if directed:  # 0 is along the edge, 1 against it, and 2 both.
         direction = torch.where(listed == listed[mirrored], 2, (~listed).long())
         labels = torch.cat([labels, direction[:, None]], dim=1)
     scales = strengths.new_zeros(nodes).index_add(0, target, strengths).rsqrt()
     own = schema["nodes"]
-    wanted = (0, 0) if own["degrees"] else (len(own["vocabularies"]), len(own["means"]))
+    wanted = len(own["vocabularies"]) - own["degrees"], len(own["means"]) - schema["loops"]
     node_labels, node_values = _columns(fields, "x", "node_labels", batch, wanted)
+    node_values = torch.cat([node_values, loops], dim=1)
     return Graph(
         *encode(degrees[:, None] - 1 if own["degrees"] else node_labels, node_values, own),
         *(batch, ptr.diff(), source, target, degrees),
@@ -471,7 +477,7 @@ def read_graph(fields: Mapping[str, Any], schema: Mapping[str, Any]) -> Graph:
 
 
 def encode(labels: Tensor, values: Tensor, encoding: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
-    """One-hot labels, then standardised values; and the places of the ones."""
+    """One-hot labels, flags for missing values, and standardised values; and the ones' places."""
     parts, codes, first = [], [labels[:, :0]], 0
     for column, vocabulary in zip(labels.T, encoding["vocabularies"], strict=True):
         known = labels.new_tensor(vocabulary)
@@ -482,6 +488,9 @@ def encode(labels: Tensor, values: Tensor, encoding: Mapping[str, Any]) -> tuple
         codes.append(torch.where(is_it.any(1), first + is_it.argmax(1), unseen)[:, None])
         first += len(vocabulary)
     values = values if values.device.type == "mps" else values.double()
+    parts.append(values[:, list(encoding["gaps"])].isnan().float())
+    if encoding["limits"]:  # far outside the range of the training data
+        values = values.clamp(*map(values.new_tensor, encoding["limits"]))
     values = (values - values.new_tensor(encoding["means"])) / values.new_tensor(encoding["scales"])
     return torch.cat([*parts, values.float().nan_to_num()], dim=1), torch.cat(codes, dim=1)
 
@@ -502,16 +511,21 @@ def _columns(
     return found[0].long(), found[1]
 
 
-def _entries(edge_index: Tensor, nodes: int, features: list[Tensor]) -> tuple[Tensor, ...]:
-    """The entries of A + I, with the edge behind each. Of parallel edges the largest counts."""
+def _entries(
+    edge_index: Tensor, nodes: int, features: list[Tensor], parallel: bool
+) -> tuple[Tensor, ...]:
+    """The entries of A + I, with the edge behind each. Unless `parallel`, the largest counts."""
     order, loops = (torch.arange(n, device=edge_index.device) for n in (edge_index.shape[1], nodes))
     for column in reversed(features):
         order = order[column[order].argsort(descending=True, stable=True)]
-    source, target = edge_index[:, order]
-    keys = torch.cat([loops * (nodes + 1), target * nodes + source, source * nodes + target])
-    keys, places = keys.sort(stable=True)
+    forward, places = (edge_index[1, order] * nodes + edge_index[0, order]).sort(stable=True)
+    order, (source, target) = order[places], edge_index[:, order[places]]
+    ranks = torch.ones_like(order).cumsum(0) - 1 - torch.searchsorted(forward, forward)
+    ranks = torch.cat([0 * loops, *[ranks * parallel * (source != target)] * 2])  # among parallels
+    keys, most = torch.cat([loops * (nodes + 1), forward, source * nodes + target]), ranks.max() + 1
+    keys, places = (keys * most + ranks).sort(stable=True)
     kept = torch.cat([torch.ones_like(keys[:1]), keys.diff()]).nonzero().flatten()
-    keys, places = keys[kept], places[kept]
+    keys, places = keys[kept] // most, places[kept]
     origins = torch.cat([torch.full_like(loops, -1), order, order])
     listed = (places >= nodes) & (places < nodes + order.shape[0])
     return keys % nodes, keys // nodes, origins[places], listed

@@ -41,5 +41,5 @@ def test_a_described_dataset_is_reported_and_a_run_is_left_alone(tmp_path):
     row = f"| rings | 240 | 2 | 2 | 22.10 | 22.10 | {diameter:.2f} |"
     assert row in (tmp_path / "report.md").read_text()
     write_json(tmp_path / "b/result.json", {"test": {}})
-    with pytest.raises(UserError, match="is not this command's"):
+    with pytest.raises(UserError, match="was not written by this command"):
         describe(configure("command=describe", f"out='{tmp_path}/b'"), None)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import read, run_here, splits_of, whole_batch, write_files
+from support import DEFAULTS, read, run_here, splits_of, whole_batch, write_files
 from torch_geometric import EdgeIndex, transforms
 from torch_geometric.data import Data, InMemoryDataset
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
@@ -90,7 +90,7 @@ def test_a_loader_that_is_not_there_is_named():
     ("fault", "message"),
     [
         ({"edge_index": PAIR + 1}, "Graph 1 of mine: an edge leads to no node"),
-        ({"x": torch.tensor([[1.0], [torch.nan]])}, "Graph 1 of mine: x is not finite"),
+        ({"x": torch.tensor([[1.0], [torch.inf]])}, "Graph 1 of mine: x is not finite"),
         ({"x": torch.ones(2, 3)}, "x has 3 decimal columns, and that of the first graph 1"),
         ({"y": None}, "Graph 1 has no y"),
         ({"y": "ham"}, "y of graph 1 must hold real numbers, or in every graph words"),
@@ -106,7 +106,7 @@ def test_a_loader_that_is_not_there_is_named():
 def test_a_faulty_graph_is_named(fault, message):
     good = {"x": torch.ones(2, 1), "edge_index": PAIR, "y": torch.tensor([0])}
     with pytest.raises(UserError, match=message):
-        from_pyg("mine", [Data(**good), Data(**good | fault)], "auto")
+        from_pyg("mine", [Data(**good), Data(**good | fault)], DEFAULTS.dataset)
 
 
 def weighted_triangle():
@@ -160,7 +160,7 @@ def test_nodes_with_no_label_are_in_no_split(gap, masked):
     graph = Data(torch.ones(60, 1), PAIR, y=torch.where(number < 40, number % 2, gap))
     if masked:
         graph.train_mask, graph.test_mask = number < 20, number >= 30
-    graphs = from_pyg("g", [graph], "auto")
+    graphs = from_pyg("g", [graph], DEFAULTS.dataset)
     (split, *_) = splits_of(graphs, "holdout")
     used = sorted([*split.fold.train, *split.fold.validation, *split.test])
     assert (graphs.task.classes, used) == (

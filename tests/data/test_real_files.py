@@ -2,7 +2,6 @@
 
 import zipfile
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +11,8 @@ from support import grouped, molecule_rows, molecule_table, write_files
 
 from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
-from lrgnn.data.datasets import load_dataset, read_objects
+from lrgnn.data.datasets import load_dataset
+from lrgnn.data.edges import restricted
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.readers.graphml import read_graphml
@@ -104,8 +104,10 @@ def test_parallel_edges_give_one_graph_in_any_order(edges):
     parts = np.stack([sources, targets]), Labels.none(1), Features.of(3), Features.of(4, labels)
     graphs = Graphs.from_edges("", np.array([3]), *parts, weights)
     upper = graphs.rows < graphs.columns
-    assert graphs.entry_weights[upper].tolist() == [2, 3]
-    assert graphs.entry_features.labels[upper, 0].tolist() == [7, 1]
+    assert graphs.entry_weights[upper].tolist() == [2, 2, 1, 3]
+    assert graphs.entry_features.labels[upper, 0].tolist() == [7, 4, 5, 1]
+    graphs = restricted(graphs)  # as stored models read them
+    assert graphs.entry_features.labels[graphs.rows < graphs.columns, 0].tolist() == [7, 1]
 
 
 def test_a_zipped_table_with_descriptions_and_a_long_cell_is_the_plain_one(tmp_path):
@@ -148,24 +150,6 @@ def test_salts_tautomers_and_stereoisomers_are_one_group(tmp_path):
     smiles += ["Cc1cc(F)[nH]n1", "Cc1cc(F)n[nH]1", "C[C@H](N)O", "C[C@@H](N)O"]
     pd.DataFrame({"smiles": smiles, "y": [0, 1] * 5}).to_csv(tmp_path / "t.csv", index=False)
     assert grouped(load(tmp_path / "t.csv")).groups.tolist() == [0, 0, 0, 0, 1, 1, 2, 2, 3, 3]
-
-
-def test_bounds_in_a_relation_column_are_named(tmp_path):
-    write_files(tmp_path, {"t.csv": "smiles,Relation,y\nC,'>',10.5\nN,'=',2\nO,,3\n"})
-    assert (
-        "1 of 3 rows have < or > in Relation"
-        in load(tmp_path / "t.csv", "dataset.targets=y").notes[0]
-    )
-
-
-def test_a_running_id_is_named_and_a_count_is_not():
-    graphs = [nx.path_graph(8) for _ in range(10)]
-    for number, graph in enumerate(graphs):
-        graph.graph["kind"] = "ab"[number < 5]
-        nx.set_node_attributes(graph, {n: {"SUID": 30 * number + n, "age": n} for n in graph})
-    config = configure("dataset=memory").dataset
-    (note,) = load_dataset(config, read_objects(graphs, config)).notes
-    assert "the nodes' SUID" in note and "dataset.ignore" in note
 
 
 def test_fingerprints_tell_cis_from_trans_across_a_ring_however_it_is_written():

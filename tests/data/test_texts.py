@@ -75,7 +75,7 @@ def test_a_faulty_or_missing_corpus_is_named(tmp_path):
 
 def test_the_vocabulary_is_the_commonest_words_of_training():
     text = join_texts(["a b b c c c", "d d d d a"], size=2).text
-    vocabulary = Vocabulary.fit(text, np.arange(11) < 6)
+    vocabulary = Vocabulary.fit(text, np.arange(11) < 6, np.arange(11) // 6)
     assert vocabulary.words == ("c", "b")
     assert vocabulary.codes(text).tolist() == [2, 1, 1, 0, 0, 0, 2, 2, 2, 2, 2]
 

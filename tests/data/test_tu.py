@@ -4,6 +4,7 @@ import pytest
 from support import tu_files, whole_batch, write_files
 
 from lrgnn.core.errors import UserError
+from lrgnn.data.edges import restricted
 from lrgnn.data.readers import streams
 from lrgnn.data.readers.tu import read_tu
 
@@ -50,12 +51,12 @@ def test_odd_edges_are_mended_and_reported(tmp_path):
     files = tu_files()
     clean = read_tu(write_files(tmp_path, files))
     files["TOY_A.txt"] = "\n".join([*files["TOY_A.txt"].splitlines()[::2], "1, 2", "4, 4"])
-    graphs = read_tu(write_files(tmp_path, files))
-    assert graphs.fingerprint() == clean.fingerprint()
+    graphs = restricted(read_tu(write_files(tmp_path, files)))
+    assert graphs.fingerprint() == restricted(clean).fingerprint()
     assert graphs.notes == (
+        "160 one-way edges were made undirected",
         "1 self-loop was dropped",
         "1 repeated edge was dropped",
-        "160 one-way edges were made undirected",
     )
 
 

@@ -52,7 +52,7 @@ def here(original, tmp_path, monkeypatch):
 def test_a_command_replaces_only_its_own_unchanged_file(command, options, file):
     config, path = configure(*options.split()), Path(file)
     write_files(path.parent, {path.name: "mine"})
-    for cause in "is not this command's", "has been changed since":
+    for cause in "was not written by this command", "has been changed since":
         with pytest.raises(UserError, match=f"{path.name} {cause}.*overwrite=true"):
             command(config)
         assert path.read_text() == "mine"

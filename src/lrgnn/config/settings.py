@@ -208,13 +208,16 @@ class DatasetConfig(Component):
     features: Annotated[tuple[str, ...], Key("dataset")] = ()
     categorical: Annotated[tuple[str, ...], Key("dataset")] = ()
     ignore: Annotated[tuple[str, ...], Key("dataset")] = ()
-    directed: Annotated[bool, Key("dataset")] = False
+    keep: Annotated[tuple[str, ...], Key("dataset")] = ()
+    missing: Annotated[tuple[float, ...] | None, Key("dataset")] = None
+    directed: Annotated[bool | None, Key("dataset")] = False
     positive: Annotated[str | None, Key("dataset")] = None
     # The version of the readers' rules, since a stored run must see the same data again.
     # 1: atoms as written, classes in alphabetical order, no edge weights or masks.
     # 2: the first form of `paths`; folds that ignore salts, and how often an example repeats;
     #    MAXPOOL without edge features; fingerprints without cis and trans in rings.
-    # 3: copies among `rings`; scaffolds as the only groups where there were any.
+    # 3: copies among `rings`; scaffolds as the only groups where there were any; ids as features;
+    #    missing values unmarked; no parallel edges or self-loops; walks through hubs.
     reading: Annotated[Literal[1, 2, 3, 4], Key("dataset")] = 1
     group: Annotated[bool | str, Key("dataset")] = True
     split: Annotated[str, Key("dataset")]
@@ -225,16 +228,19 @@ class DatasetConfig(Component):
     transforms: Annotated[Specs, Key("dataset")] = {}
     max_length: Annotated[Count, Key("dataset text")]
     vocabulary: Annotated[Count, Key("dataset text")]
+    min_texts: Annotated[Count, Key("dataset text")] = 1
     vectors: Annotated[str | None, Key("dataset", incidental=True)]
     vectors_only: Annotated[bool, Key("dataset text")] = False
     batch_size: Annotated[BatchSize, Key(default_of=("search.batch_size", "train.batch_size"))]
     search_hidden: Annotated[Hidden, Key(default_of=("search.hidden",))]
     train_hidden: Annotated[Hidden | None, Key(default_of=("train.hidden",))] = None
 
-    @field_validator("targets", "features", "categorical", "ignore", mode="before")
+    @field_validator(
+        "targets", "features", "categorical", "ignore", "keep", "missing", mode="before"
+    )
     @classmethod
     def _one_or_several(cls, targets: Any) -> Any:
-        return targets if isinstance(targets, list | tuple) else [targets]
+        return targets if isinstance(targets, list | tuple | None) else [targets]
 
     @field_validator("positive", mode="before")
     @classmethod
@@ -244,6 +250,14 @@ class DatasetConfig(Component):
     @property
     def is_table(self) -> bool:
         return self.source in ("smiles", "text", "edges", "graphml")
+
+    @property
+    def is_own(self) -> bool:
+        """As opposed to a published or a generated dataset."""
+        is_stock = (self.loader or "ogb.").startswith(("torch_geometric.", "ogb."))
+        has_own_files = self.source in ("tu", "pyg") and self.path and not self.counts
+        is_given = self.is_table or self.is_outside or self.source == "memory"
+        return is_given or bool(has_own_files) or not is_stock
 
     @property
     def names_a_split(self) -> bool:

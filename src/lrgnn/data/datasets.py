@@ -1,5 +1,6 @@
 """From a dataset's settings to its graphs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,13 +9,14 @@ import networkx as nx
 import numpy as np
 
 from lrgnn.config.settings import DatasetConfig
-from lrgnn.core.errors import UserError, counted
+from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, blamed_on, instantiate
 from lrgnn.data.diameters import label_by_diameter
-from lrgnn.data.edges import with_direction
+from lrgnn.data.edges import restricted, with_direction
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.features.example_columns import ExampleColumns
-from lrgnn.data.graphs import Graphs, Labels, Layout
+from lrgnn.data.graphs import Graphs, Labels, Layout, changed
+from lrgnn.data.identifiers import are_ids
 from lrgnn.data.readers.edge_lists import read_graph_tables
 from lrgnn.data.readers.graphml import from_networkx
 from lrgnn.data.readers.molecules import is_numbered_by_pyg
@@ -23,8 +25,6 @@ from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.data.readers.tables import plain
 from lrgnn.data.targets import with_metric, with_positive
 from lrgnn.data.transforms import with_transforms
-
-_FEWEST_IDS = 40
 
 
 def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
@@ -35,6 +35,7 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
         graphs = read_objects(items, config)
     elif graphs is None:
         graphs = instantiate(config.spec, config)
+    graphs = _with_repeats(replace(graphs, reading=config.reading))
     if config.by_diameter:
         graphs = label_by_diameter(graphs, config.by_diameter)
     _check_named_columns(graphs, config)
@@ -44,7 +45,11 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
         and is_numbered_by_pyg(graphs.node_features.labels)
     ):
         raise UserError("dataset.inputs=smiles needs OGB's numbers for atoms, and these are PyG's.")
-    graphs = with_direction(graphs) if config.directed else graphs
+    if config.is_own and config.reading > 3 and not graphs.smiles:
+        _refuse_unnamed_ids(graphs, config)
+    is_directed = graphs.has_directions and any("one-way" in note for note in graphs.notes)
+    if is_directed if config.directed is None else config.directed:
+        graphs = with_direction(graphs)
     graphs, first = with_transforms(graphs, config.transforms), config.reading == 1
     guess = not first and graphs.own_columns is not None  # A benchmark's classes are in order.
     task, targets = with_positive(Labels(graphs.task, graphs.targets), config.positive, guess)
@@ -56,7 +61,6 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
         entry_features=graphs.entry_features and graphs.entry_features.narrowed(first),
         entry_weights=None if first else graphs.entry_weights,
         featurizers=[ExampleColumns()] if graphs.example_features else [],
-        reading=config.reading,
         notes=(*graphs.notes, *_notes_on_values(graphs)),
     )
 
@@ -64,19 +68,47 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
 def read_objects(items: Sequence[Any], config: DatasetConfig) -> Graphs:
     """networkx's graphs, or PyG's."""
     if any(isinstance(item, nx.Graph) for item in items):
-        return read_graph_tables(from_networkx(items), config)
+        return read_graph_tables(from_networkx(items, config.ignore), config)
     return read_pyg(config.name or config.source, items, config)
+
+
+def _with_repeats(graphs: Graphs) -> Graphs:
+    """Parallel edges and self-loops. A loop that every node has says nothing."""
+    loops, keeps = graphs.loops, graphs.parallel and graphs.reading > 3
+    if not keeps or loops is None or np.allclose(loops, loops[0], atol=0):
+        return restricted(graphs, keeps)
+    return graphs
 
 
 def _check_named_columns(graphs: Graphs, config: DatasetConfig) -> None:
     layout = graphs.layout or Layout()
     read = {plain(name) for name in (*layout.nodes, *layout.edges, *layout.examples)}
-    left = {plain(each.partition("' ")[2]) for each in graphs.ignored}
-    for option, known in ("categorical", read), ("ignore", left):
+    left = {plain(re.sub(r"^the (\w+'|column|field) | \(but .*", "", n)) for n in graphs.ignored}
+    for option, known in (
+        ("categorical", read),
+        ("ignore", left),
+        ("keep", read | {"nodes", "edges"}),
+    ):
         if unknown := [name for name in getattr(config, option) if plain(name) not in known]:
             raise UserError(
                 f"dataset.{option} names {unknown[0]}, which is no feature of {graphs.name}."
             )
+
+
+def _refuse_unnamed_ids(graphs: Graphs, config: DatasetConfig) -> None:
+    """A column of a tensor has no name by which a model could leave it out."""
+    layout, of_nodes = graphs.layout or Layout(), np.arange(len(graphs.sizes)).repeat(graphs.sizes)
+    owners = {"nodes": of_nodes, "edges": of_nodes[(rows := graphs.rows)[rows < graphs.columns]]}
+    for part, features in _features_by_owner(graphs).items():
+        if getattr(layout, part) or part in config.keep:
+            continue
+        for kind, columns in ("labels", features.labels), ("attributes", features.values):
+            for place, column in enumerate(columns.T):
+                if are_ids(column, owners[part]):
+                    raise UserError(
+                        f"Column {place} of the {part}' {kind} is a running number or an id, which "
+                        f"can give the class away. Remove it, or add 'dataset.keep=[{part}]'."
+                    )
 
 
 def _features_by_owner(graphs: Graphs) -> dict[str, Features]:
@@ -86,20 +118,10 @@ def _features_by_owner(graphs: Graphs) -> dict[str, Features]:
 
 
 def _notes_on_values(graphs: Graphs) -> Iterator[str]:
-    for owner, features in _features_by_owner(graphs).items():
-        if count := int(np.isnan(features.values).sum()):
-            missing = counted(count, "missing value")
-            yield f"the {owner}' numbers have {missing}, filled with the training mean"
-        kinds = getattr(graphs.layout or Layout(), owner)
-        names = [name for name, kind in kinds.items() if kind == "number"]
-        # Files are often saved class after class, so a running number gives the class away.
-        for place, column in enumerate(features.values.T):
-            sample = column[:: 1 + len(column) // 10_000]
-            is_whole = len(sample) >= _FEWEST_IDS and (sample % 1 == 0).all()
-            if is_whole and len(np.unique(sample)) > 0.95 * len(sample):
-                name = names[place] if len(names) == features.columns[1] else f"attribute {place}"
-                how = " with dataset.ignore" * (bool(names) and owner != "examples")
-                yield (
-                    f"the {owner}' {name} is a different whole number in nearly every row. "
-                    f"If it is an id it can give the label away, so leave it out{how}"
-                )
+    counts = {
+        part: np.isnan(each.values).sum() for part, each in _features_by_owner(graphs).items()
+    }
+    if graphs.entry_weights is not None:
+        counts["weights"] = np.isnan(graphs.entry_weights[graphs.rows < graphs.columns]).sum()
+    for part, count in counts.items():
+        yield from changed(int(count), "value", f"missing among the {part}")

@@ -26,6 +26,7 @@ def _features(graphs: Graphs) -> str:
     if graphs.text:
         return f"words, of which {counted(graphs.summary()['features'], 'different one')}"
     parts["nodes"] = _columns(graphs.node_features, layout.nodes) or "degree"
+    parts["nodes"] += ", self-loops" * (graphs.loops is not None)
     entries = graphs.entry_features
     if entries and graphs.weighting == "adjacency and feature":
         entries = Features(entries.labels, entries.values[:, :-1])

@@ -1,13 +1,38 @@
-"""The direction and the weights of edges, as networks see them."""
+"""The direction, the weights and the repeats of edges, as networks see them."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from lrgnn.data.features.encoding import Features
-from lrgnn.data.graphs import Graphs, Weighting
+from lrgnn.data.graphs import Graphs, Weighting, adjacency, changed
 
 ALONG, AGAINST, BOTH = 0, 1, 2
+
+
+def restricted(graphs: Graphs, parallel: bool = False, loops: int = 0) -> Graphs:
+    """With parallel edges only if `parallel`, and with so many values for self-loops."""
+    own = np.zeros((graphs.nodes, 2)) if graphs.loops is None else graphs.loops
+    notes = graphs.notes + changed(0 if loops else int(own[:, 0].sum()), "self-loop", "dropped")
+    graphs = replace(
+        graphs, loops=own[:, :loops] if loops else None, parallel=parallel, notes=notes
+    )
+    if graphs.reading < 4 and graphs.entry_weights is not None:
+        graphs = replace(graphs, entry_weights=np.nan_to_num(graphs.entry_weights, nan=1))
+    if parallel or graphs.text:
+        return graphs
+    rows, listed, weights = graphs.rows, graphs.entry_listed, graphs.entry_weights
+    if (kept := np.r_[True, np.diff(rows * graphs.nodes + graphs.columns) > 0]).all():
+        return graphs
+    dropped = (~kept).sum() // 2 if listed is None else listed[~kept].sum()
+    return replace(
+        graphs,
+        **adjacency(rows[kept], graphs.columns[kept]),
+        entry_features=graphs.entry_features and graphs.entry_features[kept],
+        entry_weights=None if weights is None else weights[kept],
+        entry_listed=None if listed is None else listed[kept],
+        notes=notes + changed(int(dropped), "repeated edge", "dropped"),
+    )
 
 
 def with_direction(graphs: Graphs) -> Graphs:
@@ -29,7 +54,7 @@ def with_direction(graphs: Graphs) -> Graphs:
 
 
 def weighted(graphs: Graphs, how: Weighting) -> Graphs:
-    """Weights shape GCN's adjacency, and are a feature of each edge too. The default is 1."""
+    """Weights shape GCN's adjacency, and are a feature of each edge too."""
     rows, columns = graphs.rows, graphs.columns
     weights = np.ones(len(columns)) if graphs.entry_weights is None else graphs.entry_weights
     entries = graphs.entry_features
@@ -39,11 +64,12 @@ def weighted(graphs: Graphs, how: Weighting) -> Graphs:
 
     # Propagation needs a symmetric matrix with no negative entry.
     mirrored = np.lexsort((rows, columns))
-    strengths = np.where(rows != columns, np.abs(weights) + np.abs(weights[mirrored]), 0)
-    # A self-loop has its graph's mean weight, so that the weights' unit does not matter.
-    owners = np.arange(len(graphs.sizes)).repeat(graphs.sizes)[rows]
-    means = np.bincount(owners, strengths) / np.maximum(1, np.bincount(owners, rows != columns))
-    strengths[rows == columns] = np.where(means > 0, means, 1).repeat(graphs.sizes)
+    strengths = np.where(rows != columns, np.abs(weights) + np.abs(weights[mirrored]), np.nan)
+    # A self-loop has its graph's mean weight, so that the weights' unit does not matter. So has an
+    # edge without one, whose feature marks it as missing.
+    owners, known = np.arange(len(graphs.sizes)).repeat(graphs.sizes)[rows], ~np.isnan(strengths)
+    means = np.bincount(owners, np.nan_to_num(strengths)) / np.bincount(owners, known).clip(1)
+    strengths = np.where(known, strengths, np.where(means > 0, means, 1)[owners])
     scales = np.bincount(rows, strengths) ** -0.5
     normalised = (strengths * (scales[rows] * scales[columns])).astype(np.float32)
     return replace(graphs, entry_features=entries, gcn_weights=normalised, weighting=how)

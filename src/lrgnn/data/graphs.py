@@ -70,6 +70,9 @@ class Schema:
     weights: Weighting | None = None
     directed: bool = False
     reading: int = 2  # as dataset.reading; 2 in models from before it was saved
+    parallel: bool = False  # whether parallel edges all count
+    loops: int = 0  # so many of the nodes' last values describe their self-loops
+    label_ranges: tuple[tuple[int, ...], ...] = ()  # of the nodes in all the data: from, and to
     calibration: Calibration = field(default_factory=Calibration)  # of a trained model's logits
 
     @property
@@ -86,7 +89,8 @@ class Graphs:
 
     Its length counts those examples, and splits and batches choose among them by number.
 
-    The adjacency is one CSR matrix over all nodes, with a self-loop on each, normalised once.
+    The adjacency is one CSR matrix over all nodes, with a self-loop on each, normalised once. It
+    has an entry for each of parallel edges. The self-loops of the source are in `loops`.
     A text is a graph of tokens in order, with no adjacency at all.
     """
 
@@ -105,6 +109,9 @@ class Graphs:
     # [entries]: whether an edge was listed in the direction in which that message passes
     entry_listed: NDArray[np.bool_] | None = None
     directed: bool = False  # whether the last label of the entries is their direction
+    has_directions: bool = False  # as its source declares
+    parallel: bool = True  # or else only one of parallel edges is kept
+    loops: np.ndarray | None = None  # [nodes, 1 or 2]: their number, and any sum of their weights
     weighting: Weighting | None = None  # once they have been applied
     example_features: Features | None = None
     layout: Layout | None = None
@@ -145,16 +152,20 @@ class Graphs:
         """
         if (nodes := int(sizes.sum())) > MAX_NODES:
             raise UserError(f"{name} has {nodes:,} nodes, past the limit of {MAX_NODES:,}.")
-        # Of parallel edges the first is kept, so their order must follow from their content.
+        # Parallel edges pair up with those back in their order, so that follows from their content.
         order = np.arange(edges.shape[1])
         described = [] if edge_weights is None else [edge_weights]
         described += [*edge_features.labels.T, *edge_features.values.T] if edge_features else []
         if described and pd.Index(edges[0] * nodes + edges[1]).has_duplicates:
             order = np.lexsort(described[::-1])[::-1]
-        entries, origins, listed, notes = _symmetric_entries(edges[:, order], nodes, undirected)
+        entries, origins, listed = _symmetric_entries(edges[:, order], nodes)
+        one_way = (len(entries) - nodes - int(listed.sum())) * (not undirected)
         origins = order[origins] if edges.size else origins
         rows, columns = np.divmod(entries, nodes)
-        degrees = np.bincount(rows, minlength=nodes)
+        is_loop, loops = edges[0] == edges[1], None
+        if is_loop.any():
+            sizes_of = [None] if edge_weights is None else [None, edge_weights[is_loop]]
+            loops = np.stack([np.bincount(edges[0, is_loop], s, nodes) for s in sizes_of], 1) + 0.0
         if edge_features and not edges.size:  # The self-loops need a row to point at.
             labels_of_one, values_of_one = (np.zeros((1, n), int) for n in edge_features.columns)
             edge_features = Features.of(1, labels_of_one, values_of_one)
@@ -163,15 +174,14 @@ class Graphs:
             *labels,
             node_starts=np.concatenate([[0], sizes.cumsum()]),
             node_features=node_features,
-            row_starts=np.concatenate([[0], degrees.cumsum()]),
-            columns=columns.astype(np.int32),
-            gcn_weights=((degrees[rows] * degrees[columns]) ** -0.5).astype(np.float32),
+            **adjacency(rows, columns),
+            loops=loops,
             entry_features=edge_features[origins] if edge_features else None,
             entry_weights=None
             if edge_weights is None or not edges.size
             else edge_weights[origins].astype(float),
             entry_listed=listed,
-            notes=notes,
+            notes=changed(one_way, "one-way edge", "made undirected"),
         )
 
     @classmethod
@@ -240,38 +250,40 @@ class Graphs:
         return held.repeat(self.sizes)
 
     def node_inputs(self, degrees: bool) -> Features:
-        if not degrees:
-            return self.node_features
-        return Features.of(self.nodes, np.diff(self.row_starts) - 1)
+        own = (
+            Features.of(self.nodes, np.diff(self.row_starts) - 1) if degrees else self.node_features
+        )
+        return (
+            own if self.loops is None else Features(own.labels, np.hstack([own.values, self.loops]))
+        )
 
     def _fit(self, training: Indices) -> Schema:
         seen = self.nodes_seen_with(training)
         task = self.task.fitted_on(self.targets[training])
         if self.text:
-            return Schema(
-                task, Encoding((), (), ()), None, "graph", Vocabulary.fit(self.text, seen)
-            )
+            words = Vocabulary.fit(self.text, seen, self.group_numbers.repeat(self.sizes))
+            return Schema(task, Encoding((), (), ()), None, "graph", words)
         degrees = not any(self.node_features.columns)
         edges = None
         if self.entry_features:
             rows = self.rows
-            edges = Encoding.fit(
-                self.entry_features[seen[rows] & (rows != self.columns)], widen=self.reading > 1
-            )
-        nodes = Encoding.fit(self.node_inputs(degrees)[seen], degrees, widen=self.reading > 1)
-        own = tuple(each.fitted(self, training) for each in self.featurizers)
+            links = self.entry_features[seen[rows] & (rows != self.columns)]
+            edges = Encoding.fit(links, reading=self.reading)
+        labels = self.node_features.labels
         return Schema(
             task,
-            nodes,
+            Encoding.fit(self.node_inputs(degrees)[seen], degrees, self.reading),
             edges,
             self.example,
-            None,
-            own,
-            self.transforms,
-            self.layout,
-            self.weighting,
-            self.directed,
-            self.reading,
+            featurizers=tuple(each.fitted(self, training) for each in self.featurizers),
+            transforms=self.transforms,
+            layout=self.layout,
+            weights=self.weighting,
+            directed=self.directed,
+            reading=self.reading,
+            parallel=self.parallel,
+            loops=0 if self.loops is None else self.loops.shape[1],
+            label_ranges=tuple(zip(labels.min(0).tolist(), labels.max(0).tolist(), strict=True)),
         )
 
     def summary(self) -> dict[str, Any]:
@@ -317,7 +329,7 @@ class Graphs:
         parts += [pd.factorize(self.keys[k])[0] for k in ("scaffold", "named") if k in self.keys]
         if self.entry_weights is not None:
             parts.append(self.entry_weights[self.rows != self.columns])
-        for part in *parts, self.usable:
+        for part in *parts, self.usable, self.loops:
             digest.update(b"" if part is None else part.tobytes())
         return digest.hexdigest()
 
@@ -330,30 +342,29 @@ class Graphs:
         return hashlib.sha256(repr([targets, layout, cells]).encode()).hexdigest()[:12]
 
 
-def _symmetric_entries(
-    edges: Indices, nodes: int, undirected: bool
-) -> tuple[Indices, Indices, NDArray[np.bool_], tuple[str, ...]]:
-    """The sorted positions (row * nodes + column) in A + I, the edge behind each, whether it
-    was listed that way round, and what it took to get there. A row holds what its node receives."""
+def adjacency(rows: Indices, columns: np.ndarray) -> dict[str, Any]:
+    """The fields of `Graphs` for these entries of A + I, which are in order."""
+    degrees = np.bincount(rows)
+    return {
+        "row_starts": np.concatenate([[0], degrees.cumsum()]),
+        "columns": columns.astype(np.int32),
+        "gcn_weights": ((degrees[rows] * degrees[columns]) ** -0.5).astype(np.float32),
+    }
+
+
+def changed(count: int, noun: str, how: str) -> tuple[str, ...]:
+    return (f"{counted(count, noun)} {'was' if count == 1 else 'were'} {how}",) * bool(count)
+
+
+def _symmetric_entries(edges: Indices, nodes: int) -> tuple[Indices, Indices, NDArray[np.bool_]]:
+    """The sorted positions (row * nodes + column) in A + I, the edge behind each, and whether it
+    was listed that way round. A row holds what its node receives."""
     links = np.flatnonzero(edges[0] != edges[1])
     sources, targets = edges[:, links]
-    positions = [targets * nodes + sources, sources * nodes + targets]
-    positions.append(np.arange(nodes) * (nodes + 1))
-    entries, first = np.unique(np.concatenate(positions), return_index=True)
-    given = int((first < len(links)).sum())
-    changes = {
-        ("dropped", "self-loop"): edges.shape[1] - len(links),
-        ("dropped", "repeated edge"): len(links) - given,
-        ("made undirected", "one-way edge"): 0 if undirected else len(entries) - nodes - given,
-    }
-    notes = tuple(
-        f"{counted(count, noun)} {'was' if count == 1 else 'were'} {verb}"
-        for (verb, noun), count in changes.items()
-        if count
-    )
-    return (
-        entries,
-        np.concatenate([links, links, np.zeros(nodes, int)])[first],
-        first < len(links),
-        notes,
-    )
+    forward, backward = targets * nodes + sources, sources * nodes + targets
+    ranks = pd.Series(forward).groupby(forward, sort=False).cumcount().to_numpy()  # among parallels
+    most = ranks.max(initial=0) + 1
+    keys = forward * most + ranks, backward * most + ranks, np.arange(nodes) * (nodes + 1) * most
+    entries, first = np.unique(np.concatenate(keys), return_index=True)
+    origins = np.concatenate([links, links, np.zeros(nodes, int)])[first]
+    return entries // most, origins, first < len(links)

@@ -100,7 +100,7 @@ def _copies(graphs: Graphs) -> Indices:
         places = np.arange(graphs.nodes) - graphs.node_starts[:-1].repeat(graphs.sizes)
         words = hashed(graphs.text.words)[graphs.text.tokens]
         return _sums(_mixed(words + places), graphs.sizes)
-    colours, hashes = _of_features(graphs.node_features), np.zeros(len(graphs), np.int64)
+    colours, hashes = _of_features(graphs.node_inputs(False)), np.zeros(len(graphs), np.int64)
     columns, sizes, degrees = graphs.columns, graphs.sizes, np.diff(graphs.row_starts)
     bonds = _of_features(graphs.entry_features or Features.of(len(columns)))
     if graphs.entry_weights is not None:

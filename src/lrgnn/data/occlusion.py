@@ -61,7 +61,7 @@ def _without_each(graphs: Graphs, number: int, gone: Indices) -> Graphs:
     variants, kept = np.nonzero((edges[0] != gone[:, None]) & (edges[1] != gone[:, None]))
     left = edges[:, kept] - (edges[:, kept] > gone[variants]) + variants * (size - 1)
     nodes = graphs.node_starts[number] + np.nonzero(np.arange(size) != gone[:, None])[1]
-    return Graphs.from_edges(
+    without = Graphs.from_edges(
         "",
         np.full(len(gone), size - 1),
         left,
@@ -70,3 +70,4 @@ def _without_each(graphs: Graphs, number: int, gone: Indices) -> Graphs:
         graphs.entry_features and graphs.entry_features[entries[kept]],
         None if graphs.entry_weights is None else graphs.entry_weights[entries[kept]],
     )
+    return replace(without, loops=None if graphs.loops is None else graphs.loops[nodes])

@@ -12,6 +12,7 @@ from torch_geometric.data import Data
 
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, Spec, arguments, blamed_on, instantiate, resolve
+from lrgnn.data.edges import restricted
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.graphs import Graphs, Transforms
 from lrgnn.data.readers.pyg import from_pyg
@@ -24,7 +25,8 @@ def with_transforms(graphs: Graphs, specs: Mapping[str, Spec]) -> Graphs:
     if not specs:
         return replace(graphs, originals=())
     links = graphs.entry_features and graphs.entry_features[graphs.rows != graphs.columns]
-    encodings = Encoding.one_hot(graphs.node_features), Encoding.one_hot(links) if links else None
+    one_hot = partial(Encoding.one_hot, reading=graphs.reading)
+    encodings = one_hot(graphs.node_features), one_hot(links) if links else None
     if graphs.nodes * encodings[0].width > _MAX_ENTRIES:
         raise UserError(
             f"Transforms need dense features, and these have over {_MAX_ENTRIES:,} entries."
@@ -49,7 +51,13 @@ def transformed(graphs: Graphs, transforms: Transforms) -> Graphs:
     added = [key for key in sorted(items[0].keys()) if key not in (*before, *READ)]
     homes = {key: _home(key, items) for key in added}
     changed = from_pyg(graphs.name, [_joined(item, homes) for item in items], None)
-    if graphs.example == "node" and not np.array_equal(changed.sizes, graphs.sizes):
+    changed = restricted(changed, graphs.parallel)
+    has_same_nodes = np.array_equal(changed.sizes, graphs.sizes)
+    if graphs.loops is not None and not has_same_nodes:
+        raise UserError(
+            "dataset.transforms adds or removes nodes, which would lose the self-loops."
+        )
+    if graphs.example == "node" and not has_same_nodes:
         raise UserError("dataset.transforms adds or removes nodes, which are the examples here.")
     structure = "node_starts", "node_features", "row_starts", "columns", "gcn_weights"
     parts = {

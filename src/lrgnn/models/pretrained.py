@@ -75,4 +75,5 @@ def _columns(encoding: Encoding, kinds: ColumnKinds) -> list[Hashable]:
     vocabularies = encoding.vocabularies
     categories = zip(names("category", len(vocabularies)), vocabularies, strict=True)
     labels = [(encoding.degrees, name, label) for name, known in categories for label in known]
-    return [*labels, *names("number", len(encoding.means))]
+    numbers = names("number", len(encoding.means))
+    return [*labels, *(("missing", numbers[place]) for place in encoding.gaps), *numbers]

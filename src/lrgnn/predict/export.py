@@ -148,7 +148,7 @@ def trial_graphs(schema: Schema, sizes: tuple[int, ...]) -> Batch:
     def graph(size: int) -> Data:
         fields = {"edge_index": torch.randint(size, (2, 2 * size)), "num_nodes": size}
         if not schema.nodes.degrees:
-            fields |= drawn(schema.nodes, size, "x", "node_labels", (0, 0))
+            fields |= drawn(schema.nodes, size, "x", "node_labels", (0, schema.loops))
         if schema.edges:
             added = schema.directed, schema.weights == "adjacency and feature"
             fields |= drawn(schema.edges, 2 * size, "edge_attr", "edge_labels", added)

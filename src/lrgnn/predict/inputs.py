@@ -13,9 +13,10 @@ from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.ownership import Outputs
 from lrgnn.core.runtime import Compute
+from lrgnn.data.edges import restricted
 from lrgnn.data.graphs import Graphs, Labels, Layout
 from lrgnn.data.readers import edge_lists, graphml, molecules, texts
-from lrgnn.data.readers.columns import read_features, unreadable_rows
+from lrgnn.data.readers.columns import columns_named, read_features, unreadable_rows
 from lrgnn.data.readers.labelled_rows import Examples
 from lrgnn.data.readers.planetoid import planetoid_files, read_planetoid
 from lrgnn.data.readers.pyg import example_features, example_table, from_pyg, join_fields
@@ -56,8 +57,10 @@ def predict_path(predictor: Predictor, path: Path, column: str | None = None) ->
         name = path.name.split(".")[1]
         files = [path.with_name(file) for file in planetoid_files(name)]
         return _predict_numbered(predictor, read_planetoid(name, files))
+    schema = predictor.saved.schema
     if (source := source_at(path)) == "graphml":
-        return predict_graph_tables(predictor, graphml.open_graphml(path))
+        has_columns = bool((schema.layout or Layout()).examples)
+        return predict_graph_tables(predictor, graphml.open_graphml(path, has_columns))
     if source == "edges":
         return predict_graph_tables(predictor, edge_lists.open_edge_lists(path))
     if ending(path) in ENDINGS:
@@ -65,8 +68,9 @@ def predict_path(predictor: Predictor, path: Path, column: str | None = None) ->
             "This model was trained on graphs. Give a folder of edge lists or GraphML files, "
             "or a folder or zip in the TU format."
         )
-    schema = predictor.saved.schema
-    attributes = bool((schema.transforms or schema).nodes.means)
+    attributes = len((schema.transforms or schema).nodes.means) > schema.loops * (
+        not schema.transforms
+    )
     return _predict_numbered(predictor, read_tu(path, None, node_attributes=attributes))
 
 
@@ -131,7 +135,8 @@ def _changes(predictor: Predictor, graphs: Graphs) -> list[str]:
     ignored += ["edge_attr"] * bool(graphs.entry_features and not inputs.edges)
     ignored += ["edge_weight"] * (graphs.entry_weights is not None and not schema.weights)
     ignored += ["x"] * (inputs.nodes.degrees and any(graphs.node_features.columns))
-    notes = [note for note in graphs.notes if not (schema.directed and "one-way" in note)]
+    notes = list(restricted(graphs, schema.parallel, schema.loops).notes)
+    notes = [note for note in notes if not (schema.directed and "one-way" in note)]
     return [*notes, *[f"the model ignores {some(ignored, 20)}"] * bool(ignored)]
 
 
@@ -155,8 +160,7 @@ def _refuse_unnamed_categories(predictor: Predictor) -> None:
 
 def _predict_rows(predictor: Predictor, examples: Examples) -> Predicted:
     table, kinds = examples.table, (predictor.saved.schema.layout or Layout()).examples
-    for name in kinds:
-        table.column(name)
+    list(columns_named(table, [], kinds))  # One that it lacks is refused now.
     notes = [*examples.notes, *(f"{each} is ignored" for each in table.ignored)]
 
     def chunks() -> Iterator[tuple[Sequence[Sequence[object]], pd.DataFrame]]:

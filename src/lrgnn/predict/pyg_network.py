@@ -16,7 +16,7 @@ from lrgnn.data.batching import Batch, GraphStore
 from lrgnn.data.conform import conformed
 from lrgnn.data.features.colours import WlFeatures
 from lrgnn.data.features.example_columns import ExampleColumns
-from lrgnn.data.features.walks import FAINTEST, RandomWalkEncoding
+from lrgnn.data.features.walks import FAINTEST, RandomWalkEncoding, hub_ratio
 from lrgnn.data.graphs import Layout, Schema
 from lrgnn.data.readers.pyg import example_features, from_pyg
 from lrgnn.data.readers.pyg_fields import each_graph
@@ -114,13 +114,14 @@ class PygNetwork(nn.Module):
 def input_design(schema: Schema) -> dict[str, Any]:
     """What `plain.read_graph` and `plain.computed_features` need of a schema, as plain data."""
     design: dict[str, Any] = {"weights": schema.weights, "directed": schema.directed}
+    design |= {"parallel": schema.parallel, "loops": schema.loops}
     design |= {"nodes": asdict(schema.nodes), "edges": schema.edges and asdict(schema.edges)}
     for each in schema.featurizers:
         own = each.model_dump(mode="json", exclude={"known"}) | {"width": each.width}
         if isinstance(each, ExampleColumns):
             design["fields"] = own | {"names": list((schema.layout or Layout()).examples)}
         else:
-            design[each.name] = own | {"faintest": FAINTEST}
+            design[each.name] = own | {"faintest": FAINTEST, "hub": hub_ratio(schema.reading)}
     return design
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,8 @@ def assess(folds: Sequence[TestedFold]) -> dict[str, Any]:
         "examples": len(examples),
         "groups": len(groups),
         "interval": list(map(float, interval)) if is_sound else None,
-        "constant": finite(np.mean([score(task.metric, guess) for guess in guesses])),
-        "at_chance": bool(lead <= 0),
+        "constant": finite(fmean(score(task.metric, guess) for guess in guesses)),
+        "at_chance": True if lead <= 0 else False if is_sound else None,  # None: too few to say
         "metrics": {k: float(v) for k, v in means.items() if k != task.metric and np.isfinite(v)},
     }
 

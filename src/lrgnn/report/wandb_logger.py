@@ -56,7 +56,8 @@ class WandbLogger(Logger):
             )
 
         try:
-            self._run = start(wandb_mode(), run.id)
+            is_private = config.dataset.is_own and "logger" not in config.typed
+            self._run = start("offline" if is_private else wandb_mode(), run.id)
         except (wandb.Error, OSError) as error:
             run.say(f"W&B is logging offline: {first_line(error)}")
             self._run = start("offline", f"{run.id}-offline")  # A failed start keeps its id.

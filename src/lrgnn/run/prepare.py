@@ -106,8 +106,11 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     able = settings.supports("edge_features") and learner.passes_edge_features(graphs)
     named = (graphs.layout or Layout()).edges or learner.wants_edge_features or graphs.directed
     is_wanted = named if settings.edge_features is None else settings.edge_features
-    if graphs.directed and not able:
-        raise UserError(f"model={settings.name} cannot use dataset.directed=true on these graphs.")
+    if graphs.directed and not (able and is_wanted):
+        raise UserError(
+            f"model={settings.name} has no edge features here, which the edges' direction needs. "
+            "To do without the direction, add dataset.directed=false."
+        )
     if graphs.entry_features and not (able and is_wanted):
         why = f"model={settings.name} cannot use them"
         why = "model.edge_features=true would use them" if able else why
@@ -116,11 +119,14 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
         layout = layout if graphs.transforms else layout and replace(layout, edges={})
         graphs = replace(graphs, entry_features=None, ignored=ignored, layout=layout)
     if graphs.entry_weights is not None and settings.supports("weights"):
+        if not able and np.isnan(graphs.entry_weights).any():
+            raise UserError(f"model={settings.name} needs a weight on every edge, or on none.")
         graphs = weighted(graphs, "adjacency and feature" if able else "adjacency")
     elif graphs.entry_weights is not None:
         ignored = *graphs.ignored, f"the edges' weights (model={settings.name} cannot use them)"
         layout = graphs.layout and replace(graphs.layout, weight=None)
-        graphs = replace(graphs, entry_weights=None, ignored=ignored, layout=layout)
+        loops = None if graphs.loops is None else graphs.loops[:, :1]
+        graphs = replace(graphs, entry_weights=None, ignored=ignored, layout=layout, loops=loops)
     _ = graphs.schema  # Features past their limit are refused now.
     return replace(graphs, notes=(*graphs.notes, *notes))
 

@@ -30,7 +30,7 @@ def choose_splits(
     config: Config, graphs: Graphs, learned: Indices | None = None
 ) -> tuple[list[Selection], list[str]]:
     """Also notes on what was kept together or left out. `learned` are a checkpoint's keys."""
-    protocol, notes = config.protocol, []
+    protocol, notes = config.protocol, list[str]()
     begun, count = Path(config.out, "splits.json"), len(graphs.labelled)
     if graphs.reading < 4 and begun.exists() and not is_damaged(begun):
         # A run of an earlier release goes on with the splits that it began with.

@@ -162,7 +162,7 @@ def _tuned(run: Run, design: Design, tuning: Tuning) -> Design:
 
 def _test_fits(run: Run, learners: Sequence[Learner], ending: str = "") -> dict[int, list[Fit]]:
     """Each split's fits. The first is the same whatever the size of the ensemble."""
-    fits = defaultdict(list)
+    fits: dict[int, list[Fit]] = defaultdict(list)
     for learner, graphs, selection in zip(learners, run.fitted, run.selections, strict=True):
         for number, split in selection.splits.items():
             # The search saw half of the graphs, which may lack some labels of the split's own.

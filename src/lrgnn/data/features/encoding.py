@@ -1,16 +1,18 @@
 """What is known of each node or edge, and its form for a network, fitted on training data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lrgnn.config.settings import READING
 from lrgnn.core.errors import UserError
 
 MAX_WIDTH = 20_000
 _BLUR = 1e-4  # of a column's span
 _NARROW = 0.1  # A network hardly sees a column that spans less.
+_FAR = 3  # So many spans beyond the training range, a value is cut off and counts as unseen.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +58,18 @@ class Features:
 
 @dataclass(frozen=True)
 class Encoding:
-    """Each label one-hot, then the values standardised."""
+    """Each label one-hot, then a flag for each value that can be missing, then the values."""
 
     vocabularies: tuple[tuple[int, ...], ...]
     means: tuple[float, ...]
     scales: tuple[float, ...]
     degrees: bool = False  # The one label is the degree, which stands in where there is no other.
 
+    gaps: tuple[int, ...] = ()  # the values that training had missing somewhere
+    limits: tuple[tuple[float, ...], ...] = ()  # each value's lowest, and then its highest
+
     @classmethod
-    def fit(cls, features: Features, degrees: bool = False, widen: bool = True) -> Self:
+    def fit(cls, features: Features, degrees: bool = False, reading: int = READING) -> Self:
         vocabularies = tuple(tuple(np.unique(column).tolist()) for column in features.labels.T)
         values = features.values
         means, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
@@ -76,11 +81,14 @@ class Encoding:
             spreads = np.ma.filled(known.std(axis=0, dtype=np.float64), 0)
             means[wide] = np.ma.filled(known.mean(axis=0, dtype=np.float64), 0)
             scales[wide] = np.where(spreads > 0, spreads, 1)
-        if widen and values.size:
+        if reading > 1 and values.size:
             lowest, spans = values.min(axis=0), np.ptp(values, axis=0)
             narrow = ~wide & (spans > 0) & (spans < _NARROW)
             means[narrow], scales[narrow] = lowest[narrow], spans[narrow]
         encoding = cls(vocabularies, tuple(means.tolist()), tuple(scales.tolist()), degrees)
+        if reading > 3 and values.size:
+            gaps = tuple(np.flatnonzero(np.isnan(values).any(axis=0)).tolist())
+            encoding = replace(encoding, gaps=gaps, limits=_limits(values))
         if encoding.width > MAX_WIDTH:
             raise UserError(
                 f"The features take {encoding.width:,} columns, past the limit of {MAX_WIDTH:,}. "
@@ -89,10 +97,14 @@ class Encoding:
         return encoding
 
     @classmethod
-    def one_hot(cls, features: Features) -> Self:
+    def one_hot(cls, features: Features, reading: int) -> Self:
         """The values stay as they are."""
-        fitted, values = cls.fit(features), features.values.shape[1]
-        return cls(fitted.vocabularies, (0.0,) * values, (1.0,) * values)
+        fitted, values = cls.fit(features, reading=reading), features.values.shape[1]
+        return replace(fitted, means=(0.0,) * values, scales=(1.0,) * values, limits=())
+
+    def without_last(self, values: int) -> Self:
+        """Its `columns` are those of the input, to which lrgnn adds so many values."""
+        return replace(self, means=self.means[: len(self.means) - values])
 
     @property
     def columns(self) -> tuple[int, int]:
@@ -104,7 +116,7 @@ class Encoding:
 
     @property
     def width(self) -> int:
-        return self.label_width + len(self.means)
+        return self.label_width + len(self.gaps) + len(self.means)
 
     def codes(self, features: Features) -> NDArray[np.int32]:
         """Each label's place among the one-hot columns.
@@ -123,17 +135,20 @@ class Encoding:
         return codes
 
     def standardised(self, features: Features) -> NDArray[np.float32]:
-        """A missing value becomes the mean."""
-        values = features.values
+        """The flags and the values. Beside its flag, a missing value is the mean."""
+        values, missing = features.values, np.isnan(features.values)
+        if self._is_far(values).any():
+            values = values.clip(*self.limits)
         if any(self.means) or not set(self.scales) <= {1}:
             values = (values - self.means) / self.scales
         with np.errstate(over="ignore"):  # It shows in the logits, and is reported there.
             values = values.astype(np.float32, copy=False)
-        return (
-            np.where(missing, np.float32(0), values)
-            if (missing := np.isnan(values)).any()
-            else values
-        )
+        values = np.where(missing, np.float32(0), values) if missing.any() else values
+        return np.hstack([missing[:, self.gaps], values]) if self.gaps else values
+
+    def _is_far(self, values: np.ndarray) -> NDArray[np.bool_]:
+        lowest, highest = self.limits or (-np.inf, np.inf)
+        return (values < np.array(lowest)) | (values > np.array(highest))
 
     def dense(self, features: Features) -> NDArray[np.float32]:
         labels = np.zeros((len(features.labels), self.label_width + 1), np.float32)
@@ -141,8 +156,16 @@ class Encoding:
         return np.hstack([labels[:, :-1], self.standardised(features)])
 
     def unseen(self, features: Features) -> NDArray[np.bool_]:
-        """For each row, whether it has a missing value, or a label unseen in training."""
-        unseen = np.isnan(features.values).any(axis=1)
+        """For each row, whether it has a label, a gap or a far value that training had not."""
+        unseen = np.delete(np.isnan(features.values), self.gaps, axis=1).any(axis=1)
+        unseen |= self._is_far(features.values).any(axis=1)
         for labels, vocabulary in zip(features.labels.T, self.vocabularies, strict=True):
             unseen |= ~np.isin(labels, vocabulary)
         return unseen
+
+
+def _limits(values: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    ends = (np.nan_to_num(each.reduce(values, axis=0)) for each in (np.fmin, np.fmax))
+    lowest, highest = (end.astype(float) for end in ends)
+    reach = _FAR * np.where(highest > lowest, highest - lowest, np.maximum(1, np.abs(lowest)))
+    return tuple((lowest - reach).tolist()), tuple((highest + reach).tolist())

@@ -21,7 +21,8 @@ class ExampleColumns(Featurizer):
 
     def fitted(self, graphs: Graphs, training: Indices) -> Self:
         assert graphs.example_features is not None
-        return self.model_copy(update={"encoding": Encoding.fit(graphs.example_features[training])})
+        encoding = Encoding.fit(graphs.example_features[training], reading=max(2, graphs.reading))
+        return self.model_copy(update={"encoding": encoding})
 
     def block(self, graphs: Graphs) -> Tensor:
         assert graphs.example_features is not None

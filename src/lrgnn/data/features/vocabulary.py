@@ -31,6 +31,7 @@ class Text:
     vocabulary_size: int = 0
     vectors: NDArray[np.float32] | None = None  # [words, width]
     vectors_only: bool = False
+    min_texts: int = 1
 
     @classmethod
     def join(cls, texts: Iterable[Sequence[str]], max_length: int) -> tuple[Self, np.ndarray]:
@@ -53,8 +54,8 @@ class Vocabulary:
     vectors: Annotated[Any, Field(exclude=True)] = field(default=None, compare=False)
 
     @classmethod
-    def fit(cls, text: Text, training: NDArray[np.bool_]) -> Self:
-        """The commonest words among the tokens that `training` marks.
+    def fit(cls, text: Text, training: NDArray[np.bool_], groups: np.ndarray) -> Self:
+        """The commonest words among the tokens that `training` marks. `groups` has each token's.
 
         A word that is only its given vector needs no training, so the others that have one follow.
         """
@@ -62,6 +63,10 @@ class Vocabulary:
         order, usable = (-counts).argsort(kind="stable"), counts > 0
         if text.vectors_only and text.vectors is not None:
             usable = np.count_nonzero(text.vectors, axis=1) > 0
+        if text.min_texts > 1:
+            pairs = np.unique(groups[training] * len(counts) + text.tokens[training])
+            usable &= np.bincount(pairs % len(counts), minlength=len(counts)) >= text.min_texts
+            order = np.lexsort((text.words, -counts))  # The order of appearance would spell texts.
         kept = order[usable[order]][: text.vocabulary_size]
         words = tuple(text.words[place] for place in kept)
         if text.vectors is None:

@@ -1,5 +1,6 @@
 """The random-walk structural encoding (RWSE) of Dwivedi et al. (2022)."""
 
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -7,16 +8,24 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from lrgnn.config.settings import READING
 from lrgnn.core.pace import ambient_pace
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.graphs import Graphs, Indices
 
 FAINTEST = 2e-4  # A walk is not followed below this probability, or dense graphs would cost n x n.
+_HUB = 100  # Nor through a node with so many times the degree of its start, or stars would.
 _NODES_AT_ONCE = 5_000
 _LEAST_SCALE = 0.02  # or the rare odd rings would drown all else
 
 
-def return_probabilities(row_starts: Indices, columns: np.ndarray, steps: int) -> np.ndarray:
+def hub_ratio(reading: int) -> float:
+    return _HUB if reading > 3 else 1 / FAINTEST  # The latter never applies.
+
+
+def return_probabilities(
+    row_starts: Indices, columns: np.ndarray, steps: int, reading: int = READING
+) -> np.ndarray:
     """[nodes, steps]: the probability that a walk is back where it began after 1, 2, ... steps.
 
     The arguments are A + I in CSR form. A walk can be reversed, so two halves that start at the
@@ -41,7 +50,8 @@ def return_probabilities(row_starts: Indices, columns: np.ndarray, steps: int) -
         for taken in range(steps):
             near = far
             if taken % 2 == 0:
-                near.data[near.data < FAINTEST * local_degrees[near.indices]] = 0
+                at, starts = local_degrees[near.indices], degrees[own].repeat(np.diff(near.indptr))
+                near.data[(near.data < FAINTEST * at) | (at > hub_ratio(reading) * starts)] = 0
                 near.eliminate_zeros()
                 far = near @ local_step
             probabilities[own, taken] = degrees[own] * (near.multiply(far) @ (1 / local_degrees))
@@ -76,8 +86,6 @@ class RandomWalkEncoding(Featurizer):
         )
 
     def _probabilities(self, graphs: Graphs) -> np.ndarray:
-        return self.once(
-            graphs,
-            self.steps,
-            lambda: return_probabilities(graphs.row_starts, graphs.columns, self.steps),
-        )
+        adjacency = graphs.row_starts, graphs.columns
+        compute = partial(return_probabilities, *adjacency, self.steps, graphs.reading)
+        return self.once(graphs, self.steps, compute)

@@ -163,11 +163,8 @@ class Statistics(GraphDescriptors):
         if schema.edges and graphs.entry_features and schema.edges.width <= _MAX_ATTRIBUTES:
             received.append(schema.edges.dense(graphs.entry_features))
         values = schema.nodes.standardised(graphs.node_inputs(schema.nodes.degrees))
-        blocks = [
-            degrees[:, None],
-            return_probabilities(graphs.row_starts, graphs.columns, _WALK_STEPS)[:, 1:],
-            values,
-        ]
+        walks = return_probabilities(graphs.row_starts, graphs.columns, _WALK_STEPS, graphs.reading)
+        blocks = [degrees[:, None], walks[:, 1:], values]
         blocks += [np.add.reduceat(each * linked, graphs.row_starts[:-1]) for each in received]
         sizes, parts = graphs.sizes[:, None], []
         for block in blocks:

@@ -42,6 +42,8 @@ def parse(
         return "the SMILES is empty"
     if smiles == NO_STRUCTURE:
         return "the record's structure block cannot be read"
+    if smiles.replace("->", "").count(">") > 1:
+        return "the SMILES is a reaction, and a model takes one molecule"
     if len(smiles) > MAX_CHARACTERS:
         return f"the SMILES is longer than {MAX_CHARACTERS:,} characters"
     # RDKit would read as far as either, and drop the rest. " |" starts CXSMILES' annotations.

@@ -1,12 +1,11 @@
-"""One column of a table, as a target or as a feature."""
+"""One column of a table, as a target or a feature. GraphML, networkx and PyG's fields come here."""
 
 import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +13,11 @@ import numpy as np
 from lrgnn.core.errors import UserError
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import ColumnKinds
+from lrgnn.data.readers import cells
 from lrgnn.data.readers.grids import UNCOMPUTED
 from lrgnn.data.readers.tables import Row, Table, plain
-from lrgnn.data.targets import Target
-from lrgnn.plain import category
+from lrgnn.data.targets import MOST_GUESSED_CLASSES, Target
 
-_MISSING = "", "na", "n/a", "#n/a", "nan", "null", "<na>", "?"
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # thousands, or three decimals
 
 
@@ -47,42 +44,70 @@ class Column:
         return [tidy[cell] for cell in raw]
 
     @cached_property
-    def _given(self) -> list[str]:
-        """Each different cell that is not missing, in order of appearance."""
-        return [cell for cell in dict.fromkeys(self.cells) if cell.lower() not in _MISSING]
+    def _read(self) -> dict[str, float | None]:
+        """Each different cell that is not missing, with its number if it is one."""
+        read = cells.number if self.table.reading > 3 else cells.decimal
+        return {c: read(c) for c in dict.fromkeys(self.cells) if not cells.is_missing(c)}
+
+    @cached_property
+    def _numbers(self) -> dict[str, float]:
+        return {cell: number for cell, number in self._read.items() if number is not None}
 
     @cached_property
     def _words(self) -> list[str]:
-        return [cell for cell in self._given if not _NUMBER.fullmatch(cell.lower())]
+        """Without None, which among numbers is missing."""
+        return [c for c, number in self._read.items() if number is None and c.lower() != "none"]
+
+    @cached_property
+    def lists(self) -> dict[str, list[str] | None]:
+        return {cell: cells.entries(cell) for cell in self._words}
 
     @property
     def is_words(self) -> bool:
-        return len(self._words) == len(self._given) > 0
+        """And not measurements that have a unit, a bound or the like on them."""
+        dressed = list(filter(cells.is_dressed_number, self._words))
+        is_measured = len(dressed) > MOST_GUESSED_CLASSES or re.search(r"\d\.\d", " ".join(dressed))
+        if is_measured and 2 * len(dressed) > len(self._words) and self.table.reading > 3:
+            return False
+        return bool(self._read) and not self._numbers
+
+    def spread(self) -> list["Column"]:
+        """A column for each entry, if its cells are lists of numbers."""
+        if self.table.reading < 4 or not self._words or cells.entries(self._words[0]) is None:
+            return [self]
+        width = max(len(each or ()) for each in self.lists.values())
+        return [Entry.of(self, number) for number in range(width)] or [self]
 
     def target(self, as_classes: bool) -> Target:
-        if self.is_words or (self._words and as_classes):
-            return Target.from_words([None if c.lower() in _MISSING else c for c in self.cells])
-        numbers, spellings = self.numbers("dataset.task=classification"), dict[float, str]()
-        for cell, _ in Counter(self.cells).most_common():
-            if cell.lower() not in _MISSING:
-                spellings.setdefault(float(cell.replace(",", ".")), cell)
-        return Target(numbers, spellings)
+        if not (self.is_words or (self._words and as_classes)):
+            numbers = self.numbers("dataset.task=classification")
+            rarest_first = (cell for cell, _ in reversed(Counter(self.cells).most_common()))
+            return Target(
+                numbers, {self._numbers[c]: c for c in rarest_first if c in self._numbers}
+            )
+        if self.table.reading < 4:
+            return Target.from_words([None if cells.is_missing(c) else c for c in self.cells])
+        if "NA" in self.cells and all(re.fullmatch("[A-Z]{2}", word) for word in self._words):
+            raise self._error("NA", "may be a class or missing. Rename it, or leave it empty")
+        return Target.from_words(list(map(cells.word, self.cells)))
 
     def numbers(self, remedy: str) -> np.ndarray:
         """NaN where missing. `remedy` is the option that would read its words."""
         for cell, problem in self.problems().items():
             if cell in self._words:
-                problem += ", and other cells are. Correct it or leave it empty"
+                problem += ". Write a plain number, in one unit for all, or leave it empty"
                 problem += f"; if these are classes, add {remedy}" * bool(remedy)
             raise self._error(cell, problem)
-        numbers = {cell: float(cell.replace(",", ".")) for cell in self._given}
-        return np.array([numbers.get(cell, math.nan) for cell in self.cells], float)
+        return self.readable()
+
+    def readable(self) -> np.ndarray:
+        """NaN for all that is no number."""
+        return np.array([self._numbers.get(cell, math.nan) for cell in self.cells], float)
 
     def problems(self) -> dict[str, str]:
         """The cells that cannot be read as numbers, each with the reason."""
-        found = dict.fromkeys(self._words, "is not a number")
-        numbers = [cell for cell in self._given if cell not in found]
-        commas, points = ([cell for cell in numbers if mark in cell] for mark in ",.")
+        found, numbers = dict.fromkeys(self._words, "is not a number"), self._numbers
+        commas, points, shares = ([c for c in numbers if m in c and "(" not in c] for m in ",.%")
         # The mark that is not the file's usual one may group thousands.
         unusual = points if self.table.delimiter == ";" else commas
         if isinstance(self.table.origin, Path) and self.table.unit == "row" and not commas:
@@ -93,38 +118,82 @@ class Column:
         elif all(map(_GROUPED.fullmatch, unusual)):
             advice = "Write it without grouping, or with a 4th decimal"
             found |= dict.fromkeys(unusual, f"may be thousands or decimals. {advice}")
-        infinite = [cell for cell in numbers if not math.isfinite(float(cell.replace(",", ".")))]
-        return found | dict.fromkeys(infinite, "is not finite")
+        if any(number and "%" not in cell for cell, number in numbers.items()):
+            found |= dict.fromkeys(shares, "has a per cent sign, and other numbers have none")
+        huge = f"is not finite, or past {cells.LARGEST:.0e}. Take logarithms, or leave it empty"
+        return found | {c: huge for c, number in numbers.items() if cells.is_too_large(number)}
 
     def categories(self) -> np.ndarray:
-        """A number for each text, the same in any file. Case counts: CO is not Co."""
-        codes = {cell: _code(cell) for cell in set(self.cells)}
+        codes = {cell: cells.code(cell) for cell in set(self.cells)}
         return np.array([codes[cell] for cell in self.cells], np.int64)
 
     def group_keys(self) -> np.ndarray:
         """An example with no value belongs with no other."""
         codes = self.categories()
-        return np.where(codes == category(""), -1 - np.arange(len(codes)), codes)
+        return np.where(codes == cells.code(""), -1 - np.arange(len(codes)), codes)
 
     def _error(self, cell: str, problem: str) -> UserError:
-        line, cells, _ = self.rows[self.cells.index(cell)]
-        return self.table.error(line, f"'{cells[self.place]}' in {self.name} {problem}")
+        line, own, _ = self.rows[self.cells.index(cell)]
+        return self.table.error(line, f"'{own[self.place]}' in {self.name} {problem}")
 
 
-def kinds_of(columns: Sequence[Column], categorical: Sequence[str]) -> ColumnKinds:
+@dataclass(frozen=True, kw_only=True)
+class Entry(Column):
+    """The numbers at one place of a column's lists: pos0 and pos1 of pos."""
+
+    whole: Column
+    number: int
+
+    @classmethod
+    def of(cls, whole: Column, number: int) -> "Entry":
+        return cls(whole.table, whole.rows, whole.place, whole=whole, number=number)
+
+    @property
+    def name(self) -> str:
+        return f"{self.whole.name}{self.number}"
+
+    @cached_property
+    def cells(self) -> list[str]:
+        def entry(cell: str) -> str:
+            if (entries := self.whole.lists.get(cell)) is None:  # It is missing, or no list.
+                return cell if self.number == 0 else ""
+            return entries[self.number] if self.number < len(entries) else ""
+
+        return list(map(entry, self.whole.cells))
+
+
+def columns_named(
+    table: Table, rows: Sequence[Row], names: Iterable[str], strict: bool = True
+) -> Iterator[Column]:
+    """An attribute that no graph has is missing, as it would be beside a graph that has it."""
+    at = cache(partial(Column, table, rows, strict=strict))
+    for name in names:
+        ends = range(len(name) - 1, len(name.rstrip("0123456789")) - 1, -1)
+        end = next((each for each in ends if table.has(name[:each])), None)
+        if end and not table.has(name):
+            yield Entry.of(at(table.column(name[:end])), int(name[end:]))
+        elif table.placer and not table.has(name):
+            yield Column(table, [Row(0, [""] * len(table.header))] * len(rows), table.key)
+        else:
+            yield at(table.column(name))
+
+
+def kinds_of(columns: Iterable[Column], categorical: Sequence[str]) -> ColumnKinds:
     """Words are categories, and so are the numbers that the user says are."""
-    named = set(map(plain, categorical))
-    return {
-        c.name: "category" if c.is_words or plain(c.name) in named else "number" for c in columns
-    }
+    named, kinds = set(map(plain, categorical)), ColumnKinds()
+    for column in columns:
+        if plain(column.name) in named:
+            kinds[column.name] = "category"
+        else:
+            kinds |= {c.name: "category" if c.is_words else "number" for c in column.spread()}
+    return kinds
 
 
 def unreadable_rows(table: Table, rows: Sequence[Row], kinds: ColumnKinds) -> dict[int, str]:
     """For predicting: the places of the rows with a cell that cannot be read, and the reason."""
     found = {}
-    for name, kind in kinds.items():
-        column = Column(table, rows, table.column(name), strict=False)
-        problems = column.problems() if kind == "number" else {}
+    for name, column in zip(kinds, columns_named(table, rows, kinds, strict=False), strict=True):
+        problems = column.problems() if kinds[name] == "number" else {}
         problems[UNCOMPUTED] = "cannot be read"
         for place, cell in enumerate(column.cells):
             if cell in problems:
@@ -136,19 +205,12 @@ def read_features(
     table: Table, rows: Sequence[Row], kinds: ColumnKinds, training: bool
 ) -> Features:
     labels, values = [], []
-    for name, kind in kinds.items():
-        column = Column(table, rows, table.column(name))
+    for kind, column in zip(kinds.values(), columns_named(table, rows, kinds), strict=True):
         if kind == "category":
             labels.append(column.categories())
         else:
-            values.append(column.numbers(f"'dataset.categorical=[{name}]'" * training))
-    return Features.of(
-        len(rows), *(np.stack(part, axis=1) if part else None for part in (labels, values))
-    )
-
-
-def _code(cell: str) -> int:
-    text = "" if cell.lower() in _MISSING and cell != "Na" else unicodedata.normalize("NFKC", cell)
-    if re.fullmatch(r"-?\d+[.,]0+", text):  # An empty cell makes pandas write whole numbers so.
-        text = re.split("[.,]", text)[0]
-    return category(text)
+            own = table.header[column.place].strip()
+            remedy = f"'dataset.categorical=[{own}]'; or leave it out with dataset.ignore"
+            values.append(column.numbers(remedy * training))
+    parts = (np.stack(part, axis=1) if part else None for part in (labels, values))
+    return Features.of(len(rows), *parts)

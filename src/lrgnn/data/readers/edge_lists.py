@@ -4,19 +4,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from lrgnn.config.settings import DatasetConfig
+from lrgnn.config.settings import READING, DatasetConfig
 from lrgnn.core.errors import UserError, counted, some
 from lrgnn.data.graphs import ColumnKinds, Graphs, Indices, Labels, Layout
-from lrgnn.data.readers.columns import Column, kinds_of, read_features, unreadable_rows
-from lrgnn.data.readers.labelled_rows import Examples, read_labelled
+from lrgnn.data.readers.cells import code
+from lrgnn.data.readers.columns import (
+    Column,
+    columns_named,
+    read_features,
+    unreadable_rows,
+)
+from lrgnn.data.readers.labelled_rows import Examples, find_roles, read_labelled
+from lrgnn.data.readers.layouts import NODE, WEIGHT, Part, find_features
+from lrgnn.data.readers.streams import FORMATS, refuse_large
 from lrgnn.data.readers.tables import ENDINGS, Row, Table, ending, plain
-
-_WEIGHT = "weight"
 
 
 class GraphTables(NamedTuple):
@@ -44,8 +50,10 @@ def find_table(folder: Path, stem: str) -> Path | None:
 
 def open_edge_lists(folder: Path) -> GraphTables:
     if not folder.is_dir() or not (edges := find_table(folder, "edges")):
-        raise UserError(f"{folder} must be a folder with edges.csv, graphs.csv and any nodes.csv.")
+        raise UserError(f"{folder} is not a folder with edges.csv. {FORMATS}.")
     paths = find_table(folder, "graphs"), find_table(folder, "nodes")
+    for path in filter(None, (edges, *paths)):
+        refuse_large(path)
     graphs, nodes = (Table.open(path, "graph") if path else None for path in paths)
     others = [
         p.name
@@ -71,117 +79,87 @@ class _Elements:
     """All the nodes and edges, graph by graph. Training finds the layout; predicting is told it."""
 
     def __init__(self, tables: GraphTables, how: DatasetConfig | Layout) -> None:
-        self._tables, (_, edges, nodes, *_) = tables, tables
-        edge_rows, node_rows = edges.all_rows(0), nodes.all_rows(0) if nodes else []
-        ends = [edges.column("source"), edges.column("target")]
-        ids = [nodes.column("node")] if nodes else []
-        # A row with no target lists a node that has no edges.
-        pairs = [
-            [
-                _key(edges, row, place)
-                for place in ends
-                if place == ends[0] or row.cells[place].strip()
-            ]
-            for row in edge_rows
-        ]
+        self._tables, self._problems = tables, dict[str, str]()  # graph -> why it has no prediction
+        self._ignored = [*tables.ignored, *tables.edges.ignored]
+        self._ignored += tables.nodes.ignored if tables.nodes else ()
+        nodes, edges = self._numbered(how.reading if isinstance(how, DatasetConfig) else READING)
+        if training := isinstance(how, DatasetConfig):
+            self._layout = self._find_layout(cast(DatasetConfig, how), nodes, edges)
+        else:
+            self._layout = layout = cast(Layout, how)
+            if layout.nodes.keys() - {NODE} and not tables.nodes:
+                raise UserError(f"The model needs nodes.csv, with {some(list(layout.nodes), 20)}.")
+            if not edges.rows:
+                self._layout = layout = replace(layout, edges={}, weight=None)
+            weights: ColumnKinds = {layout.weight: "number"} if layout.weight else {}
+            edges = self._without_bad_cells(edges, layout.edges | weights)
+            nodes = self._without_bad_cells(nodes, layout.nodes)
+        self._node_features = read_features(nodes.table, nodes.rows, self._layout.nodes, training)
+        self._edge_features = read_features(edges.table, edges.rows, self._layout.edges, training)
+        self._weights = None
+        if weight := self._layout.weight:
+            self._weights = next(columns_named(edges.table, edges.rows, [weight])).numbers("")
+
+    def _numbered(self, reading: int) -> tuple[Part, Part]:
+        """Give each node and each graph its number."""
+        _, edges, nodes, *_ = self._tables
+        edge_rows, ends = edges.all_rows(0), [edges.column("source"), edges.column("target")]
+        node_rows, own = (nodes.all_rows(0), nodes.column(NODE)) if nodes else ([], 1)
         numbers: dict[tuple[str, str], int] = {}
         for row in node_rows:
             assert nodes is not None
-            if (key := _key(nodes, row, ids[0])) in numbers:
+            if (key := _key(nodes, row, own)) in numbers:
                 raise nodes.error(row.line, f"graph {key[0]} has the node {key[1]} twice")
             numbers[key] = len(numbers)
-        for row, pair in zip(edge_rows, pairs, strict=True):
-            for key in pair:
-                if key not in numbers and nodes:
+        linked, links = [], []
+        for row in edge_rows:
+            # A row with no target lists a node that has no edges.
+            pair = [_key(edges, row, end) for end in ends[: 1 + bool(row.cells[ends[1]].strip())]]
+            for graph, node in pair:
+                if (graph, node) not in numbers and nodes:
                     raise edges.error(
-                        row.line, f"{nodes.origin} has no node {key[1]} in graph {key[0]}"
+                        row.line, f"{nodes.origin} has no node {node} in graph {graph}"
                     )
-                numbers.setdefault(key, len(numbers))
-        edge_rows = [row for row, pair in zip(edge_rows, pairs, strict=True) if len(pair) == 2]
-        self._links = (
-            np.array([[numbers[key] for key in pair] for pair in pairs if len(pair) == 2], np.int64)
-            .reshape(-1, 2)
-            .T
-        )
+                numbers.setdefault((graph, node), len(numbers))
+            if len(pair) == 2:
+                linked.append(row)
+                links.append([numbers[key] for key in pair])
+        self._links = np.array(links, np.int64).reshape(-1, 2).T
         self._owners, names = pd.factorize(np.array([graph for graph, _ in numbers], object))
         self._names = np.array([node for _, node in numbers], object)
         self._graphs = {name: number for number, name in enumerate(names)}
+        if nodes is None:
+            nodes = replace(edges, header=["graph", NODE], key=0)
+            node_rows = [Row(0, list(key)) for key in numbers]
+        nodes, edges = (replace(table, reading=reading) for table in (nodes, edges))
+        of_edges = Part("edges", edges, linked, ends, self._owners[self._links[0]])
+        return Part("nodes", nodes, node_rows, [own], self._owners), of_edges
 
-        self._ignored = [*tables.ignored, *edges.ignored, *(nodes.ignored if nodes else ())]
-        training = isinstance(how, DatasetConfig)
-        if isinstance(how, DatasetConfig):
-            how = self._find_layout(how, edge_rows, ends, node_rows, ids)
-        if how.nodes and not nodes:
-            raise UserError(
-                f"The model needs nodes.csv, with the columns {some(list(how.nodes), 20)}."
-            )
-        self._layout = how if edge_rows or training else replace(how, edges={}, weight=None)
-        self._problems: dict[str, str] = {}  # graph -> why it cannot be predicted
-        if not training:
-            weights: ColumnKinds = {self._layout.weight: "number"} if self._layout.weight else {}
-            edge_rows = self._without_bad_cells(
-                edges, edge_rows, ends, self._layout.edges | weights, "edges"
-            )
-            if nodes:
-                node_rows = self._without_bad_cells(nodes, node_rows, ids, how.nodes, "nodes")
-        self._node_features = read_features(
-            nodes or edges, node_rows or [Row(0, [])] * len(numbers), how.nodes, training
-        )
-        self._edge_features = read_features(edges, edge_rows, self._layout.edges, training)
-        self._weights = None
-        if weight := self._layout.weight:
-            self._weights = Column(edges, edge_rows, edges.column(weight)).numbers("")
-            self._weights[np.isnan(self._weights)] = 1  # as networkx reads a missing one
-
-    def _without_bad_cells(
-        self, table: Table, rows: list[Row], ids: list[int], kinds: ColumnKinds, owner: str
-    ) -> list[Row]:
+    def _without_bad_cells(self, part: Part, kinds: ColumnKinds) -> Part:
         """A bad cell costs its own graph's prediction. Columns that the model lacks are named."""
-        bad, used = (
-            unreadable_rows(table, rows, kinds),
-            {table.key, *ids, *map(table.column, kinds)},
-        )
-        self._ignored += [
-            f"the {owner}' {n}" for p, n in enumerate(table.header) if n and p not in used
-        ]
-        for place, problem in bad.items():
+        table, rows = part.table, list(part.rows)
+        used = {table.key, *part.ids, *(each.place for each in columns_named(table, [], kinds))}
+        unused = [name for place, name in enumerate(table.header) if name and place not in used]
+        self._ignored += [f"the {part.name}' {name}" for name in unused]
+        for place, problem in unreadable_rows(table, rows, kinds).items():
             self._problems[_id(table, rows[place].cells[table.key])] = problem
-        return [
-            r._replace(cells=[""] * len(r.cells)) if n in bad else r for n, r in enumerate(rows)
-        ]
+            rows[place] = rows[place]._replace(cells=[""] * len(table.header))
+        return replace(part, rows=rows)
 
-    def _find_layout(
-        self,
-        config: DatasetConfig,
-        edge_rows: list[Row],
-        ends: list[int],
-        node_rows: list[Row],
-        ids: list[int],
-    ) -> Layout:
-        unwanted = set(map(plain, config.ignore))
-
-        def kinds(
-            table: Table | None, rows: list[Row], taken: list[int], owner: str
-        ) -> ColumnKinds:
-            if table is None:
-                return {}
-            others = [
-                Column(table, rows, p)
-                for p in range(len(table.header))
-                if p not in (table.key, *taken)
-            ]
-            kept = [c for c in others if c.name and any(c.cells) and plain(c.name) not in unwanted]
-            places = {column.place for column in kept}
-            left = [c for c in others if c.place not in places and (c.name or any(c.cells))]
-            self._ignored += [f"the {owner}' {c.name or f'column {c.place + 1}'}" for c in left]
-            return kinds_of(kept, config.categorical)
-
-        edges = kinds(self._tables.edges, edge_rows, ends, "edges")
-        weight = next(
-            (n for n, kind in edges.items() if (plain(n), kind) == (_WEIGHT, "number")), None
-        )
-        edges.pop(weight or "", None)
-        return Layout(kinds(self._tables.nodes, node_rows, ids, "nodes"), edges, weight)
+    def _find_layout(self, config: DatasetConfig, nodes: Part, edges: Part) -> Layout:
+        table = cast(Table, self._tables.graphs)
+        roles, rows = find_roles(table, config), table.all_rows()
+        places = {_id(table, row.cells[table.key]): place for place, row in enumerate(rows)}
+        listed, of_graphs = [places.get(name, -1) for name in self._graphs], {}
+        for place in *roles.targets, *roles.group, *roles.split:
+            column = Column(table, rows, place)
+            of_graphs[column.name] = np.append(column.categories(), code(""))[listed]
+        of_edges, left = find_features(edges, config, of_graphs)
+        of_nodes, more = find_features(nodes, config, of_graphs)
+        self._ignored += left + more
+        weights = [n for n, kind in of_edges.items() if (plain(n), kind) == (WEIGHT, "number")]
+        of_edges = {name: kind for name, kind in of_edges.items() if name not in weights[:1]}
+        return Layout(of_nodes, of_edges, next(iter(weights), None))
 
     def examples(self) -> Examples:
         table = self._tables.graphs or Table.open(
@@ -229,7 +207,8 @@ class _Elements:
         if self._tables.is_directed is False:
             graphs = replace(graphs, entry_listed=None)
         names = self._names[nodes].tolist()
-        return replace(graphs, layout=self._layout, ignored=tuple(self._ignored), node_names=names)
+        graphs = replace(graphs, layout=self._layout, ignored=tuple(self._ignored))
+        return replace(graphs, node_names=names, has_directions=bool(self._tables.is_directed))
 
 
 def _key(table: Table, row: Row, place: int) -> tuple[str, str]:

@@ -29,7 +29,7 @@ def generate_rings(config: DatasetConfig | None = None) -> Graphs:
     sizes = random.choice(_RING_SIZES, _GRAPHS // 2).repeat(2)
     near = np.arange(_GRAPHS) % 2 == 0
     distances = np.where(near, _NEAR, random.integers(_FAR, sizes // 2 + 1))
-    seen, edges, marks = set[frozenset[tuple[int, ...]]](), [], []
+    seen, edges, marks = set[frozenset[tuple[int, ...]]](), [], list[Indices]()
     for size, distance in zip(sizes.tolist(), distances.tolist(), strict=True):
         ring, holders = np.arange(size), np.arange(0)
         while config is None or config.reading > 3:

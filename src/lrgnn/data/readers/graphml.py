@@ -1,30 +1,32 @@
 """networkx graphs and GraphML files, as the tables of an edge list."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import networkx as nx
-import numpy as np
+from matplotlib.cbook import flatten
 
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, counted, first_line
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.readers.edge_lists import GraphTables, read_graph_tables
+from lrgnn.data.readers.edge_lists import GraphTables, find_table, read_graph_tables
 from lrgnn.data.readers.grids import as_text
-from lrgnn.data.readers.streams import count_lines, open_binary
+from lrgnn.data.readers.streams import FORMATS, open_binary, refuse_large
 from lrgnn.data.readers.tables import Table, ending, plain
 
+_Records = list[tuple[list[str], dict[str, str]]]  # ids and cells
 _NOT_ATTRIBUTES = "name", "node_default", "edge_default"
 _NS = "{http://graphml.graphdrawing.org/xmlns}"
 _TYPES = {"int": int, "long": int, "integer": int, "float": float, "double": float}
 
 
 def load_graphml(config: DatasetConfig) -> Graphs:
-    return read_graph_tables(open_graphml(Path(str(config.path)).expanduser()), config)
+    tables = open_graphml(Path(str(config.path)).expanduser(), with_table=True)
+    return read_graph_tables(tables, config)
 
 
 def graphml_files(path: Path) -> list[Path]:
@@ -34,23 +36,29 @@ def graphml_files(path: Path) -> list[Path]:
     ]
 
 
-def open_graphml(path: Path) -> GraphTables:
-    """A graph's id is its file's name."""
+def open_graphml(path: Path, with_table: bool) -> GraphTables:
+    """A graph's id is its file's name.
+
+    Some programs keep no attributes of a whole graph. `with_table` takes those from graphs.csv.
+    """
     if not (files := graphml_files(path)):
-        raise UserError(f"There are no .graphml files in {path}.")
+        raise UserError(f"There are no .graphml files in {path}. {FORMATS}.")
     others = set(path.iterdir()) - set(files) if path.is_dir() else set()
-    ignored = tuple(f"the file {f.name}" for f in sorted(others) if not f.name.startswith("."))
     names = [file.name[: file.name.lower().rindex(".graphml")] for file in files]
     graphs, groups = zip(*map(read_graphml, files), strict=True)
     note = (
         f"{counted(sum(groups), 'nested group')} opened: the nodes inside count, "
         "and a group's own node only if it has edges"
     )
-    tables = _tables(zip(names, graphs, strict=True), str(path))
+    tables = _tables(names, graphs, str(path))
+    is_bare = with_table and others and len(cast(Table, tables.graphs).header) == 1
+    if is_bare and (table := find_table(path, "graphs")):
+        tables, others = tables._replace(graphs=Table.open(table, "graph")), others - {table}
+    ignored = tuple(f"the file {f.name}" for f in sorted(others) if not f.name.startswith("."))
     return tables._replace(name=path.resolve().name, ignored=ignored, notes=(note,) * any(groups))
 
 
-def from_networkx(graphs: Sequence[Any]) -> GraphTables:
+def from_networkx(graphs: Sequence[Any], ignore: Sequence[str] = ()) -> GraphTables:
     """A graph's id is its name if all have different ones, and otherwise its number."""
     for number, graph in enumerate(graphs):
         if not isinstance(graph, nx.Graph):
@@ -60,29 +68,26 @@ def from_networkx(graphs: Sequence[Any]) -> GraphTables:
     names = [str(graph.name).strip() for graph in graphs]
     if not all(names) or len(set(names)) < len(names):
         names = list(map(str, range(len(graphs))))
-    return _tables(zip(names, graphs, strict=True), "the networkx graphs")
+    return _tables(names, graphs, "the networkx graphs", ignore)
 
 
-def _tables(graphs: Iterable[tuple[str, nx.Graph]], origin: str) -> GraphTables:
-    records: dict[str, list[tuple[list[str], dict[str, str]]]] = {
-        "graph": [],
-        "node": [],
-        "edge": [],
-    }
-    is_directed = False
-    for name, graph in graphs:
-        is_directed |= graph.is_directed()
+def _tables(
+    names: Sequence[str], graphs: Sequence[nx.Graph], origin: str, ignore: Sequence[str] = ()
+) -> GraphTables:
+    records: dict[str, _Records] = {"graph": [], "node": [], "edge": []}
+    is_directed, unwanted = any(graph.is_directed() for graph in graphs), set(map(plain, ignore))
+    for name, graph in zip(names, graphs, strict=True):
+        graph = graph.to_directed(as_view=True) if is_directed else graph
         own = {key: value for key, value in graph.graph.items() if key not in _NOT_ATTRIBUTES}
-        records["graph"].append(([name], dict(_cells(own))))
+        records["graph"].append(([name], _cells(own, unwanted)))
         ids = {node: str(node).strip() for node in graph}
         if not all(ids.values()) or len(set(ids.values())) < len(ids):  # 1 and "1" are two nodes.
             ids = {node: repr(node) for node in graph}
         for part, members in ("node", graph.nodes(data=True)), ("edge", graph.edges(data=True)):
             defaults = graph.graph.get(f"{part}_default", {})
             for *ends, attributes in members:
-                records[part].append(
-                    ([name, *(ids[end] for end in ends)], dict(_cells(defaults | attributes)))
-                )
+                cells = _cells(defaults | attributes, unwanted)
+                records[part].append(([name, *(ids[end] for end in ends)], cells))
     return GraphTables(
         _table(origin, ["graph"], records["graph"]),
         _table(origin, ["graph", "source", "target"], records["edge"]),
@@ -92,16 +97,21 @@ def _tables(graphs: Iterable[tuple[str, nx.Graph]], origin: str) -> GraphTables:
     )
 
 
-def _cells(attributes: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
-    """A vector fills a column for each of its entries."""
+def _cells(attributes: Mapping[Any, Any], unwanted: set[str]) -> dict[str, str]:
+    """A vector fills a column for each of its entries. What is unwanted is not looked at."""
+    cells = {}
     for name, value in attributes.items():
-        if np.ndim(value := value.tolist() if hasattr(value, "tolist") else value):
-            yield from ((f"{name}{n}", as_text(each)) for n, each in enumerate(np.ravel(value)))
+        if unwanted and plain(str(name)) in unwanted:
+            value = "ignored"
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if not isinstance(value, list | tuple | range):
+            cells[str(name)] = as_text(value)
         else:
-            yield str(name), as_text(value)
+            cells |= {f"{name}{n}": as_text(each) for n, each in enumerate(flatten(value))}
+    return cells
 
 
-def _table(origin: str, ids: list[str], records: list[tuple[list[str], dict[str, str]]]) -> Table:
+def _table(origin: str, ids: list[str], records: _Records) -> Table:
     names = list(Counter(name for _, cells in records for name in cells))
     header = [*ids, *(f"{name} attribute" if plain(name) in ids else name for name in names)]
 
@@ -117,7 +127,7 @@ def _table(origin: str, ids: list[str], records: list[tuple[list[str], dict[str,
 
 def read_graphml(file: Path) -> tuple[nx.Graph, int]:
     """The file's one graph, and how many nested groups were opened."""
-    count_lines(file)  # It refuses a file past the limit.
+    refuse_large(file)
     try:
         with open_binary(file) as content:
             root = ElementTree.parse(content).getroot()

@@ -13,7 +13,7 @@ import pandas as pd
 
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.data.readers.chemistry import NO_STRUCTURE, rdkit
-from lrgnn.data.readers.streams import count_lines, open_binary
+from lrgnn.data.readers.streams import open_binary, refuse_large
 
 Grid = Iterator[tuple[int, list[str]]]  # each row with its number, as its own program shows it
 UNCOMPUTED = "#formula without a value"
@@ -108,7 +108,7 @@ def _workbook(path: Path) -> Any:
         raise UserError(
             "Excel files need openpyxl: pip install '.[chem]' in the checkout."
         ) from None
-    count_lines(path)  # It refuses a file past the limit.
+    refuse_large(path)
     with open_binary(path) as file:
         content = io.BytesIO(file.read())
     try:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice, takewhile, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,17 @@ from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.parallel import map_chunks
 from lrgnn.data.graphs import Graphs, Indices, Labels, Layout
+from lrgnn.data.identifiers import are_ids, recur
 from lrgnn.data.readers.columns import Column, kinds_of, read_features
+from lrgnn.data.readers.qualifiers import check_qualifiers
+from lrgnn.data.readers.streams import refuse_large
 from lrgnn.data.readers.tables import Row, Table, plain
-from lrgnn.data.targets import make_labels
+from lrgnn.data.targets import make_labels, without_marks
 
 _PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2}
 _PARTS |= dict.fromkeys(["valid", "validation", "val", "dev"], 1)
 _OWN = "To leave that column unused, add dataset.split=random"
 _CHUNK_ROWS, _DESCRIPTION_ROWS = 1_000, 10
-_BOUNDS = {"<", ">", "<=", ">=", "<<", ">>", "\u2264", "\u2265"}
 
 
 @dataclass(frozen=True)
@@ -51,35 +54,62 @@ class Examples:
 
 def open_table(config: DatasetConfig, frame: pd.DataFrame | None = None) -> Table:
     source = Path(str(config.path)).expanduser() if frame is None else frame
+    if isinstance(source, Path):
+        refuse_large(source)
     return Table.open(source, config.column or config.inputs, "dataset.column=")
+
+
+class Roles(NamedTuple):
+    """The places of a table's columns."""
+
+    targets: list[int]
+    features: list[int]
+    group: list[int]
+    split: list[int]
+
+
+def find_roles(table: Table, config: DatasetConfig) -> Roles:
+    """A pattern among the features takes no column that has another role."""
+    named = [table.column(name) for name in config.features if table.has(name)]
+    group = [table.column(config.group)] if isinstance(config.group, str) else []
+    if group and group[0] in named:
+        raise UserError(f"{config.group} is the group, and cannot be a feature too.")
+    split = _split_place(table, config, [*named, *group])
+    others = [*group, *split, *(table.column(name) for name in config.targets if table.has(name))]
+    matched = dict.fromkeys(place for name in config.features for place in table.columns(name))
+    features = [place for place in matched if place in named or place not in others]
+    targets = _target_places(table, config, [*split, *features, *group])
+    return Roles(targets, features, group, split)
 
 
 def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
     """The table's other columns are checked first, since reading the examples takes longest."""
-    table, rows = examples.table, examples.table.all_rows()
+    table, rows = replace(examples.table, reading=config.reading), examples.table.all_rows()
     # Rows with no example, such as descriptions under the header, must not spoil the columns.
     leading = takewhile(lambda row: isinstance(examples.parse(row.cells[table.key]), str), rows)
     void = set(range(sum(1 for _ in islice(leading, _DESCRIPTION_ROWS))))
     void |= {number for number, row in enumerate(rows) if not row.cells[table.key].strip()}
     void = void if len(void) < len(rows) / 2 else set()
     rows = [r._replace(cells=[""] * len(r.cells)) if n in void else r for n, r in enumerate(rows)]
-    features = [*dict.fromkeys(place for name in config.features for place in table.columns(name))]
-    group = [table.column(config.group)] if isinstance(config.group, str) else []
-    split = _split_place(table, config, [*features, *group])
+    places, features, group, split = find_roles(table, config)
     parts = [-1 if n in void else _part(table, r, p) for p in split for n, r in enumerate(rows)]
-    if group and group[0] in features:
-        raise UserError(f"{config.group} is the group, and cannot be a feature too.")
-    taken = [*split, *features, *group]
-    columns = [Column(table, rows, p) for p in _target_places(table, config.targets, taken)]
-    targets = {each.name: each.target(config.task == "classification") for each in columns}
+    at = partial(Column, table, rows)
+    features = [place for place in features if not _is_matched_id(at(place), config)]
+    used = {table.key, *split, *features, *group, *places}
+    unused = [at(place, strict=False) for place in range(len(table.header)) if place not in used]
+    columns = [each for place in places for each in at(place).spread()]
+    targets = {c.name: c.target(config.task == "classification") for c in columns}
+    targets = without_marks(targets, config.task, config)
 
     def labels(kept: Indices) -> Labels:
         chosen = {name: each._replace(numbers=each.numbers[kept]) for name, each in targets.items()}
         return make_labels(chosen, config.task)
 
     labelled = np.isfinite([target.numbers for target in targets.values()]).any(axis=0)
-    labels(np.flatnonzero(labelled))
-    kinds = kinds_of([Column(table, rows, place) for place in features], config.categorical)
+    if labels(np.flatnonzero(labelled)).task.kind == "regression" and config.reading > 3:
+        for column in columns:
+            check_qualifiers(column, unused, set(map(plain, config.ignore)))
+    kinds = kinds_of(map(at, features), config.categorical)
     described = read_features(table, rows, kinds, training=True)
 
     numbers = np.flatnonzero(labelled).tolist()
@@ -102,12 +132,7 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
     )
     graphs = examples.join(name, [parsed[number] for number in kept], labels(kept))
 
-    used = {table.key, *taken, *(column.place for column in columns)}
-    ignored = [
-        f"the column {own.strip() or place + 1}"
-        for place, own in enumerate(table.header)
-        if place not in used and (own.strip() or any(row.cells[place].strip() for row in rows))
-    ]
+    ignored = [f"the column {c.name or c.place + 1}" for c in unused if c.name or any(c.cells)]
     skipped = {"no label": unlabelled, lack: unread}
     train, validation, test = (
         np.flatnonzero(np.array(parts)[kept] == n) if split else kept for n in range(3)
@@ -119,7 +144,6 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
         notes=(
             *graphs.notes,
             *examples.notes,
-            *_notes_on_bounds(table, [rows[number] for number in kept]),
             *(_skip_note(table, why, lines) for why, lines in skipped.items() if lines),
         ),
         official_split=(train, validation, test) if split else None,
@@ -140,8 +164,19 @@ def _split_place(table: Table, config: DatasetConfig, taken: Sequence[int]) -> l
     return [] if is_target or not places or places[0] in taken else [table.column("split")]
 
 
-def _target_places(table: Table, names: Sequence[str], taken: Sequence[int]) -> list[int]:
-    used = {table.key, *taken}
+def _is_matched_id(column: Column, config: DatasetConfig) -> bool:
+    """A pattern such as * does not ask for the rows' numbers."""
+    if config.reading < 4 or plain(column.name) in map(plain, (*config.features, *config.keep)):
+        return False
+    owners = np.arange(len(column.rows))
+    if column.is_words and column.spread() == [column]:
+        return recur(column.categories(), owners) is False
+    return are_ids(column.readable(), owners)
+
+
+def _target_places(table: Table, config: DatasetConfig, taken: Sequence[int]) -> list[int]:
+    names, used = config.targets, {table.key, *taken}
+    used |= {table.column(name) for name in config.ignore if table.has(name) and not names}
     others = {place: name for place, name in enumerate(table.header) if name and place not in used}
     if not names and len(others) != 1:
         choices = ", ".join(others.values()) or "no other column"
@@ -152,18 +187,6 @@ def _target_places(table: Table, names: Sequence[str], taken: Sequence[int]) -> 
             raise UserError(f"{name} is {role}, and cannot be a target too.")
     named = dict.fromkeys(place for name in names for place in table.columns(name))
     return [place for place in named or others if place in others]
-
-
-def _notes_on_bounds(table: Table, rows: Sequence[Row]) -> Iterator[str]:
-    """ChEMBL and others keep the > of ">10000" in a column of its own."""
-    for place, name in enumerate(table.header):
-        signs = (row.cells[place].strip(" '\"") for row in rows)
-        given = list(takewhile(lambda sign: sign in _BOUNDS or sign in ("", "=", "~"), signs))
-        if len(given) == len(rows) and (count := sum(sign in _BOUNDS for sign in given)):
-            yield (
-                f"{count:,} of {len(rows):,} rows have < or > in {name.strip()}. Those values are "
-                "bounds, but train and test as if exact; remove them, or use classes"
-            )
 
 
 def _part(table: Table, row: Row, place: int) -> int:

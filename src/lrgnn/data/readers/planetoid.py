@@ -11,6 +11,7 @@ from scipy import sparse
 
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, first_line
+from lrgnn.data.edges import restricted
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.downloads import check_counts, find_file
@@ -45,7 +46,9 @@ def read_planetoid(name: str, files: list[Path]) -> Graphs:
     train, validation = np.split(np.arange(len(train_y) + _VALIDATION_NODES), [len(train_y)])
     features = Features.of(nodes, values=values)
     return replace(
-        Graphs.from_edges(name, np.array([nodes]), edges, class_labels(labels), features),
+        restricted(
+            Graphs.from_edges(name, np.array([nodes]), edges, class_labels(labels), features)
+        ),
         notes=(),  # The published files repeat edges, which is no news to the user.
         example="node",
         official_split=(train, validation, np.sort(test)),

@@ -1,5 +1,6 @@
 """PyG's `Data` objects as a dataset."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lrgnn.config.settings import DatasetConfig, TaskKind
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, counted
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import ColumnKinds, Graphs, Indices, Labels, Layout
+from lrgnn.data.readers.cells import LARGEST
 from lrgnn.data.readers.columns import Column, kinds_of, read_features
 from lrgnn.data.readers.pyg_fields import (
     MASKS,
@@ -22,11 +24,11 @@ from lrgnn.data.readers.pyg_fields import (
     read_fields,
 )
 from lrgnn.data.readers.tables import Table
-from lrgnn.data.targets import Target, make_labels
+from lrgnn.data.targets import Target, make_labels, without_marks
 
 
-def from_pyg(name: str, items: Sequence[Any], kind: TaskKind | None, masks: bool = True) -> Graphs:
-    """Without a `kind` of task, `y` and the masks are not read."""
+def from_pyg(name: str, items: Sequence[Any], config: DatasetConfig | None) -> Graphs:
+    """Without a `config`, `y` and the masks are not read."""
     if not items:
         raise UserError("There are no graphs.")
     fields = []
@@ -36,7 +38,7 @@ def from_pyg(name: str, items: Sequence[Any], kind: TaskKind | None, masks: bool
         except UnreadableError as error:
             raise UserError(f"Graph {number} of {name}: {error}.") from None
     graphs = replace(join_fields(name, fields), originals=items)
-    return _labelled(graphs, items, kind, masks) if kind else graphs
+    return _labelled(graphs, items, config) if config else graphs
 
 
 def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
@@ -45,9 +47,11 @@ def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
         raise UserError(
             "dataset.column=, targets= and split= are for a table. A Data has y and masks."
         )
-    graphs = from_pyg(name, items, config.task, masks=config.reading > 1)
     keys = {key for item in items for key in (item.keys() if hasattr(item, "keys") else ())}
-    unread = sorted(keys - {*READ, *config.features, config.group, "batch", "ptr"})
+    if unwanted := keys.intersection(config.ignore):
+        items = [_without(item, unwanted) for item in items]
+    graphs = from_pyg(name, items, config)
+    unread = sorted(keys - {*READ, *config.features, config.group, "batch", "ptr"} | unwanted)
     seen = " (but the transforms see it)" * bool(config.transforms)
     ignored = *graphs.ignored, *(f"the field {key}{seen}" for key in unread)
     graphs = replace(graphs, ignored=ignored)
@@ -67,6 +71,14 @@ def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
     )
     features = read_features(table, rows, kinds, training=True)
     return replace(graphs, example_features=features, layout=Layout(examples=kinds))
+
+
+def _without(item: Any, names: set[str]) -> Any:
+    kept = copy.copy(item)
+    kept.num_nodes = item.num_nodes
+    for name in names:
+        kept[name] = None
+    return kept
 
 
 def example_features(items: Sequence[Any], kinds: ColumnKinds) -> Features:
@@ -124,7 +136,8 @@ def _features(joined: np.ndarray | None, rows: int) -> Features:
     return Features.of(rows, None if joined is None else joined.astype(np.int64))
 
 
-def _labelled(graphs: Graphs, items: Sequence[Any], kind: TaskKind, masks: bool) -> Graphs:
+def _labelled(graphs: Graphs, items: Sequence[Any], config: DatasetConfig) -> Graphs:
+    kind, masks = config.task, config.reading > 1
     if lacking := [number for number, item in enumerate(items) if item.y is None]:
         links = " Predicting links (edge_label) is not supported." * has(
             items[lacking[0]], "edge_label"
@@ -145,7 +158,7 @@ def _labelled(graphs: Graphs, items: Sequence[Any], kind: TaskKind, masks: bool)
             raise UserError(
                 f"The y of graph {number} must hold real numbers, or in every graph words."
             )
-        if y.shape[1] != ys[0].shape[1] or (not worded and np.isinf(y).any()):
+        if y.shape[1] != ys[0].shape[1] or (not worded and (np.abs(y + 0.0) >= LARGEST).any()):
             raise UserError(f"The y of graph {number} is infinite, or not as long as the first.")
     columns = np.concatenate(ys).T
     names = ["y"] if len(columns) == 1 else [f"y{number}" for number in range(len(columns))]
@@ -156,17 +169,13 @@ def _labelled(graphs: Graphs, items: Sequence[Any], kind: TaskKind, masks: bool)
         kind = "classification"
 
     split, notes = masked_split(items, len(columns.T)) if masks else (None, [])
-    known: Any = np.isfinite([target.numbers for target in targets]).any(axis=0)
     first = targets[0].numbers
-    if (
-        masks
-        and by_node
-        and len(names) == 1
-        and kind != "regression"
-        and set(np.unique(first[known])[:3]) >= {-1, 0, 1}
-        and (first[known] % 1 == 0).all()
-    ):
-        known &= first != -1  # PyG's mark for a node with no label
+    levels = np.unique(first[np.isfinite(first)])
+    are_classes = len(names) == 1 and kind != "regression" and not (levels % 1).any()
+    if masks and by_node and are_classes and set(levels[:3]) >= {-1, 0, 1}:
+        first[first == -1] = np.nan  # PyG's mark for a node with no label
+    targets = list(without_marks(dict(zip(names, targets, strict=True)), kind, config).values())
+    known: Any = np.isfinite([target.numbers for target in targets]).any(axis=0)
     if split:
         inside = np.isin(np.arange(len(known)), np.concatenate(split))
         split = tuple(part[known[part]] for part in split)

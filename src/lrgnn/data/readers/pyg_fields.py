@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 
+from lrgnn.data.readers.cells import LARGEST
+
 MASKS = "train_mask", "val_mask", "test_mask"
 READ = "x", "edge_index", "edge_attr", "edge_weight", "adj_t", "adj", "num_nodes", "y", *MASKS
 _KINDS = {
@@ -89,8 +91,8 @@ def read_fields(item: Any) -> Fields:
             part.ndim != 2 or len(part) != rows or (part is weights and part.shape[1] != 1)
         ):
             raise UnreadableError(f"{name} has the shape {list(part.shape)}, not [{rows}{wanted}]")
-        if part is not None and not np.isfinite(part).all():
-            raise UnreadableError(f"{name} is not finite")
+        if part is not None and (np.abs(part.astype(float)) >= LARGEST).any():  # NaN is missing.
+            raise UnreadableError(f"{name} is not finite, or past {LARGEST:.0e}")
     return Fields(
         nodes,
         edges,

@@ -14,6 +14,11 @@ from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.files import MAX_INPUT_BYTES
 
 _CHUNK_BYTES = 2**22
+FORMATS = (
+    "lrgnn reads tables of SMILES or texts (CSV, TSV, XLSX, SDF, SMI), folders of GraphML files, "
+    "folders with edges.csv and graphs.csv, and the TU format. Load any other as networkx or PyG "
+    "graphs, and give those to lrgnn.fit"
+)
 
 
 def zipped_files(path: Path) -> list[str]:
@@ -44,6 +49,12 @@ def count_lines(path: Path) -> tuple[int, bool]:
     """The lines that are not empty, and whether it has quotes, which can hold line ends."""
     with open_binary(path) as file:
         return count_lines_in(file, str(path), path.stat().st_size)
+
+
+def refuse_large(path: Path) -> None:
+    """Before anything of it is held in memory."""
+    if path.is_file():
+        count_lines(path)
 
 
 def count_lines_in(file: Any, name: str, size: int) -> tuple[int, bool]:

@@ -14,15 +14,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from lrgnn.config.settings import READING
 from lrgnn.core.errors import UserError
 from lrgnn.data.readers import grids
 from lrgnn.data.readers.grids import Grid, sdf_grid
-from lrgnn.data.readers.streams import count_lines, open_binary, zipped_files
+from lrgnn.data.readers.streams import FORMATS, count_lines, open_binary, refuse_large, zipped_files
 
 MAX_ROWS = 5_000_000  # for training; predictions are streamed
 ENDINGS = ".csv", ".tsv", ".txt", ".xlsx", ".smi", ".sdf", ".sd"
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN = 50  # lines
+_LONGEST_LINE = 2**27  # characters
 csv.field_size_limit(2**31 - 1)  # A sequence or an abstract can pass the usual 131,072.
 
 
@@ -43,6 +45,7 @@ class Table:
     every_row: bool = False  # is data, even a blank one
     ignored: tuple[str, ...] = ()  # the rest of its file
     placer: Callable[[int], str] | None = None  # says where a row is, if not by its number
+    reading: int = READING  # the version of the rules for its cells
 
     @classmethod
     def open(cls, source: Path | pd.DataFrame, key: str, option: str = "") -> "Table":
@@ -66,17 +69,18 @@ class Table:
             raise UserError(f"{source} is in Excel's old format. Save it as .xlsx.")
         if kind == ".xlsx":
             return cls._in_workbook(source, key, option)
+        head = list(islice(_lines(source), _HEADER_WITHIN))
         found = [
-            cls(source, cells, 0, partial(_text_body, source, delimiter, number), delimiter)
-            for number, line in enumerate(islice(_lines(source), _HEADER_WITHIN), start=1)
-            for delimiter, cells in _readings(line)
+            cls(source, cells, 0, partial(_text_body, source, delimiter, start + lines), delimiter)
+            for start in range(len(head))
+            for delimiter, cells, lines in _readings(head[start:])
         ]
         return _with_key(found, key, option, source)
 
     @classmethod
     def without_header(cls, path: Path) -> "Table":
         """Commas, and as many columns as the first row has."""
-        count_lines(path)  # It refuses a file past the limit.
+        refuse_large(path)
         if not (first := next(filter(None, csv.reader(_lines(path))), None)):
             raise UserError(f"{path} is empty.")
         return cls(path, [""] * len(first), 0, partial(_text_body, path, ",", 0))
@@ -109,6 +113,9 @@ class Table:
             places.setdefault(plain(name), []).append(place)
         return places
 
+    def has(self, name: str) -> bool:
+        return plain(name) in self._places_by_name
+
     def column(self, name: str) -> int:
         """The one of that name."""
         places = self._places_by_name.get(plain(name), [])
@@ -121,13 +128,14 @@ class Table:
         return places[0]
 
     def columns(self, name: str) -> list[int]:
-        """The column of that name, or all but the key that match it as a pattern with *."""
+        """The column of that name, a vector's entries, or those that match it as a pattern."""
         if (pattern := plain(name)) in self._places_by_name:
             return [self.column(name)]
+        entry = re.escape(pattern) + r"\d+" if self.placer else ""
         found = (
             places
             for own, places in self._places_by_name.items()
-            if own and fnmatch.fnmatchcase(own, pattern)
+            if own and (fnmatch.fnmatchcase(own, pattern) or re.fullmatch(entry, own))
         )
         return sorted({p for places in found for p in places} - {self.key}) or [self.column(name)]
 
@@ -205,9 +213,9 @@ def _with_key(
     if not (keyed := [table for table in found if _places(table.header, key)[0]]):
         first = found[0].delimiter.join(found[0].header).strip()[:200] if found else ""
         start = f"It starts: {first}" if found else "It is empty."
-        raise UserError(
-            f"{origin} has no column {key}{f'; name another{advice}' * bool(option)}. {start}"
-        )
+        advice = f"; name another{advice}" * bool(option)
+        formats = f"\n{FORMATS}." * isinstance(origin, Path)
+        raise UserError(f"{origin} has no column {key}{advice}. {start}{formats}")
     table = max(keyed, key=rank)
     if len(places := _places(table.header, key)[0]) > 1:
         several = " and ".join(table.header[place] for place in places)
@@ -215,9 +223,10 @@ def _with_key(
     return replace(table, key=places[0])
 
 
-def _readings(line: str) -> list[tuple[str, list[str]]]:
-    """With each delimiter; that which gives the most cells comes first."""
-    readings = [(each, next(csv.reader([line], delimiter=each), [])) for each in _DELIMITERS]
+def _readings(lines: list[str]) -> list[tuple[str, list[str], int]]:
+    """The first row with each delimiter, and the lines that it takes. Most cells come first."""
+    readers = {each: csv.reader(lines, delimiter=each) for each in _DELIMITERS}
+    readings = [(each, next(reader), reader.line_num) for each, reader in readers.items()]
     return sorted(readings, key=lambda reading: -len(reading[1]))
 
 
@@ -239,6 +248,10 @@ def _text_body(path: Path, delimiter: str, header_line: int) -> Grid:
 def _lines(path: Path) -> Iterator[str]:
     try:
         with open_binary(path) as raw, io.TextIOWrapper(raw, "utf-8-sig", newline="") as file:
-            yield from file
+            while line := file.readline(_LONGEST_LINE):
+                if len(line) == _LONGEST_LINE:
+                    raise UserError(f"{path} has a line of over {_LONGEST_LINE:,} characters.")
+                yield line
     except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+        advice = "Save it as CSV UTF-8" if ending(path) in ENDINGS else FORMATS
+        raise UserError(f"{path} is not UTF-8 text. {advice}.") from None

@@ -128,9 +128,8 @@ def _finish(
     config: DatasetConfig, name: str, text: Text, sizes: np.ndarray, labels: Labels
 ) -> Graphs:
     vectors = load_vectors(config.vectors, text.words) if config.vectors else None
-    text = replace(
-        text, vocabulary_size=config.vocabulary, vectors=vectors, vectors_only=config.vectors_only
-    )
+    text = replace(text, vocabulary_size=config.vocabulary, min_texts=config.min_texts)
+    text = replace(text, vectors=vectors, vectors_only=config.vectors_only)
     cut = int((sizes == config.max_length).sum())
     note = f"{counted(cut, 'text')} reached dataset.max_length={config.max_length}; the rest is cut"
     return replace(Graphs.from_text(name, text, sizes, labels), notes=(note,) * bool(cut))

@@ -15,10 +15,11 @@ import pandas as pd
 
 from lrgnn.config.settings import DatasetConfig, TaskKind
 from lrgnn.core.errors import UserError, counted, some
+from lrgnn.data.edges import restricted
 from lrgnn.data.features.encoding import MAX_WIDTH, Features
 from lrgnn.data.graphs import MAX_NODES, Graphs, Indices, Labels
 from lrgnn.data.readers.downloads import check_counts, find_file
-from lrgnn.data.readers.streams import count_lines_in
+from lrgnn.data.readers.streams import FORMATS, count_lines_in
 from lrgnn.data.targets import Target, make_labels
 
 _EDGES = "_A.txt"
@@ -31,7 +32,8 @@ _Members = Mapping[str, tuple[int, Callable[[], Any]]]
 def load_tu(config: DatasetConfig) -> Graphs:
     path = Path(config.path or find_file("tu", f"{config.name}.zip", config.url, read_tu))
     graphs = read_tu(path.expanduser(), config.task, config.node_attributes)
-    return check_counts(graphs, config, path)
+    # Published files repeat edges by accident. PyG's reader drops them too.
+    return check_counts(graphs if config.is_own else restricted(graphs), config, path)
 
 
 def read_tu(path: Path, kind: TaskKind | None = "auto", node_attributes: bool = True) -> Graphs:
@@ -55,7 +57,7 @@ def read_tu(path: Path, kind: TaskKind | None = "auto", node_attributes: bool = 
             }
             return _TuFiles(path, members).graphs(kind, node_attributes)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise UserError(f"{path} is a broken archive ({error}). Replace or delete it.") from None
+        raise UserError(f"{path} is a broken archive, or none ({error}). {FORMATS}.") from None
 
 
 class _TuFiles:
@@ -68,7 +70,9 @@ class _TuFiles:
         ]
         if len(names) != 1:
             found = ", ".join(name + _EDGES for name in names) or "none"
-            raise UserError(f"{source} should hold one edge list NAME{_EDGES}; found {found}.")
+            raise UserError(
+                f"{source} should hold one edge list NAME{_EDGES}; found {found}. {FORMATS}."
+            )
         self._source, self._members, self._name = source, members, names[0]
         self._opened: set[str] = set()
         self._decimal_commas = False
