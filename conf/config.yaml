@@ -23,8 +23,8 @@ defaults:
   - override hydra/job_logging: none
 
 command: run
-ops: 8
-cells: ${usual_cells:${variant.name},${ops}}  # 1 for full; otherwise four ops in each
+ops: 8               # the paper's B: at most 256, and 64 in a cell
+cells: ${usual_cells:${variant.name},${ops}}  # the paper's C; by default 1, or four ops in each
 architecture: null   # command=finetune: a file, a published name or a genotype string
 input: null          # command=report: the folder to gather; predict, explain: the examples
 checkpoint: null     # command=predict, explain, export, refit, finetune: a run's folder, or its model/
@@ -34,12 +34,14 @@ worker: 0            # command=tune: this worker's number
 fold: null           # command=evaluate: the fold to train
 time_limit: null     # model=auto: the seconds of wall time
 coverage: 0.9        # model=auto, trees: of the intervals for measurements
+label: null          # the method's name in reports and loggers
 seed: 0
 device: auto         # auto, cpu, cuda or mps
 cores: null          # null: all there are, or this job's share of them
 deterministic: false # repeatable on CUDA too
 trust: false         # open a model or an architecture that names someone's own classes
 overwrite: false     # replace a file that lrgnn did not write, or that was changed since
+debug: false         # one process, and a full traceback for any error
 out: null            # null: a new folder under outputs/
 implied: []          # the options that lrgnn added to suit yours
 
@@ -52,9 +54,9 @@ dataset:
   url: https://www.chrsmrrs.com/graphkerneldatasets
   counts: null
   by_diameter: null  # [a, b]: keep a graphs of diameter 5 and b of 14, as the classes
-  node_attributes: false
+  node_attributes: false  # of the TU format: use them beside the labels
   column: null       # of a table: the examples; null: smiles or text
-  targets: []        # of a table: names or patterns with *; none: its only other column
+  targets: []        # of a table: names or patterns; none: its only other column
   features: []       # of a table: columns that describe the whole example, such as pH
   categorical: []    # features whose numbers are categories
   ignore: []         # columns and attributes to leave unread
@@ -66,7 +68,9 @@ dataset:
   # What every split keeps together: copies, and the examples that share this column. false: nothing.
   group: ${differs:${protocol.name},paper}
   task: auto         # classification, multilabel or regression
-  metric: null       # accuracy, roc_auc, average_precision, micro_f1, rmse or mae
+  # accuracy, balanced_accuracy, macro_f1, micro_f1, mcc, roc_auc, average_precision, rmse, mae, r2,
+  # spearman, or a function's dotted name; null: the task's usual one
+  metric: null
   loader: null       # dataset=pyg: MODULE.CLASS
   arguments: null    # dataset=pyg: for that class, beside root
   overwrite: ${overwrite}  # dataset=pyg: replace a processed/ that is older than its raw files
@@ -90,10 +94,10 @@ search:
   optimizer: muon    # of the supernet's W; as train.optimizer
   lr: [0.005, 0.0005]
   weight_decay: 0.005
-  alpha_lr: [0.1, 0.02]
+  alpha_lr: [0.1, 0.02]  # at the first and the last epoch
   alpha_weight_decay: 0.0
   warm_up: 0.2       # the share of the epochs before alpha moves
-  temperature: [0.5, 0.05]
+  temperature: [0.5, 0.05]  # at the first and the last epoch
   alternate: batch   # or pass, as in the paper's Algorithm 2
   threshold: 0.05    # options with a lower sampled weight are not computed
   steps: null        # policy, evolution: in an epoch of the supernet; null: one pass over the data
@@ -106,7 +110,7 @@ search:
 # the baselines. Tuning keeps a value that you type.
 train:
   module: {_target_: lrgnn.FinetuneModule}
-  hidden: 64
+  hidden: 64                 # a multiple of 4, up to 4096
   dropout: 0.0
   optimizer: muon            # adam, adamw, muon, adagrad, sgd, or a class's dotted name
   optimizer_arguments: {}
@@ -142,7 +146,7 @@ tune:
 
 # Arguments of Lightning's Trainer; null leaves its default. Add any other with +trainer.KEY=.
 trainer:
-  precision: 32-true  # or auto: bf16-mixed where the CPU is quicker with it
+  precision: 32-true  # or auto: bfloat16 where the CPU is quicker with it; +trainer.KEY= adds others
   gradient_clip_val: null
   gradient_clip_algorithm: null
   accumulate_grad_batches: null
@@ -158,6 +162,7 @@ logger:
 
 model:
   layers: null        # of AutoAttend or a baseline
+  max_parameters: null  # each network gets the widest hidden size within so many parameters
   lstm_width: 8       # for each direction; wide is the authors' (inputs x hidden) / 2
   readout_norm: true  # batch norm after the readout; the authors have none
   edge_features: null # null: all with block=modern, or else only named columns

@@ -1,5 +1,6 @@
 import copy
 import gc
+import io
 import os
 import shutil
 from pathlib import Path
@@ -72,10 +73,14 @@ def is_plain_value(override):
 def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     torch.manual_seed(0)
-    # Rendering takes most of a tiny run. Commands and module fixtures still render theirs.
-    monkeypatch.setattr(
-        Figure, "savefig", lambda _, file, **__: Image.new("1", (1, 1)).save(file, "png")
-    )
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    # Pictures take most of a tiny run. Commands and module fixtures still draw theirs.
+    Image.new("1", (1, 1)).save(dot := io.BytesIO(), "png")
+    monkeypatch.setattr(Figure, "savefig", lambda _, file, **__: file.write(dot.getvalue()))
+    for name in "alpha", "connections", "architecture", "predictions":
+        monkeypatch.setattr(f"lrgnn.run.outputs.draw_{name}", lambda *_: dot.getvalue())
+    for name in "curves", "influence":
+        monkeypatch.setattr(f"lrgnn.report.plots.draw_{name}", lambda *_: dot.getvalue())
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ from lrgnn.predict.inputs import predict
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation
 from lrgnn.run.splitting import choose_splits
+from lrgnn.search.alpha import to_mixture
 from lrgnn.train.learner import FitContext, make_learner
 
 ROOT = Path(__file__).parents[1]
@@ -164,6 +165,12 @@ def whole_batch(graphs, device="cpu", only=None):
 def random_architecture(space, seed):
     random = np.random.default_rng(seed)
     return space.sample(lambda decision: str(random.choice(decision.options)))
+
+
+def soft_mixture(alpha, threshold=0.0):
+    noise = torch.from_numpy(np.random.default_rng(0).gumbel(size=alpha.logits.shape))
+    rows = alpha.by_decision((alpha.logits + noise.to(alpha.logits)) / 0.5)
+    return to_mixture({k: row.softmax(0) for k, row in rows.items()}, alpha.options, threshold)
 
 
 def stock_lstm_weights(scorer):

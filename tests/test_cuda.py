@@ -7,8 +7,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from support import PROGRAM, TINY, command, findings, join, learner_of, random_graph_list, run_here
+from support import (
+    PROGRAM,
+    TINY,
+    command,
+    findings,
+    join,
+    learner_of,
+    random_graph_list,
+    run_here,
+    soft_mixture,
+)
+from torch_geometric.data import Batch, Data
 
+import lrgnn
 from lrgnn import UserError
 from lrgnn.core.runtime import device_slots
 from lrgnn.data.batching import GraphStore
@@ -27,17 +39,28 @@ def supernet_and_alpha():
 def step(network, alpha, device, threshold):
     network, alpha = copy.deepcopy(network).to(device), copy.deepcopy(alpha).to(device)
     batch = GraphStore(GRAPHS, device).batch(np.arange(len(GRAPHS)))
-    logits = network(batch, alpha.sample(0.5, threshold, np.random.default_rng(0)))
+    logits = network(batch, soft_mixture(alpha, threshold))
     loss = GRAPHS.task.loss(logits, batch.targets)
     leaves = [alpha.logits, *network.parameters()]
     return logits, *torch.autograd.grad(loss, leaves, materialize_grads=True)
 
 
-@pytest.mark.parametrize("threshold", [0.0, 0.05])
-def test_no_step_reads_a_value_back_from_the_device(threshold):
+def test_the_supernet_reads_no_value_back_from_the_device():
     # Tensors on the meta device have no values, so any attempt to read one raises.
-    logits, *_ = step(*supernet_and_alpha(), "meta", threshold)
+    network, alpha = supernet_and_alpha()
+    half = torch.ones((), device="meta", requires_grad=True) / 2
+    mixture = {name: dict.fromkeys(options, half) for name, options in alpha.options.items()}
+    logits = network.to("meta")(GraphStore(GRAPHS, "meta").batch(np.arange(len(GRAPHS))), mixture)
+    logits.sum().backward()
     assert (logits.device.type, logits.shape) == ("meta", (len(GRAPHS), 2))
+
+
+@needs_cuda
+def test_gradients_pass_through_an_lstm_in_evaluation():
+    graphs = [Data(torch.rand(3, 2), torch.tensor([[0], [1]]), y=n % 2) for n in range(8)]
+    network = lrgnn.build("random", graphs, ops=1, readout="set2set").cuda().eval()
+    network(Batch.from_data_list(graphs)).sum().backward()
+    assert network.network.head.weight.grad is not None
 
 
 @needs_cuda
@@ -90,9 +113,17 @@ def test_jobs_are_spread_over_the_gpus_by_their_memory(monkeypatch, gigabytes, c
     assert device_slots("cuda", cores) == [f"cuda:{number}" for number in places]
 
 
-def test_running_out_of_memory_names_the_keys_to_lower(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried to allocate 9 bytes"),
+    ],
+)
+def test_running_out_of_memory_names_the_keys_to_lower(tmp_path, monkeypatch, error):
     def exhaust(*_):
-        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
+        raise error
 
     monkeypatch.setattr(Fit, "run", exhaust)
     with pytest.raises(UserError, match=r"out of memory.*cores=1.*dataset\.batch_size"):

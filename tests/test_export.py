@@ -12,6 +12,7 @@ from torch_geometric.data import Batch
 
 import lrgnn
 from lrgnn.config.compose import configure
+from lrgnn.core.ownership import Outputs
 from lrgnn.core.task import Regression
 from lrgnn.data.features.colours import WlFeatures
 from lrgnn.data.features.encoding import Encoding
@@ -68,7 +69,8 @@ def save(folder, schema, readout, *options):
             if tensor.is_floating_point() and "embed." not in name
             else 0
         )
-    save_model(folder, Description.of(configure(*options), learner, schema), network.state_dict())
+    outputs = Outputs.of("test", folder, False)
+    save_model(outputs, Description.of(configure(*options), learner, schema), network.state_dict())
 
 
 CASES = [

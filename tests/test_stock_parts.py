@@ -29,7 +29,7 @@ CAUSES = {
     "'kernel_size'": "GMMConv SplineConv XConv",
     "'metadata'": "HGTConv HANConv",
     "'scaler": "PNAConv DegreeScalerAggregation",
-    "argument: 'conv": "HeteroConv GPSConv DirGNNConv",
+    "argument: 'conv": "HeteroConv DirGNNConv",
     "'space_dimensions'": "GravNetConv",
     "'in_channels'": "FusedGATConv",
     "'first_aggr'": "SignedConv",
@@ -45,8 +45,7 @@ CAUSES = {
     "it needs pos": "PointNetConv PPFConv PointTransformerConv",
     "it needs hyperedge_index": "HypergraphConv",
     "it needs x_0": "FAConv",
-    "it needs args": "AntiSymmetricConv MessagePassing",
-    "it gives NoneType": "Aggregation",
+    "it gives NoneType": "Aggregation MessagePassing",
     "Feature shape must be": "DNAConv",
     "AssertionError": "WLConv",  # It takes only one-hot labels.
     "size of tensor": "MeshCNNConv",  # It takes only the edges of a mesh.
@@ -80,6 +79,16 @@ def test_a_cached_layer_and_one_that_needs_other_inputs_are_refused():
         make_aggregator({"_target_": "torch_geometric.nn.FAConv"}, 8)
     with pytest.raises(UserError, match="it needs edge_attr"):
         make_aggregator({"_target_": "torch_geometric.nn.NNConv"}, 8)
+
+
+@pytest.mark.parametrize("edges", [False, True])
+@pytest.mark.parametrize("inner", [{}, {"conv": {"_target_": "torch_geometric.nn.GATConv"}}])
+def test_gps_runs_and_its_inner_layer_gets_any_edge_features(edges, inner):
+    op = make_aggregator({"_target_": "torch_geometric.nn.GPSConv"} | inner, 8, edges).eval()
+    batch = whole_batch(join(random_graph_list(0)))
+    x, features = torch.rand(len(batch.x), 8), torch.rand(2, len(batch.columns), 8)
+    first, second = (op(x, replace(batch, edge_x=each)) for each in features)
+    assert (first.shape, first.equal(second)) == (x.shape, not edges)
 
 
 def test_a_tensor_among_the_arguments_is_saved_as_data():

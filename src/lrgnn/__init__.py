@@ -8,9 +8,11 @@ from lrgnn.core.errors import UserError
 if TYPE_CHECKING:
     from lrgnn.api import Model, build, fit, load
     from lrgnn.nn.blocks import Block
+    from lrgnn.nn.norm import calibrate
     from lrgnn.search.differentiable import AlternatingModule
     from lrgnn.search.policy_gradient import PolicyModule
     from lrgnn.search.strategy import Strategy
+    from lrgnn.search.trained import TrainedSupernet
     from lrgnn.search.weight_sharing import SinglePathModule
     from lrgnn.train.finetune import FinetuneModule
 
@@ -22,8 +24,10 @@ __all__ = [
     "PolicyModule",
     "SinglePathModule",
     "Strategy",
+    "TrainedSupernet",
     "UserError",
     "build",
+    "calibrate",
     "fit",
     "load",
 ]
@@ -34,6 +38,8 @@ _HOMES = {
     "PolicyModule": "search.policy_gradient",
     "SinglePathModule": "search.weight_sharing",
     "Strategy": "search.strategy",
+    "TrainedSupernet": "search.trained",
+    "calibrate": "nn.norm",
 }
 
 

@@ -20,19 +20,20 @@ from torch import nn
 from lrgnn.config.builtins import stated
 from lrgnn.config.objects import configure_from
 from lrgnn.config.schema import Config, flatten
-from lrgnn.config.settings import DatasetConfig
+from lrgnn.config.settings import DatasetConfig, ModelConfig, TrainConfig, keys_of
 from lrgnn.core.errors import UserError, counted
-from lrgnn.core.files import MODEL, RESULT, read_json
+from lrgnn.core.files import MODEL, RESULT, architecture_file, read_json
 from lrgnn.core.runtime import in_float32
-from lrgnn.core.specs import TARGET, instantiate, resolve
+from lrgnn.core.specs import TARGET, instantiate, resolve, targets_in
 from lrgnn.core.trust import Trust
 from lrgnn.data.datasets import load_dataset, read_objects
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.graphml import from_networkx
 from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.data.readers.tables import ENDINGS, ending
+from lrgnn.models.saved import model_folder
 from lrgnn.predict import inputs
-from lrgnn.predict.predictor import Predictor
+from lrgnn.predict.predictor import Embedder, Predictor
 from lrgnn.predict.pyg_network import PygNetwork
 from lrgnn.report.alpha_page import read_alpha
 from lrgnn.report.notebook import DrawnArchitecture, headline, notebook_view
@@ -40,6 +41,7 @@ from lrgnn.report.predictions import joined_header
 from lrgnn.run.command import train
 from lrgnn.run.prepare import for_learner
 from lrgnn.run.prepared import Invocation
+from lrgnn.search.trained import TrainedSupernet, load_supernet
 from lrgnn.train.learner import make_learner
 
 _Split = tuple[Iterable[int], Iterable[int], Iterable[int]]
@@ -53,7 +55,21 @@ class Model:
 
     def __init__(self, folder: _Folder, device: str = "auto", trust: bool = False) -> None:
         self.folder = Path(folder).expanduser()
-        self._predictor = Predictor(self.folder, device, Trust(trust))
+        self._device, self._trust = device, Trust(trust)
+        if (self.folder / MODEL).exists() or not (self.folder / "alpha.csv").exists():
+            _ = self._predictor  # Only a search has none, and any other is checked now.
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        if (self.folder / "alpha.csv").exists() and not (self.folder / MODEL).exists():
+            raise UserError("A search trains no model. Run again with its out=, and no command=.")
+        return Predictor(self.folder, self._device, self._trust)
+
+    @cached_property
+    def supernet(self) -> TrainedSupernet:
+        """The searched supernet, of the seed that gave this model's architecture."""
+        with in_float32():
+            return load_supernet(self._run_folder, self._trust)
 
     @cached_property
     def network(self) -> nn.Module:
@@ -66,7 +82,10 @@ class Model:
         if not (path := self._run_folder / RESULT).exists():
             raise UserError(f"{self.folder} is a model without its run's {RESULT}.")
         read_json(path)  # It refuses what it cannot read.
-        return json.loads(path.read_bytes())
+        result = json.loads(path.read_bytes())
+        if "architecture" in result:
+            result["architecture"] = DrawnArchitecture(result["architecture"], self._run_folder)
+        return result
 
     @property
     def alpha(self) -> pd.DataFrame:
@@ -78,8 +97,9 @@ class Model:
     @property
     def architecture(self) -> dict[str, Any]:
         """The content of architecture.json, as a dict that draws itself in a notebook."""
-        described = self._predictor.saved.architecture
-        return DrawnArchitecture(described, self._run_folder / "architecture.png")
+        if "_predictor" not in vars(self):
+            return self.result["architecture"]
+        return DrawnArchitecture(self._predictor.saved.architecture, self._run_folder)
 
     @property
     def _run_folder(self) -> Path:
@@ -104,40 +124,34 @@ class Model:
             raise UserError(f"coverage={coverage}, and must be between 0 and 1.")
         predictor = copy.copy(self._predictor)
         predictor.coverage = coverage
-        if isinstance(graphs, os.PathLike) or (isinstance(graphs, str) and _names_a_file(graphs)):
-            return _gathered(inputs.predict_path(predictor, Path(graphs).expanduser()), predictor)
-        if not isinstance(graphs, pd.DataFrame):
-            items = list(each_graph(graphs))
-            if any(isinstance(item, nx.Graph) for item in items):
-                return _gathered(
-                    inputs.predict_graph_tables(predictor, from_networkx(items)), predictor
-                )
-            if not any(isinstance(item, str) for item in items):
-                predictions, notes = inputs.predict_pyg(predictor, items)
-                _warn(notes)
-                return predictions
-            index = graphs.index if isinstance(graphs, pd.Series) else None
-            graphs = pd.DataFrame({predictor.saved.inputs: items}, index)
-        predictions = _gathered(inputs.predict_table(predictor, graphs), predictor).set_axis(
-            graphs.index
-        )
-        return pd.concat([graphs, predictions.iloc[:, graphs.shape[1] :]], axis=1)
+        return _applied(predictor, graphs)
+
+    def embed(self, graphs: _Data) -> np.ndarray:
+        """[examples, hidden]: the readout's vector for each, or NaN for one that is unreadable.
+
+        It takes whatever `predict` does. An ensemble's vectors stand side by side.
+        """
+        table = _applied(embedder := Embedder(self._predictor), graphs)
+        return table.iloc[:, -embedder.width - 2 : -2].to_numpy(np.float32, na_value=np.nan)
 
 
-class _Searched(Model):
-    """What command="search" returns: an architecture and its alpha, with no trained weights."""
-
-    def __init__(self, folder: _Folder) -> None:
-        self.folder = Path(folder)
-
-    @property
-    def architecture(self) -> dict[str, Any]:
-        return DrawnArchitecture(self.result["architecture"], self.folder / "architecture.png")
-
-    def __getattr__(self, name: str) -> Any:
-        if name != "_predictor":
-            raise AttributeError(name)
-        raise UserError("A search trains no model. Call fit again with its out=, and no command=.")
+def _applied(predictor: Predictor, graphs: _Data) -> pd.DataFrame:
+    is_path = isinstance(graphs, str) and (predictor.saved.inputs == "graphs" or _is_file(graphs))
+    if is_path or isinstance(graphs, os.PathLike):
+        return _gathered(inputs.predict_path(predictor, Path(graphs).expanduser()), predictor)
+    if not isinstance(graphs, pd.DataFrame):
+        items = list(each_graph(graphs))
+        if any(isinstance(item, nx.Graph) for item in items):
+            tables = from_networkx(items)
+            return _gathered(inputs.predict_graph_tables(predictor, tables), predictor)
+        if not any(isinstance(item, str) for item in items):
+            predictions, notes = inputs.predict_pyg(predictor, items)
+            _warn(notes)
+            return predictions
+        index = graphs.index if isinstance(graphs, pd.Series) else None
+        graphs = pd.DataFrame({predictor.saved.inputs: items}, index)
+    table = _gathered(inputs.predict_table(predictor, graphs), predictor).set_axis(graphs.index)
+    return pd.concat([graphs, table.iloc[:, graphs.shape[1] :]], axis=1)
 
 
 def load(folder: _Folder, device: str = "auto", trust: bool = False) -> Model:
@@ -172,8 +186,6 @@ def fit(graphs: _Data, *, split: _Split | None = None, **options: Any) -> Model:
     reader = read if split is None else lambda dataset: _with_split(read(dataset), split)
     with in_float32():
         train(config, Invocation(line, cores, started=started), reader)
-    if config.command == "search":
-        return _Searched(config.out)
     return Model(config.out, config.device, trust=True)  # The run has checked all that it names.
 
 
@@ -181,11 +193,14 @@ def build(architecture: _Folder | Mapping[str, Any], graphs: _Data, **options: A
     """An untrained network from a PyG `Batch` to logits [examples, outputs].
 
     Args:
-        architecture: What `architecture=` takes, or `Model.result["architecture"]`.
+        architecture: What `architecture=` takes, or `Model.architecture`. One that comes from a
+            run keeps that run's hidden size, dropout and head.
         graphs: As for `fit`. They give the sizes of the input and the output.
         **options: As for `fit`, such as `train={"hidden": 64}`.
     """
     described = dict(architecture) if isinstance(architecture, Mapping) else None
+    if saved := _saved_with(architecture):
+        described, options = saved["architecture"], _shape_of(saved, options) | flatten(options)
     if described is None:
         options = {"architecture": architecture} | options
     else:
@@ -200,7 +215,34 @@ def build(architecture: _Folder | Mapping[str, Any], graphs: _Data, **options: A
     with in_float32():
         data = for_learner(load_dataset(config.dataset, read(config.dataset)), learner)
         schema = data.featurized(learner.featurizers(), data.labelled).schema
-        return PygNetwork(learner.build(schema), schema)
+        return PygNetwork(learner.sized(schema).build(schema), schema)
+
+
+def _saved_with(architecture: Any) -> dict[str, Any] | None:
+    """The content of model.json, if the architecture is that of a finished run's model."""
+    if isinstance(architecture, DrawnArchitecture):
+        folder, described = architecture.folder, dict(architecture)
+    elif not isinstance(architecture, Mapping) and (path := architecture_file(str(architecture))):
+        folder, described = path.parent, read_json(path)
+    else:
+        return None
+    path = model_folder(folder) / "model.json"
+    return read_json(path) | {"architecture": described} if path.exists() else None
+
+
+def _shape_of(saved: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    given = flatten(options)
+    keys = [name for name, key in keys_of(TrainConfig).items() if key.inherited]
+    train = {key: value for key, value in saved["training"].items() if key in keys}
+    train.pop("optimizer")  # It may name a class, and is no part of the network.
+    if "model.max_parameters" in given:
+        del train["hidden"]
+    keys = [*ModelConfig.model_fields.keys() - {"name", "block", "max_parameters"}, "network"]
+    model = {key: value for key, value in saved["model"].items() if key in keys}
+    Trust(bool(given.get("trust"))).check(targets_in(model), "The model")
+    return flatten({"train": train, "model": model}) | {
+        "block": saved["model"].get("block", "paper")
+    }
 
 
 def _configured(
@@ -264,7 +306,7 @@ def _with_split(graphs: Graphs, split: _Split) -> Graphs:
     return replace(graphs, official_split=(train, validation, test), notes=(*graphs.notes, *notes))
 
 
-def _names_a_file(text: str) -> bool:
+def _is_file(text: str) -> bool:
     """As opposed to being one SMILES or one text."""
     return os.path.exists(Path(text).expanduser()) or ending(Path(text)) in (*ENDINGS, ".zip")  # noqa: PTH110
 
@@ -281,4 +323,4 @@ def _gathered(predicted: inputs.Predicted, predictor: Predictor) -> pd.DataFrame
 
 def _warn(notes: Iterable[str]) -> None:
     for note in notes:
-        warnings.warn(f"{note}.", stacklevel=3)
+        warnings.warn(f"{note}.", stacklevel=4)

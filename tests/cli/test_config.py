@@ -112,7 +112,7 @@ ACT_EARLIER = {
     *("budget", "cores", "trust", "typed", "input", "output", "worker", "variant.name"),
     *("dataset.batch_size", "dataset.search_hidden", "dataset.train_hidden", "dataset.loader"),
     *("dataset.vectors", "dataset.name", "dataset.targets", "dataset.features", "dataset.task"),
-    "dataset.vectors_only",
+    *("dataset.vectors_only", "debug", "dataset.missing"),
     "tune.margin",  # read only when another trial leads
 }
 # Where these do not apply, the checks of the settings refuse any value but the default.

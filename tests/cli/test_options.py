@@ -31,7 +31,9 @@ def test_every_config_composes_and_takes_effect(file):
         return
     needs = {"tu": ["dataset.name=TU"], "pyg": ["dataset.loader=a.B"]}
     needs |= {table: ["dataset.path=my.csv"] for table in ("smiles", "text", "edges", "graphml")}
-    chosen = getattr(configure(f"{group}={option}", *needs.get(option, [])), group)
+    chosen = getattr(
+        configure(f"{group}={option}", *needs.get(option, []) * (group == "dataset")), group
+    )
     if option in ("all", "quick"):
         assert set(chosen) == set(OmegaConf.load(file).defaults)
     elif option != getattr(chosen, "source", None):
@@ -174,8 +176,11 @@ def test_cells_default_to_the_papers_size(ops, cells):
         ("command=refit", "needs checkpoint="),
         ("command=explain checkpoint=a input=b", "output=FILE.html"),
         ("model.layers=4", "LRGNN's size is ops="),
-        ("train.optimizer=adamax", "adam, adamw, adagrad, sgd, muon, or a class's dotted name"),
-        ("train.scheduler=step", "cosine, plateau, none, or a class's dotted name"),
+        (
+            "train.optimizer=adamax",
+            "adam, adamw, adagrad, sgd, muon, or the dotted name of your own",
+        ),
+        ("train.scheduler=step", "cosine, plateau, none, or the dotted name of your own"),
         ("+trainer.max_epochs=3", "trainer.max_epochs cannot be set. Use train.epochs="),
         ("+trainer.devices=2", "trainer.devices cannot be set"),
         ("+callbacks.stop.monitor=val/loss", "callbacks.stop needs _target_="),

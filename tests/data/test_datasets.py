@@ -27,6 +27,7 @@ def toy_archive():
 def server(monkeypatch):
     monkeypatch.delenv("LRGNN_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("lrgnn.data.readers.downloads._PAUSE_SECONDS", 0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -52,6 +53,13 @@ def test_jobs_that_start_together_download_once(server):
         sizes = [len(graphs) for graphs in pool.map(load_dataset, [server.dataset] * 4)]
     assert sizes == [40] * 4
     assert server.requests == ["/TOY.zip"]
+
+
+def test_a_download_is_tried_again(server, monkeypatch):
+    handler, hung_up = server.RequestHandlerClass, []
+    answer = handler.do_GET
+    monkeypatch.setattr(handler, "do_GET", lambda s: answer(s) if hung_up else hung_up.append(1))
+    assert (len(load_dataset(server.dataset)), hung_up) == (40, [1])
 
 
 def test_a_bad_download_does_not_stay_in_the_cache(server):

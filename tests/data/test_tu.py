@@ -54,7 +54,7 @@ def test_odd_edges_are_mended_and_reported(tmp_path):
     graphs = restricted(read_tu(write_files(tmp_path, files)))
     assert graphs.fingerprint() == restricted(clean).fingerprint()
     assert graphs.notes == (
-        "160 one-way edges were made undirected",
+        "161 one-way edges were made undirected",
         "1 self-loop was dropped",
         "1 repeated edge was dropped",
     )

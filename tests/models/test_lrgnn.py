@@ -9,6 +9,7 @@ from support import (
     join,
     random_architecture,
     random_graph_list,
+    soft_mixture,
     whole_batch,
 )
 
@@ -84,7 +85,7 @@ def test_recomputing_activations_changes_no_gradient(monkeypatch):
     for limit in 10**9, 0:
         monkeypatch.setattr(networks, "RECOMPUTE_ABOVE", limit)
         torch.manual_seed(0)
-        logits = network(whole_batch(graphs), alpha.sample(0.5, 0.0, np.random.default_rng(0)))
+        logits = network(whole_batch(graphs), soft_mixture(alpha))
         leaves = [alpha.logits, *network.parameters()]
         gradients.append(torch.autograd.grad(logits.sin().sum(), leaves))
     assert calls == [10**9, 0, 0]

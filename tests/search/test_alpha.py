@@ -1,44 +1,42 @@
+"""From alpha to the weights of one step."""
+
 import numpy as np
 import pytest
 import torch
 
-from lrgnn.core.space import Decision, SearchSpace
-from lrgnn.search.alpha import Alpha
+from lrgnn.search.alpha import gumbel_softmax, to_mixture
+
+OPTIONS = {"three": "abc", "one": "a"}
+LOGITS = torch.tensor([0.6, 0.3, 0.1]).log()
 
 
-@pytest.fixture
-def alpha():
-    decisions = [Decision("three", "merge", ("a", "b", "c")), Decision("one", "merge", ("a",))]
-    alpha = Alpha(SearchSpace("toy", decisions))
-    alpha.logits.data[0] = torch.tensor([0.6, 0.3, 0.1]).log()
-    alpha.snapshot()
-    return alpha
+def mixed(row, threshold):
+    mixture = to_mixture({"three": row, "one": torch.ones(1)}, OPTIONS, threshold)
+    assert mixture["one"] == {"a": None}
+    return {option: None if w is None else w.item() for option, w in mixture["three"].items()}
 
 
-def numbers(weights):
-    return {option: 1.0 if weight is None else weight.item() for option, weight in weights.items()}
+def test_softmax_weights_by_hand():
+    row = gumbel_softmax(LOGITS, torch.zeros(3), 0.5)  # They go as the squares: 36, 9 and 1.
+    assert mixed(row, 0.0) == pytest.approx({"a": 36 / 46, "b": 9 / 46, "c": 1 / 46})
+    assert mixed(row, 0.05) == pytest.approx({"a": 0.8, "b": 0.2})
+    assert mixed(row, 0.99) == {"a": None}
 
 
-def test_softmax_weights_by_hand(alpha):
-    # At temperature 1/2 the weights go as the squares: 36, 9 and 1.
-    everything, cut = (alpha.sample(0.5, threshold, None) for threshold in (0.0, 0.05))
-    assert numbers(everything["three"]) == pytest.approx({"a": 36 / 46, "b": 9 / 46, "c": 1 / 46})
-    assert numbers(cut["three"]) == pytest.approx({"a": 0.8, "b": 0.2})
-    assert everything["one"] == cut["one"] == {"a": None}
-    assert alpha.sample(0.5, 0.99, None)["three"] == {"a": None}
+def test_weights_that_are_no_distribution_keep_their_total():
+    assert mixed(torch.tensor([0.9, 0.6, 0.03]), 0.05) == pytest.approx({"a": 0.918, "b": 0.612})
+    assert mixed(torch.tensor([0.5, 0.02, 0.03]), 0.05) == pytest.approx({"a": 0.55})
 
 
-def test_gumbel_weights_and_gradients_follow_equation_1(alpha):
-    noise = torch.tensor(np.random.default_rng(3).gumbel(size=3), dtype=torch.float)
-    expected = ((alpha.logits[0] + noise) / 0.4).softmax(0)
-    sampled = alpha.sample(0.4, 0.0, np.random.default_rng(3))["three"]
-    torch.testing.assert_close(torch.stack(list(sampled.values())), expected)
-    gradients = [torch.autograd.grad(w, alpha.logits) for w in (sampled["b"], expected[1])]
-    torch.testing.assert_close(*gradients)
+def test_a_hard_sample_keeps_its_straight_through_gradient():
+    soft = (logits := LOGITS.clone().requires_grad_()).softmax(0)
+    (weight,) = to_mixture({"three": torch.eye(3)[1] + (soft - soft.detach())}, OPTIONS, 0.05)[
+        "three"
+    ].values()
+    assert torch.autograd.grad(weight, logits)[0].tolist() == pytest.approx([-0.18, 0.21, -0.03])
 
 
-def test_cold_samples_pick_each_option_as_often_as_its_weight(alpha):
-    random = np.random.default_rng(0)
-    picks = [next(iter(alpha.sample(1e-4, 0.05, random)["three"])) for _ in range(2000)]
-    shares = {option: picks.count(option) / 2000 for option in "abc"}
-    assert shares == pytest.approx({"a": 0.6, "b": 0.3, "c": 0.1}, abs=0.03)
+def test_cold_samples_pick_each_option_as_often_as_its_weight():
+    noise = torch.from_numpy(np.random.default_rng(0).gumbel(size=(2000, 3)))
+    shares = gumbel_softmax(LOGITS, noise, 1e-4).mean(dim=0)
+    assert shares.tolist() == pytest.approx([0.6, 0.3, 0.1], abs=0.03)

@@ -1,9 +1,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
-from support import TINY, context_of, in_space
+from support import TINY, context_of, in_space, soft_mixture
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from lrgnn.config.compose import configure
@@ -76,6 +77,15 @@ def test_alpha_stays_still_while_w_warms_up():
     assert ["alpha_loss" in row for row, *_ in history] == [False, False, True, True]
 
 
+@pytest.mark.parametrize("noise", [True, False])
+def test_the_default_sample_is_equation_1(noise):
+    module = supernet()
+    module.noise, (name, row) = noise, next(iter(module.logits.items()))
+    gumbels = torch.tensor(np.random.default_rng(module.seed).gumbel(size=2), dtype=torch.float)
+    expected = ((row + gumbels * noise) / 0.4).softmax(0)
+    torch.testing.assert_close(module.sample(module.logits, 0.4)[name], expected)
+
+
 def test_the_temperature_falls_linearly_and_the_rates_by_cosine():
     module = supernet("search.epochs=3", "search=gumbel")
     rows, _, rates = zip(
@@ -90,11 +100,10 @@ def test_the_temperature_falls_linearly_and_the_rates_by_cosine():
 def test_light_candidates_are_not_computed(threshold, computed):
     module, calls = supernet(), []
     module.alpha.logits.data[:, 0] = 10  # every connection ON, every merge CONCAT
-    module.alpha.snapshot()
     for node in module.network.cells[0].nodes.values():
         for candidate in node.merge.candidates.values():
             candidate.register_forward_hook(lambda *_: calls.append(1))
-    module.network(module.store.batch(FOLD.validation), module.alpha.sample(0.5, threshold, None))
+    module.network(module.store.batch(FOLD.validation), soft_mixture(module.alpha, threshold))
     assert len(calls) == computed
 
 

@@ -14,7 +14,7 @@ from omegaconf import DictConfig
 from lrgnn.cli.multirun import PARTS_OF_A_RUN
 from lrgnn.cli.show_config import show_config
 from lrgnn.config.compose import to_config, without_implied
-from lrgnn.config.messages import exit_on_user_error, explain
+from lrgnn.config.messages import exit_on_user_error, explain, show_cause
 from lrgnn.config.schema import Config
 from lrgnn.config.usage import notes_on_unused_keys
 from lrgnn.core.errors import UserError
@@ -30,7 +30,7 @@ _AT_ONCE = {
     "predict": "lrgnn.predict.inputs.predict",
     "explain": "lrgnn.predict.explain.explain",
     "export": "lrgnn.predict.export.export",
-    "dashboard": "lrgnn.report.wandb_logger.save_dashboard",
+    "dashboard": "lrgnn.report.wandb_workspace.save_dashboard",
     "report": "lrgnn.run.gather.report_on_input",
     "describe": "lrgnn.run.describe.describe",
 }
@@ -59,6 +59,8 @@ def launch(composed: DictConfig) -> None:
         if not (reason := explain(error)):
             traceback.print_exc()
             reason = f"{type(error).__name__}: {error}"
+        else:
+            show_cause(error)
         print(f"[{name}] Error: {reason}", file=sys.stderr)
         sweep.record_failure(name, reason)
     else:

@@ -115,6 +115,7 @@ def to_config(
         values["command"] = "finetune" if values["architecture"] or values["checkpoint"] else "run"
     if values["command"] == "report" and values["out"] is None:
         values["out"] = values["input"]
+    values["cores"] = 1 if values["debug"] is True else values["cores"]
     values |= {"out": out or run_folder(values["out"]), "typed": options}
     if values["command"] != "refit" or "dataset" in options:
         return parse_config(values)

@@ -4,6 +4,7 @@ import difflib
 import errno
 import re
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,8 +26,18 @@ def exit_on_user_error() -> Iterator[None]:
         yield
     except Exception as error:
         if message := explain(error):
+            show_cause(error)
             sys.exit(f"Error: {message}")
         raise
+
+
+def show_cause(error: BaseException) -> None:
+    """With debug=true, which is read here because the settings themselves may be at fault."""
+    if "debug=true" in map(str.lower, sys.argv):
+        link: BaseException | None = error
+        while link:  # A message for users hides what led to it.
+            link.__suppress_context__, link = False, link.__context__
+        traceback.print_exception(error)
 
 
 def explain(error: BaseException) -> str | None:

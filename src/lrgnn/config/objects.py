@@ -16,7 +16,7 @@ from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, LiveName, Spec
 
 _COLLECTIONS = *OP_GROUPS, "callbacks", "dataset.transforms"  # name -> object
-_SINGLES = "train.module", "search.module", "search", "logger", "block"
+_SINGLES = "train.module", "search.module", "model.network", "search", "logger", "block"
 _OPEN = "trainer.", "dataset.arguments.", "train.optimizer_arguments.", "train.scheduler_arguments."
 _WIDTHS = "in_channels", "out_channels", "channels"
 
@@ -47,7 +47,7 @@ def configure_from(options: Mapping[str, Any]) -> Config:
         elif path.removesuffix(f".{TARGET}") in _SINGLES and not isinstance(value, str):
             place = path.removesuffix(f".{TARGET}")
             found |= flatten({place: _spec(place, {TARGET: value})})
-        elif isinstance(value, type):  # an optimiser or a scheduler
+        elif callable(value):  # an optimiser, a scheduler or a metric
             found[path] = _spec(path, {TARGET: value})[TARGET]
             if path == "train.optimizer" and "tune.optimizer" not in flatten(options):
                 found["tune.optimizer"] = [found[path]]

@@ -98,6 +98,8 @@ class Config(Settings):
     deterministic: Annotated[bool, Key("training", incidental=True)]
     trust: Annotated[bool, Key(incidental=True)]
     overwrite: Annotated[bool, Key(incidental=True)] = False
+    debug: Annotated[bool, Key(incidental=True)] = False
+    label: Annotated[str | None, Key("training", incidental=True)] = None
     out: Annotated[str, NotEmpty, Key("folder", incidental=True)]
     typed: Annotated[dict[str, str], Key(incidental=True)] = {}  # the user's own options
 
@@ -234,6 +236,12 @@ class Config(Settings):
                 raise ValueError("model.pool=text is for text, and macro and micro for graphs")
         if self.protocol.control and not model.supports("ensemble"):
             raise ValueError(f"protocol.control needs a network, and not model={model.name}")
+        if model.max_parameters and not model.supports("ensemble"):
+            raise ValueError(f"model.max_parameters needs a network, and not model={model.name}")
+        widths = self.typed.keys() & {"train.hidden", "tune.hidden", "search.max_parameters"}
+        widths |= {"search=halving"} if "recipes" in search.definition else set()
+        if model.max_parameters and widths:
+            raise ValueError(f"model.max_parameters sets the size, so leave out {min(widths)}")
         if model.stride > model.window:
             raise ValueError("model.stride is above model.window, which would skip words")
         if search.audit and not search.supports("audit"):

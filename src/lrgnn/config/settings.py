@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from lrgnn.config.builtins import builtins
-from lrgnn.core.metrics import Metric
+from lrgnn.core.metrics import KNOWN_METRICS
 from lrgnn.core.specs import TARGET, Spec
 
 Pooling = Literal["gmean", "gsum"]
@@ -75,8 +75,8 @@ def keys_of(settings: type[BaseModel]) -> dict[str, Key]:
 
 def _named_or_dotted(names: Collection[str]) -> AfterValidator:
     def check(name: str) -> str:
-        if name not in names and "." not in name:
-            raise ValueError(f"must be {', '.join(names)}, or a class's dotted name")
+        if not isinstance(name, str) or (name not in names and "." not in name):
+            raise ValueError(f"must be {', '.join(names)}, or the dotted name of your own")
         return name
 
     return AfterValidator(check)
@@ -222,7 +222,7 @@ class DatasetConfig(Component):
     group: Annotated[bool | str, Key("dataset")] = True
     split: Annotated[str, Key("dataset")]
     task: Annotated[TaskKind, Key("dataset")]
-    metric: Annotated[Metric | None, Key("dataset")]
+    metric: Annotated[Annotated[Any, _named_or_dotted(KNOWN_METRICS)] | None, Key("dataset")]
     loader: Annotated[str | None, Key("dataset")]
     arguments: Annotated[dict[str, Any] | None, Key("dataset loader")]
     transforms: Annotated[Specs, Key("dataset")] = {}
@@ -306,6 +306,7 @@ class ModelConfig(Component):
     part = "model"
     name: str
     layers: Annotated[Annotated[Count, Field(le=MAX_OPS)] | None, Key("open")]  # not of LRGNN
+    max_parameters: Annotated[Count | None, Key("network")] = None
     lstm_width: Annotated[
         Annotated[Count, Field(le=MAX_HIDDEN)] | Literal["wide"], Key("blocks lstm")
     ]

@@ -66,7 +66,8 @@ def _lacking(settings: Mapping[str, Any], example: str | None) -> dict[str, str]
     is_modern = "blocks" in able and settings["model.block"] == "modern"
     has_walks = "encodings" in able and settings["model.walks"]
     has = {
-        "training": (trains, f"command={command} trains nothing"),
+        # A dashboard has a panel for each decision of the space that the options give.
+        "training": (trains or command == "dashboard", f"command={command} trains nothing"),
         "device": (trains or applies, f"command={command} runs no model"),
         "data": (trains or applies or command == "describe", f"command={command} reads no data"),
         "report": (command == "report", "it is for the report of several runs"),

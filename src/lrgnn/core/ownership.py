@@ -31,7 +31,7 @@ class Outputs:
             if (path := self.folder / name).is_dir():
                 raise UserError(f"{path} is a folder. Move it, or write somewhere else.")
             if path.exists() and not self.overwrite and not self._is_ours(name):
-                known = (self.ledger / name).exists()
+                known = self._record(name).exists()
                 why = (
                     "has been changed since lrgnn wrote it"
                     if known
@@ -43,7 +43,7 @@ class Outputs:
         """Those of a release that kept no ledger."""
         self.ledger.mkdir(parents=True, exist_ok=True)
         for file in files:
-            write_atomically(self.ledger / file.relative_to(self.folder), file_digest(file))
+            write_atomically(self._record(file.relative_to(self.folder)), file_digest(file))
 
     @contextmanager
     def staged(self, head: str = "", stale: Iterable[str] = ()) -> Iterator[Path]:
@@ -62,7 +62,7 @@ class Outputs:
             gone = set(stale) - digests.keys()
             self.check(*changed, *gone)
             for name, digest in digests.items():  # After a kill it has either content.
-                write_atomically(self.ledger / name, f"{digest} {present[name]}")
+                write_atomically(self._record(name), f"{digest} {present[name]}")
             if len(changed) > 1 and head in digests:
                 changed = [*(name for name in changed if name != head), head]
                 gone.add(head)
@@ -71,11 +71,14 @@ class Outputs:
             for name in changed:
                 (self.folder / name).parent.mkdir(exist_ok=True)
                 (staging / name).replace(self.folder / name)
-                write_atomically(self.ledger / name, digests[name])
+                write_atomically(self._record(name), digests[name])
+
+    def _record(self, name: str | Path) -> Path:
+        return self.ledger / f"{name}.sha256"  # so that no search for the file itself finds it
 
     def _digest(self, name: str) -> str:
         return file_digest(path) if (path := self.folder / name).is_file() else ""
 
     def _is_ours(self, name: str) -> bool:
-        record = self.ledger / name
+        record = self._record(name)
         return record.is_file() and self._digest(name) in record.read_text().split()

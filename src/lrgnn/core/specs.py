@@ -14,7 +14,7 @@ from lrgnn.core.errors import UserError, first_line
 
 TARGET = "_target_"
 Spec = dict[str, Any]
-_IMPORTED = "optimizer", "scheduler", "loader"  # keys whose value may be a dotted name
+_IMPORTED = "optimizer", "scheduler", "loader", "metric"  # Their values may be dotted names.
 
 # What was handed over in Python. Its name may not be importable, as in a notebook or a function.
 handed_over: dict[str, Any] = {}
@@ -93,7 +93,7 @@ def blamed_on(what: str) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        raise UserError(f"{what}: {error}") from None
+        raise UserError(f"{what}: {error}") from error.__cause__
     except Exception as error:
         reason = f"{type(error).__name__}: {first_line(error).rstrip('.')}"
-        raise UserError(f"{what} does not work here ({reason}).") from error
+        raise UserError(f"{what} does not work here ({reason}). debug=true shows where.") from error

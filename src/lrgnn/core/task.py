@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from lrgnn.core.metrics import Answers, Metric, score
+from lrgnn.core.metrics import Answers, score, sign
 from lrgnn.core.tensors import to_device
 
 Predictions = dict[str, np.ndarray]  # a column for each thing that is predicted
@@ -19,6 +19,12 @@ Predictions = dict[str, np.ndarray]  # a column for each thing that is predicted
 class _Task:
     kind: str
     metric: str
+    is_cost: bool  # whether lower is better, for a metric of the user's own
+
+    @property
+    def sign(self) -> int:
+        """Scores times this are better the higher they are."""
+        return -1 if self.is_cost else sign(self.metric)
 
     def fitted_on(self, targets: np.ndarray) -> Self:
         return self
@@ -44,8 +50,9 @@ class Classification(_Task):
 
     name: str
     classes: tuple[str, ...]
-    metric: Metric = "accuracy"
+    metric: str = "accuracy"
     kind: Literal["classification"] = "classification"
+    is_cost: bool = False
 
     @property
     def outputs(self) -> int:
@@ -81,8 +88,9 @@ class MultiLabel(_Task):
 
     names: tuple[str, ...]
     classes: tuple[tuple[str, str], ...]  # for each name: what 0 and 1 are called
-    metric: Metric = "roc_auc"
+    metric: str = "roc_auc"
     kind: Literal["multilabel"] = "multilabel"
+    is_cost: bool = False
 
     @property
     def outputs(self) -> int:
@@ -111,10 +119,11 @@ class Regression(_Task):
     """Targets are [examples, names], NaN where missing. Networks give them standardised."""
 
     names: tuple[str, ...]
-    metric: Metric = "rmse"
+    metric: str = "rmse"
     means: tuple[float, ...] = (0.0,)
     scales: tuple[float, ...] = (1.0,)
     kind: Literal["regression"] = "regression"
+    is_cost: bool = False
 
     @property
     def outputs(self) -> int:

@@ -11,10 +11,11 @@ from lrgnn.core.errors import UserError
 _LOOKED_UP = re.compile(
     r"(lrgnn\.nn|torch\.(nn|optim)|torch_geometric\.(nn|transforms))(\.[A-Za-z]\w*)+"
 )
-# Not PyG's Sequential, which compiles its arguments, nor its models, some of which download.
+# Not PyG's Sequential, which compiles its arguments, nor all models: some download.
 _LAYERS = re.compile(
     r"lrgnn\.nn\.|torch\.nn\.modules\.|torch\.optim\.|torch_geometric\.transforms\."
-    r"|torch_geometric\.nn\.(conv\.|aggr\.|norm\.|dense\.|models\.(mlp|jumping_knowledge)$)"
+    r"|torch_geometric\.nn\.(conv|aggr|norm|dense)\."
+    r"|torch_geometric\.nn\.models\.(mlp|jumping_knowledge|basic_gnn|attentive_fp|graph_unet)$"
 )
 _POOLING_FUNCTIONS = "torch_geometric.nn.pool.glob"
 

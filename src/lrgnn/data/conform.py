@@ -21,8 +21,8 @@ def conformed(graphs: Graphs, schema: Schema) -> tuple[Graphs, np.ndarray]:
     graphs = replace(graphs, example=schema.example, reading=schema.reading)
     graphs, edges = restricted(graphs, schema.parallel, schema.loops), schema.edges
     if not (schema.transforms or schema.nodes.degrees):
-        own = schema.nodes.without_last(schema.loops)
-        features = _labels_again(graphs.node_features, own, schema.label_ranges)
+        nodes = schema.nodes.without_last(schema.loops)
+        features = _labels_again(graphs.node_features, nodes, schema.label_ranges)
         graphs = replace(graphs, node_features=features)
     if schema.directed:  # The input's own labels come before the direction.
         wanted = ((schema.transforms or schema).edges or Encoding((), (), ())).columns[0] - 1

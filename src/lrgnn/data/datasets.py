@@ -55,7 +55,7 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
     task, targets = with_positive(Labels(graphs.task, graphs.targets), config.positive, guess)
     return replace(
         graphs,
-        task=with_metric(task, config.metric, config.inputs == "smiles"),
+        task=with_metric(task, targets, config.metric, config.inputs == "smiles"),
         targets=targets,
         node_features=graphs.node_features.narrowed(first),
         entry_features=graphs.entry_features and graphs.entry_features.narrowed(first),

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,10 +10,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from lrgnn.config.settings import DatasetConfig, TaskKind
 from lrgnn.core.errors import UserError
-from lrgnn.core.metrics import METRICS, Metric
+from lrgnn.core.metrics import METRICS, is_cost
+from lrgnn.core.specs import blamed_on
 from lrgnn.core.task import Classification, MultiLabel, Regression, Task
 from lrgnn.data.graphs import Labels
 
@@ -188,10 +191,15 @@ def _first_is_positive(pair: Sequence[str], seconds: np.ndarray) -> bool:
     return bool(np.nanmean(seconds) > 0.5)
 
 
-def with_metric(task: Task, metric: Metric | None, molecules: bool) -> Task:
+def with_metric(task: Task, targets: np.ndarray, metric: str | None, molecules: bool) -> Task:
     if metric is None:  # Screens have few hits, so chemists rank them.
         ranked = molecules and isinstance(task, Classification) and task.outputs == 2
         return replace(task, metric="roc_auc") if ranked else task
+    if "." in metric:
+        tried = torch.from_numpy(targets[targets >= 0] if targets.ndim == 1 else targets)
+        answers = task.answers(torch.zeros(len(tried), task.outputs), tried)
+        with blamed_on(f"dataset.metric={metric}"), warnings.catch_warnings(action="ignore"):
+            return replace(task, metric=metric, is_cost=is_cost(metric, answers))
     if metric not in METRICS[task.kind]:
         raise UserError(
             f"dataset.metric={metric} does not measure {task.kind}. "

@@ -70,7 +70,7 @@ class AssignmentKernel(Learner):
             for penalty in _PENALTIES:
                 duals, biases = _train(among, graphs.targets[train], classes, penalty)
                 logits = torch.from_numpy(across) @ duals + biases
-                score = graphs.task.score(logits, targets)
+                score = graphs.task.sign * graphs.task.score(logits, targets)
                 tried.append((score, logits, iteration, penalty, duals, biases))
                 context.pace(len(tried) / (len(kernels) * len(_PENALTIES)))
             del among

@@ -1,17 +1,27 @@
 """Learners that are networks: trained by a LightningModule, and tuned over the paper's tables."""
 
+import bisect
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
 from typing import Any, Self, cast
 
+import torch
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from torch import nn
 
 from lrgnn.config.builtins import builtins
 from lrgnn.config.schema import Config
-from lrgnn.config.settings import TUNED, VALIDATION_TIMES, TrainConfig, TuneConfig
+from lrgnn.config.settings import (
+    GAT_HEADS,
+    MAX_HIDDEN,
+    TUNED,
+    VALIDATION_TIMES,
+    TrainConfig,
+    TuneConfig,
+)
 from lrgnn.core.errors import UserError
 from lrgnn.core.space import Architecture, SearchSpace
 from lrgnn.core.specs import TARGET
@@ -69,6 +79,29 @@ class NetworkLearner(Learner):
     def for_refit(self) -> Self:
         plain = replace(self, trainer=replace(self.trainer, callbacks={}))
         return plain.validating_every(self.epochs)
+
+    def parameters(self, schema: Schema) -> int:
+        with torch.random.fork_rng(devices=[]):  # Counting must not change what is drawn next.
+            return sum(each.numel() for each in self.build(schema).parameters())
+
+    def sized(self, schema: Schema) -> Self:
+        if not (limit := self.settings.max_parameters) or self.start:
+            return self
+        heads = self.settings.definition.get("network", {}).get("heads", 1)
+        widths = range(step := math.lcm(GAT_HEADS, heads), MAX_HIDDEN + 1, step)
+
+        def count(hidden: int) -> int:
+            return self.with_training(hidden=hidden).parameters(schema)
+
+        end = 1  # Doubling first, so that no network is built that is far too large.
+        while end < len(widths) and count(widths[end - 1]) <= limit:
+            end *= 2
+        if not (within := bisect.bisect(widths[:end], limit, key=count)):
+            raise UserError(
+                f"model.max_parameters={limit} is too few: at hidden size {step} the network "
+                f"has {count(step):,}."
+            )
+        return self.with_training(hidden=widths[within - 1])
 
     def check_ops(self, batch: Batch, schema: Schema, sizes: Sequence[int]) -> list[str]:
         """Try the user's own ops at each hidden size. Returns notes on what they will not use."""
@@ -130,6 +163,7 @@ class NetworkLearner(Learner):
         """Table 4, or Table 5. The first trial is `training`, so the ranges stretch to hold it."""
         idle = {"colour_dropout": not self.settings.colours}
         idle["virtual_node"] = not (self.is_modern and self.settings.supports("blocks"))
+        idle["hidden"] = bool(self.settings.max_parameters)
         idle["pooling"] = not self.settings.supports("pooling")
         distributions: dict[str, BaseDistribution] = {}
         for name, key in TUNED.items():

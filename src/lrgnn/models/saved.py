@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,6 +29,9 @@ _DAMAGE = (
     *(safetensors.SafetensorError, OSError, RuntimeError),
     *(ValueError, LookupError, TypeError, AttributeError),
 )
+
+
+adapter = cache(TypeAdapter)  # One takes a moment to build.
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ def keys_learned_by(folder: Path) -> Indices | None:
 
 
 def save_model(outputs: Outputs, description: Description, tensors: Mapping[str, Tensor]) -> None:
-    content = TypeAdapter(Description).dump_python(description, mode="json")
+    content = adapter(Description).dump_python(description, mode="json")
     for name in "module", "optimizer_arguments", "scheduler_arguments":  # Predicting needs none.
         del content["training"][name]
     with outputs.staged(f"{MODEL}/{_DESCRIPTION}") as folder:
@@ -93,7 +97,7 @@ def load_model(folder: Path, trust: Trust, to_train: bool = False) -> tuple[Desc
         trust.check(names_in(content) if to_train else targets_in(content), str(path))
         if content.get(DIGEST) not in (None, file_digest(folder / _WEIGHTS)):
             raise ValueError(f"{_WEIGHTS} is not the file that was saved. Copy it again.")
-        saved = TypeAdapter(Description).validate_python(_migrated(content))
+        saved = adapter(Description).validate_python(_migrated(content))
         learner = make_learner(saved.model, saved.training)
         learner = learner.restored(saved.architecture, str(path), trust)
         members = [learner.member(n).build(saved.schema) for n in range(saved.training.ensemble)]

@@ -1,12 +1,12 @@
 """Batch norm whose statistics for evaluation are measured, not trailed."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-
-from lrgnn.data.batching import Batch
+from torch.nn.modules.batchnorm import _BatchNorm
 
 
 class BatchNorm(nn.BatchNorm1d):
@@ -26,16 +26,29 @@ class BatchNorm(nn.BatchNorm1d):
 
 
 @torch.no_grad()
-def calibrate(network: nn.Module, batches: Iterable[Batch]) -> None:
-    """Set the stored statistics to their mean over `batches`, under the present weights.
+def calibrate(network: nn.Module, loader: Iterable[Any]) -> None:
+    """Set every batch norm's statistics to their mean over `loader`, under the present weights.
 
     A running average lags behind these networks so far that their validation score stays near
-    chance until the learning rate has fallen.
+    chance until the learning rate has fallen. Give it shuffled batches of training examples.
     """
-    for count, batch in enumerate(batches, start=1):
-        set_momentum(network, 1 / count)
-        network(batch)
-    set_momentum(network, 0.0)
+    norms = {each: each.momentum for each in network.modules() if isinstance(each, _BatchNorm)}
+    was_training = network.training
+    network.eval()  # without dropout
+    try:
+        for count, batch in enumerate(loader, start=1):
+            for norm in norms:
+                norm.train().momentum = 1 / count
+            network(batch)
+    finally:
+        for norm, momentum in norms.items():
+            norm.momentum = momentum
+        set_momentum(network, 0.0)
+        network.train(was_training)
+
+
+def has_norms(network: nn.Module) -> bool:
+    return any(isinstance(module, _BatchNorm) for module in network.modules())
 
 
 def set_momentum(network: nn.Module, momentum: float) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import CGConv, EdgeConv, GINEConv, GMMConv, NNConv, PDNConv
+from torch_geometric.data import Data
+from torch_geometric.nn import CGConv, EdgeConv, GINEConv, GMMConv, GPSConv, NNConv, PDNConv
 from torch_geometric.nn.aggr import Aggregation, GRUAggregation, LCMAggregation, LSTMAggregation
 
 from lrgnn.core.errors import UserError
@@ -33,22 +34,22 @@ def make_aggregator(spec: Spec, hidden: int, edges: bool = False, reading: int =
     if spec.get("cached"):
         raise UserError("cached=True would use the first batch's edges for every later batch.")
     sizes = dict.fromkeys(["edge_dim", "in_edge_channels"] * edges, hidden)
-    op = _build(spec, hidden, **sizes, with_edge_features=reading > 2)
+    op = build_op(spec, hidden, **sizes, with_edge_features=reading > 2)
     return op if isinstance(op, Aggregator) else OutsideAggregator(op, hidden, edges)
 
 
 def make_merge(spec: Spec, slots: int, hidden: int, lstm_width: int | str = 8) -> Merge:
-    op = _build(spec, hidden, slots=slots, num_layers=slots, lstm_width=lstm_width)
+    op = build_op(spec, hidden, slots=slots, num_layers=slots, lstm_width=lstm_width)
     return op if isinstance(op, Merge) else OutsideMerge(op, slots, hidden)
 
 
 def make_readout(spec: Spec, hidden: int) -> nn.Module:
-    op = _build(spec, hidden)
+    op = build_op(spec, hidden)
     return op if isinstance(op, Readout) else OutsideReadout(op, hidden)
 
 
 def make_pointwise(spec: Spec, hidden: int) -> nn.Module:
-    return Pointwise(_build(spec, hidden))
+    return Pointwise(build_op(spec, hidden))
 
 
 class Pointwise(nn.Module):
@@ -65,18 +66,23 @@ class Pointwise(nn.Module):
 
 
 class OutsideAggregator(Aggregator):
-    """`op(x, edge_index)`, on edges with no self-loops."""
+    """`op(x, edge_index)` or `op(data)`, on edges with no self-loops."""
 
-    def __init__(self, op: Callable[..., Tensor], hidden: int, edges: bool) -> None:
+    def __init__(
+        self, op: Callable[..., Tensor], hidden: int, edges: bool, may_pool: bool = False
+    ) -> None:
         super().__init__()
-        self.op, self.takes = op, set(_parameters(op))
-        self.takes_edges = edges and "edge_attr" in self.takes
+        self.op, self.takes = op, list(_parameters(op))
+        if isinstance(op, GPSConv) and op.conv:  # It hands what it does not know to that layer.
+            self.takes += _parameters(op.conv)
+        self.takes_edges = edges and bool({"edge_attr", "data"} & {*self.takes})
         links = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
         offered = {"batch": torch.zeros(_TRIAL_NODES).long()}
         offered |= {"edge_attr": torch.ones(4, hidden)} if edges else {}
-        x = torch.ones(_TRIAL_NODES, hidden)
         _check_inputs(op, {"x", "edge_index", *offered})
-        self.resize = _resized(op, partial(self._call, x, links, offered), _TRIAL_NODES, hidden)
+        trial = partial(self._call, torch.ones(_TRIAL_NODES, hidden), links, offered)
+        self.pools = may_pool and len(_tried(op, trial)) == 1
+        self.resize = _resized(op, trial, 1 if self.pools else _TRIAL_NODES, hidden)
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         offered = {"batch": batch.graph_of_node}
@@ -86,7 +92,10 @@ class OutsideAggregator(Aggregator):
         return self.resize(self._call(x, batch.links, offered)).clone()
 
     def _call(self, x: Tensor, links: Tensor, offered: Mapping[str, Tensor]) -> Tensor:
-        return self.op(x, links, **{k: v for k, v in offered.items() if k in self.takes})
+        if self.takes == ["data"]:
+            return self.op(Data(x, links, **offered))
+        inputs = [x] if self.takes[1:2] == ["batch"] else [x, links]  # PyG's MLP has no edges.
+        return self.op(*inputs, **{k: v for k, v in offered.items() if k in self.takes})
 
 
 class OutsideMerge(Merge):
@@ -145,8 +154,13 @@ def _merged(op: Callable[..., Tensor], inputs: list[Tensor]) -> Tensor:
     return op(torch.stack(inputs, dim=1).flatten(0, 1), nodes.repeat_interleave(len(inputs)))
 
 
-def _build(spec: Spec, hidden: int, **offered: Any) -> Any:
-    kind, given = resolve(spec[TARGET]), arguments(spec)
+def build_op(spec: Spec, hidden: int, **offered: Any) -> Any:
+    kind, inner = resolve(spec[TARGET]), spec.get("conv")
+    given = arguments({key: value for key, value in spec.items() if key != "conv"})
+    if kind is GPSConv and "conv" not in spec:
+        inner = {TARGET: f"torch_geometric.nn.{'GINE' if 'edge_dim' in offered else 'GIN'}Conv"}
+    if inner or "conv" in spec:  # A layer inside a layer gets its sizes in the same way.
+        given["conv"] = build_op(inner, hidden, **offered) if isinstance(inner, dict) else inner
     if inspect.isroutine(kind):
         return partial(kind, **given)
     for name, parameter in _signature(kind).items():
@@ -185,16 +199,23 @@ def _signature(kind: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
 
 
 def _parameters(op: Callable[..., Tensor]) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(op.forward if isinstance(op, nn.Module) else op).parameters
+    """Without *args and **kwargs."""
+    every = inspect.signature(op.forward if isinstance(op, nn.Module) else op).parameters
+    return {k: p for k, p in every.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
-def _width(op: object, trial: Callable[[], Any], rows: int) -> int:
-    """Of its output, from a trial that also gives lazy weights their shapes."""
+def _tried(op: object, trial: Callable[[], Any]) -> Any:
+    """A trial also gives lazy weights their shapes."""
     module = op if isinstance(op, nn.Module) else nn.Identity()
     with torch.no_grad():
         module.eval()
         output = trial()
         module.train()
+    return output
+
+
+def _width(op: object, trial: Callable[[], Any], rows: int) -> int:
+    output = _tried(op, trial)
     if not isinstance(output, Tensor) or output.dim() != 2 or len(output) != rows:
         found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
         raise UserError(f"it gives {found} where [{rows}, width] is needed.")

@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.builtins import stated
+from lrgnn.config.compose import configure
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.ownership import Outputs
 from lrgnn.core.runtime import Compute
+from lrgnn.core.specs import instantiate
 from lrgnn.data.edges import restricted
 from lrgnn.data.graphs import Graphs, Labels, Layout
 from lrgnn.data.readers import edge_lists, graphml, molecules, texts
@@ -58,6 +61,11 @@ def predict_path(predictor: Predictor, path: Path, column: str | None = None) ->
         files = [path.with_name(file) for file in planetoid_files(name)]
         return _predict_numbered(predictor, read_planetoid(name, files))
     schema = predictor.saved.schema
+    inputs = schema.transforms or schema
+    attributes = len(inputs.nodes.means) > schema.loops * (not schema.transforms)
+    if not path.exists() and stated("dataset", str(path)).get("dataset"):  # such as mutag
+        dataset = configure(f"dataset={path}", f"dataset.node_attributes={attributes}").dataset
+        return _predict_numbered(predictor, instantiate(dataset.spec, dataset))
     if (source := source_at(path)) == "graphml":
         has_columns = bool((schema.layout or Layout()).examples)
         return predict_graph_tables(predictor, graphml.open_graphml(path, has_columns))
@@ -68,9 +76,6 @@ def predict_path(predictor: Predictor, path: Path, column: str | None = None) ->
             "This model was trained on graphs. Give a folder of edge lists or GraphML files, "
             "or a folder or zip in the TU format."
         )
-    attributes = len((schema.transforms or schema).nodes.means) > schema.loops * (
-        not schema.transforms
-    )
     return _predict_numbered(predictor, read_tu(path, None, node_attributes=attributes))
 
 

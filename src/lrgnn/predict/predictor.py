@@ -1,13 +1,16 @@
 """A saved model's predictions for graphs that it has not seen."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from lrgnn.core.errors import UserError
 from lrgnn.core.parallel import limited_to
 from lrgnn.core.runtime import choose_device, in_float32
 from lrgnn.core.task import Predictions
@@ -18,6 +21,7 @@ from lrgnn.data.graphs import Graphs
 from lrgnn.models.blending import conformal_reach
 from lrgnn.models.portfolio import SIMILARITY, Blend, intervals, nearest, too_far
 from lrgnn.models.saved import load_model
+from lrgnn.nn.ensemble import Ensemble
 from lrgnn.nn.sized import SizedByData
 from lrgnn.report.predictions import PROBLEM, UNSEEN, prediction_table
 
@@ -73,3 +77,36 @@ class Predictor:
         predictions.index = pd.Index([n for n, problem in enumerate(problems) if not problem])
         predictions = predictions.astype({UNSEEN: "Int64"}).reindex(range(len(problems)))
         return predictions.assign(**{PROBLEM: predictions[PROBLEM].fillna(pd.Series(problems))})
+
+
+class Embedder(Predictor):
+    """In the place of its predictions, the vectors that reach the network's head."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        vars(self).update(vars(predictor))
+        members = self.network if isinstance(self.network, Ensemble) else [self.network]
+        self._heads: list[Any] = [_first_of_head(each) for each in members]
+        if None in self._heads:
+            raise UserError(f"model={self.saved.model.name} has no one readout to embed with.")
+        self._widths = [min(each.in_features, self.saved.training.hidden) for each in self._heads]
+        self.width = sum(self._widths)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*(f"embedding{n}" for n in range(self.width)), UNSEEN, PROBLEM]
+
+    def predict(self, graphs: Graphs) -> pd.DataFrame:
+        seen: list[Tensor] = []
+        with ExitStack() as hooks:
+            for head in self._heads:
+                hooks.enter_context(head.register_forward_pre_hook(lambda _, x: seen.append(x[0])))
+            _, unseen, _ = self.logits(graphs)
+        step = len(self._heads)  # Side inputs come after the readout.
+        parts = [torch.cat(seen[n::step])[:, :width] for n, width in enumerate(self._widths)]
+        vectors = pd.DataFrame(torch.cat(parts, dim=1).cpu().numpy(), columns=self.columns[:-2])
+        return vectors.assign(**{UNSEEN: unseen, PROBLEM: ""})
+
+
+def _first_of_head(network: nn.Module) -> nn.Module | None:
+    ends = getattr(network, "ends", None)  # of AutoAttend
+    return getattr(network, "head", None) or getattr(ends, "classifier", None)

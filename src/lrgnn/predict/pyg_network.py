@@ -53,7 +53,10 @@ class PygNetwork(nn.Module):
                 "command=export writes a plain one, which torch.export takes."
             )
         device, task = next(chain(self.parameters(), self.buffers())).device, self.schema.task
-        logits = self.network(self._from_tensors(graphs, device) or self.from_numpy(graphs, device))
+        batch = self._from_tensors(graphs, device) or self.from_numpy(graphs, device)
+        # cuDNN's LSTM has no backward pass in evaluation.
+        with torch.backends.cudnn.flags(enabled=self.training or not torch.is_grad_enabled()):
+            logits = self.network(batch)
         if not isinstance(task, Regression):
             return self.schema.calibration(logits)
         return logits * logits.new_tensor(task.scales) + logits.new_tensor(task.means)

@@ -61,24 +61,26 @@ def train(config: Config, invocation: Invocation, read: Reader | None = None) ->
             words = [stage.words for stage in plan.values()]
             is_found = "search" in plan or config.model.supports("time_limit")
             announce(run, words if is_found else [given, *words])
-            name = invocation.name or f"{run.graphs.name} {run.learner.label}"
+            name = f"{config.label or run.learner.label} on {run.graphs.name}"
+            if invocation.name:
+                name = f"{config.label} {invocation.name}" if config.label else invocation.name
             with run.monitor.tracker.opened(config, folder.run_id, name, invocation.group):
                 run.monitor.add_seconds({"prepare": time.time() - invocation.started})
                 search_tune_evaluate(run)
 
 
 def _show_earlier_result(run: Run) -> None:
-    result, display, asked = (
-        read_json(run.folder / RESULT),
-        run.monitor.display,
-        run.config.coverage,
-    )
-    used = (result.get("coverage") or {}).get("wanted", asked)
-    if "coverage" in run.config.typed and used != asked:
-        advice = f"Give coverage={asked} to command=predict."
+    result, config, display = read_json(run.folder / RESULT), run.config, run.monitor.display
+    used = (result.get("coverage") or {}).get("wanted", config.coverage)
+    if "coverage" in config.typed and used != config.coverage:
+        advice = f"Give coverage={config.coverage} to command=predict."
         display.say(f"Note: this run has finished with coverage={used}. {advice}")
+    if config.label not in (None, result.get("label")):
+        result |= {"method": config.label, "label": config.label}
+        with run.outputs.staged() as folder:
+            write_json(folder / RESULT, result)
     display.say("Note: this run has already finished, so its result is reused.")
-    display.summarise(result, run.folder, run.config.trusted.typed)
+    display.summarise(result, run.folder, config.trusted.typed)
 
 
 def _record(run: Run) -> dict[str, Any]:

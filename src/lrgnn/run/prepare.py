@@ -66,6 +66,7 @@ def prepare(
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
     with limited_to(invocation.cores):
         graphs = load_dataset(config.dataset, read(config.dataset) if read else None)
+    source = graphs.fingerprint()
     # Copies are found with every feature, so that each model gets the same splits.
     graphs = for_learner(with_groups(graphs, config.dataset, invocation.cores), learner)
     trainer = TrainerOptions(config.trainer, config.callbacks)
@@ -73,7 +74,7 @@ def prepare(
     state, role = RunFolder(Path(config.out)).state, parts.get(config.command, WHOLE)
     display = Display(invocation.name, not invocation.shares_terminal, invocation.started)
     monitor = Monitor(state, role, Executor(invocation.cores, compute), display)
-    run = Run(config, invocation, learner, strategy, trainer, graphs, [], monitor)
+    run = Run(config, invocation, learner, strategy, trainer, graphs, [], monitor, source)
     if saved:
         return run
     selections, notes = choose_splits(config, graphs, run.learned_before)
@@ -93,6 +94,9 @@ def prepare(
         with compute.applied():
             notes += _check_ops(run, network) + _notes_on_start(run, network)
             run = _dry_run(run, network) if _own_parts(config) else run
+            if config.model.max_parameters:  # Refuse a limit that no width meets.
+                drawn = network.proposing(network.space.draw(Random(0))) if strategy else network
+                drawn.sized(graphs.schema)
     return replace(run, graphs=replace(graphs, notes=(*graphs.notes, *notes)))
 
 
@@ -187,6 +191,7 @@ def _own_parts(config: Config) -> list[str]:
     if {config.train.optimizer, *config.tune.optimizer} - OPTIMIZERS.keys():
         parts.append("train.optimizer")
     parts += ["search.optimizer"] * (config.search.optimizer not in OPTIMIZERS)
+    parts += ["model.network"] * ("network" in config.model.definition)
     return parts + ["search.module"] * ("module" in (config.search.model_extra or {}))
 
 

@@ -48,6 +48,7 @@ class Run:
     graphs: Graphs
     selections: Sequence[Selection]  # Each has one search and one tuning, and is passed by number.
     monitor: Monitor
+    source: str  # the fingerprint of the data as read, with what this model leaves unused
     control: Learner | None = None  # It is trained as each design is, on the same splits.
     pictures: dict[str, bytes] = field(default_factory=dict)  # those drawn so far
 

@@ -12,7 +12,6 @@ from typing import Any
 
 from scipy import stats
 
-from lrgnn.core.metrics import sign
 from lrgnn.data.batching import batch_size
 from lrgnn.data.split_files import describe_splits
 from lrgnn.report.assessment import against_control, assess
@@ -26,6 +25,10 @@ _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna",
 def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) -> dict[str, Any]:
     config, metric = run.config, run.graphs.task.metric
     choices = [_describe_design(run, each, bool(evaluation.folds)) for each in designs]
+    if config.model.max_parameters and evaluation.folds:  # Each fit has found its own width.
+        for choice, selection in zip(choices, run.selections, strict=True):
+            trained = evaluation.folds[min(selection.splits)].training
+            choice["hyperparameters"]["hidden"] = trained["hidden"]
     versions = {library: _version(library) for library in _LIBRARIES}
     standings = {}
     if evaluation.standings:
@@ -40,8 +43,11 @@ def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) ->
         "budget": config.budget,
         **({"pretrained": True, "test_is_unseen": is_checked} if config.checkpoint else {}),
         "metric": metric,
-        "method": designs[0].learner.label,
-        **(_scores(evaluation, metric) if evaluation.folds else {}),
+        "sign": run.graphs.task.sign,
+        "method": config.label or designs[0].learner.label,
+        "label": config.label,
+        "tested_on": _digest([run.source, *(split.test.tolist() for split in run.splits.values())]),
+        **(_scores(evaluation, run.graphs.task.sign) if evaluation.folds else {}),
         "control": _control(run, evaluation),
         **standings,
         "seconds": _seconds(run, designs),
@@ -61,8 +67,11 @@ def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) ->
 
 def fixed_splits(run: Run) -> str | None:
     """A digest of the folds, if they came from a file."""
-    splits = run.config.protocol.splits and repr(describe_splits(run.splits.values()))
-    return splits and hashlib.sha256(splits.encode()).hexdigest()[:12]
+    return run.config.protocol.splits and _digest(describe_splits(run.splits.values()))
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:12]
 
 
 def _describe_design(run: Run, design: Design, is_trained: bool) -> dict[str, Any]:
@@ -102,8 +111,8 @@ def _describe_design(run: Run, design: Design, is_trained: bool) -> dict[str, An
     }
 
 
-def _scores(evaluation: Evaluation, metric: str) -> dict[str, Any]:
-    folds, best = evaluation.folds, max if sign(metric) > 0 else min
+def _scores(evaluation: Evaluation, sign: int) -> dict[str, Any]:
+    folds, best = evaluation.folds, max if sign > 0 else min
     validation = [  # A fold that diverged counts with its best epoch until then.
         best(e["validation_score"] for e in f.curve) if f.validation is None else f.validation
         for f in folds
@@ -146,7 +155,7 @@ def _version(library: str) -> str:
 def _control(run: Run, evaluation: Evaluation) -> dict[str, Any] | None:
     if not (control := evaluation.control):
         return None
-    scores = _scores(replace(control, tested=[]), run.graphs.task.metric)
+    scores = _scores(replace(control, tested=[]), run.graphs.task.sign)
     scores = {key: scores[key] for key in ("test", "validation", "parameters")}
     verdict = against_control(evaluation.tested, control.tested)
     return {"name": run.config.protocol.control} | scores | verdict

@@ -21,7 +21,7 @@ from lrgnn.data.splits import (
     make_protocol,
     paper_splits,
 )
-from lrgnn.run.folder import is_damaged
+from lrgnn.run.damage import is_damaged
 
 _UNSEEN = "Give it new examples; or add dataset.group=false, and the score will measure memory."
 

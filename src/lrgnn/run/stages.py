@@ -120,7 +120,8 @@ def save_fits(run: Run, members: list[Fit], calibration: Calibration) -> None:
     keys = learned_keys(run.graphs, np.r_[first.fold.train, first.fold.validation])
     tensors = joined_weights([each.weights for each in members])
     tensors[LEARNED] = torch.from_numpy(keys if before is None else np.union1d(keys, before))
-    save_model(run.outputs, Description.of(run.config, first.learner, schema), tensors)
+    learner = first.learner.sized(schema)
+    save_model(run.outputs, Description.of(run.config, learner, schema), tensors)
 
 
 def _found(run: Run, problem: SearchProblem) -> Design:

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import RESULT, RUN_RECORD, SWEEP_RECORD, read_json, write_json
-from lrgnn.run.folder import is_damaged
+from lrgnn.run.damage import is_damaged
 
 _MAX_NAME = 120
 

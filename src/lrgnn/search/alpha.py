@@ -1,11 +1,12 @@
 """The architecture weights alpha, and their Gumbel-softmax relaxation (Wei et al., 2023)."""
 
-import numpy as np
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
 import torch
 from torch import Tensor, nn
 
 from lrgnn.core.space import SearchSpace, Weights
-from lrgnn.core.tensors import to_device
 from lrgnn.nn.functional import Weight
 from lrgnn.nn.mixed_op import Mixture
 
@@ -16,67 +17,54 @@ def gumbel_softmax(logits: Tensor, noise: Tensor, temperature: float) -> Tensor:
     """Equation 1: c_k = softmax_k((log alpha_k + G_k) / lambda).
 
     Args:
-        logits: log alpha, [decisions, options].
-        noise: The Gumbel variables G, of the same shape. -inf leaves an option out.
+        logits: log alpha of one decision, [options].
+        noise: The Gumbel variables G, of the same shape.
         temperature: lambda.
     """
-    return ((logits + noise) / temperature).softmax(dim=1)
+    return ((logits + noise) / temperature).softmax(dim=-1)
 
 
 class Alpha(nn.Module):
-    """One row of logits for each decision, padded to the longest.
-
-    What to skip is decided on the host, from the copy that `snapshot` took, so that no step waits
-    for the device. The weights themselves come from the live logits.
-    """
+    """One row of logits for each decision, padded to the longest."""
 
     def __init__(self, space: SearchSpace) -> None:
         super().__init__()
-        self.decisions = space.decisions
-        counts = np.array([len(decision.options) for decision in self.decisions])
-        self._padding = np.where(np.arange(counts.max()) < counts[:, None], 0.0, -np.inf)
-        self.logits = nn.Parameter(_INITIAL_SPREAD * torch.randn(self._padding.shape))
-        self.snapshot()
+        self.options = {decision.name: decision.options for decision in space.decisions}
+        shape = len(self.options), max(map(len, self.options.values()))
+        self.logits = nn.Parameter(_INITIAL_SPREAD * torch.randn(shape))
 
-    def snapshot(self) -> None:
-        self._host_logits = self.logits.detach().cpu().double().numpy() + self._padding
+    def by_decision(self, rows: Tensor) -> dict[str, Tensor]:
+        """`rows` has the shape of `logits`. Each loses its padding."""
+        pairs = zip(self.options.items(), rows, strict=True)
+        return {name: row[: len(options)] for (name, options), row in pairs}
 
     def weights(self) -> Weights:
-        """The softmax of the last snapshot, with no noise and at temperature 1."""
-        rows = torch.from_numpy(self._host_logits).softmax(dim=1).tolist()
+        """The softmax, with no noise and at temperature 1."""
         return {
-            decision.name: dict(zip(decision.options, row, strict=False))
-            for decision, row in zip(self.decisions, rows, strict=True)
+            name: dict(zip(self.options[name], row.softmax(dim=0).tolist(), strict=True))
+            for name, row in self.by_decision(self.logits.detach().cpu().double()).items()
         }
 
-    def probabilities(self) -> dict[str, Tensor]:
-        """As `weights`, from the live logits and with their gradient."""
-        rows = zip(self.decisions, self.logits, strict=True)
-        return {d.name: row[: len(d.options)].softmax(dim=0) for d, row in rows}
 
-    def sample(
-        self, temperature: float, threshold: float, random: np.random.Generator | None
-    ) -> Mixture:
-        """Draw the weights c of Equation 1 for every decision; without `random`, with no noise.
-
-        Options with a weight under `threshold` are left out, and the rest share their weight.
-        """
-        shape = self._padding.shape
-        noise = np.zeros(shape) if random is None else random.gumbel(size=shape)
-        on_host = torch.from_numpy(self._host_logits), torch.from_numpy(noise)
-        expected = gumbel_softmax(*on_host, temperature).numpy()
-        cut = np.minimum(threshold, expected.max(axis=1, keepdims=True))
-        kept = (expected >= cut) & np.isfinite(self._padding)
-        offsets = torch.from_numpy(np.where(kept, noise, -np.inf)).to(self.logits.dtype)
-        weights = gumbel_softmax(self.logits, to_device(offsets, self.logits.device), temperature)
-
-        contested = kept & (kept.sum(axis=1, keepdims=True) > 1)
-        live = iter(
-            weights.flatten()[to_device(np.flatnonzero(contested), weights.device)].unbind()
-        )
-        mixture: dict[str, dict[str, Weight]] = {decision.name: {} for decision in self.decisions}
-        for row, column in np.argwhere(kept).tolist():
-            decision = self.decisions[row]
-            weight = next(live) if contested[row, column] else None
-            mixture[decision.name][decision.options[column]] = weight
-        return mixture
+def to_mixture(
+    weights: Mapping[str, Tensor], options: Mapping[str, Sequence[str]], threshold: float
+) -> Mixture:
+    """Options with a weight under `threshold` are left out, and the rest share their weight."""
+    numbers, mixture = iter(torch.cat(list(weights.values())).tolist()), {}  # one wait for a GPU
+    for name, row in weights.items():
+        sizes = list(map(abs, islice(numbers, len(row))))
+        cut, shares = min(threshold, max(sizes)), row.unbind()
+        kept: dict[str, Weight] = {
+            option: share
+            for option, share, size in zip(options[name], shares, sizes, strict=True)
+            if not size < cut  # A weight that has diverged stays, and shows in the loss.
+        }
+        # An exact one-hot sample loses nothing, and keeps its straight-through gradient.
+        is_cut = any(0 < size < cut for size in sizes)
+        if len(row) == 1 or (is_cut and len(kept) == 1 and abs(sum(sizes) - 1) < 0.02):
+            kept = dict.fromkeys(kept)
+        elif is_cut:
+            left = torch.stack([shares[options[name].index(option)] for option in kept])
+            kept = dict(zip(kept, left * (row.sum() / left.sum()), strict=True))
+        mixture[name] = kept
+    return mixture

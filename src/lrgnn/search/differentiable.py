@@ -1,26 +1,33 @@
 """Gumbel-softmax and softmax search: W and alpha learn in turn, as in the paper's Algorithm 2."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lrgnn.config.settings import SearchConfig
+from lrgnn.core.errors import UserError
+from lrgnn.core.runtime import derive_seed, seed_torch
 from lrgnn.core.space import Architecture, Weights
+from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
 from lrgnn.models.networks import SearchedLearner
-from lrgnn.search.alpha import Alpha
-from lrgnn.search.history import SearchResult, mean_entropy
+from lrgnn.search.alpha import Alpha, gumbel_softmax, to_mixture
+from lrgnn.search.history import Epoch, SearchResult, mean_entropy
 from lrgnn.search.jobs import SupernetJob, SupernetStrategy
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import Captions
+from lrgnn.search.trained import TrainedSupernet
 from lrgnn.search.weight_sharing import ALPHA, WEIGHTS, SupernetModule
 from lrgnn.train.learner import FitContext
-from lrgnn.train.trainer import make_module
+from lrgnn.train.trainer import TrainerOptions, make_module
 
+_TRIED_EXAMPLES = 8
 _MIXED_STEP = 3  # roughly, in training steps of a derived network
 
 
@@ -28,7 +35,8 @@ class AlternatingModule(SupernetModule):
     """The bi-level search of LRGNN (Wei et al., 2023, Algorithm 2).
 
     It alternates `weight_step` on training batches with `architecture_step` on validation batches.
-    Subclass it with `search.module._target_=`, and pass the constructor's arguments on.
+    A new one-shot method is a subclass that overrides `sample`, `derive` or `architecture_loss`.
+    Name it with `search.module._target_=`, and pass the constructor's arguments on.
 
     Args:
         learner: It builds the supernet, which becomes `self.network`.
@@ -46,6 +54,7 @@ class AlternatingModule(SupernetModule):
     ) -> None:
         super().__init__(learner, settings, context)
         self.alpha, self.noise = Alpha(self.space), noise
+        self._noise = np.random.default_rng(self.seed)
 
     @property
     def temperature(self) -> float:
@@ -53,8 +62,24 @@ class AlternatingModule(SupernetModule):
         first, last = self.settings.temperature
         return first + (last - first) * self.current_epoch / max(1, self.settings.epochs - 1)
 
+    @property
+    def logits(self) -> dict[str, Tensor]:
+        """log alpha: for each decision a vector, in the order of `self.options[decision]`."""
+        return self.alpha.by_decision(self.alpha.logits)
+
     def architecture_weights(self) -> Weights:
         return self.alpha.weights()
+
+    def sample(self, logits: Mapping[str, Tensor], temperature: float) -> Mapping[str, Tensor]:
+        """One step's mixing weights c, by Equation 1: a vector for each decision."""
+        like = self.alpha.logits
+        drawn = self._noise.gumbel(size=like.shape) if self.noise else np.zeros(like.shape)
+        noise = self.alpha.by_decision(to_device(drawn, like.device).to(like.dtype))
+        return {name: gumbel_softmax(row, noise[name], temperature) for name, row in logits.items()}
+
+    def derive(self, supernet: TrainedSupernet) -> Mapping[str, str]:
+        """Algorithm 2, line 12: keep each decision's option with the largest weight."""
+        return self.space.derive(supernet.weights)
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         decay = self.settings.alpha_weight_decay
@@ -80,7 +105,6 @@ class AlternatingModule(SupernetModule):
         self._alpha_losses: list[Tensor] = []
         self._noise = np.random.default_rng([self.seed, self.current_epoch, 1])
         self.follow_cosine(ALPHA, self.settings.alpha_lr)
-        self.alpha.snapshot()
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
         """Algorithm 2: W learns on a training batch, or alpha on a validation batch."""
@@ -103,7 +127,8 @@ class AlternatingModule(SupernetModule):
         """Algorithm 2, lines 8 and 9: update alpha on the validation loss, with W fixed."""
         loss = self._relaxed_loss(batch, for_alpha=True)
         if self.has_penalty:
-            loss = loss + self.architecture_loss(self.alpha.probabilities())
+            probabilities = {name: row.softmax(dim=0) for name, row in self.logits.items()}
+            loss = loss + self.architecture_loss(probabilities)
         if loss.requires_grad:  # At a low temperature a sample can leave nothing to decide.
             self.manual_backward(loss)
             self.step(ALPHA)
@@ -114,21 +139,21 @@ class AlternatingModule(SupernetModule):
         for parameter in self.network_parameters:  # Autograd then skips the side that is fixed.
             parameter.requires_grad = not for_alpha
         self.alpha.logits.requires_grad = for_alpha
-        noise = self._noise if self.noise else None
-        mixture = self.alpha.sample(self.temperature, self.settings.threshold, noise)
+        weights = self.sample(logits := self.logits, self.temperature)
+        if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in logits.items()}:
+            raise UserError("sample must return a dict with the keys and the shapes of logits.")
+        mixture = to_mixture(weights, self.options, self.settings.threshold)
         return self.loss(self.network(batch, mixture), batch)
 
     def on_validation_epoch_start(self) -> None:
         super().on_validation_epoch_start()
-        self.alpha.snapshot()
-        self._derived = self.space.derive(self.alpha.weights())  # and not the last sample
+        self._derived = self.space.derive(self.architecture_weights())  # and not the last sample
 
     def forward(self, batch: Batch) -> Tensor:
         return self.network.along(self._derived)(batch)
 
     def on_train_epoch_end(self) -> None:
-        self.alpha.snapshot()
-        weights = self.alpha.weights()
+        weights = self.architecture_weights()
         metrics = {"temperature": self.temperature, "entropy": mean_entropy(weights)}
         if self._alpha_losses:
             metrics["alpha_loss"] = float(torch.stack(self._alpha_losses).mean())
@@ -145,9 +170,7 @@ class Differentiable(SupernetStrategy):
     noise: bool  # Gumbel's, or else the plain softmax
 
     base = AlternatingModule
-    captions = Captions(
-        "Architecture weights of search seed {seed}, the one chosen", "epoch", "epoch"
-    )
+    captions = Captions("Architecture weights", "epoch", "epoch")
 
     def make_module(self, problem: SearchProblem, context: FitContext) -> SupernetModule:
         return make_module(
@@ -157,11 +180,26 @@ class Differentiable(SupernetStrategy):
     def steps(self, problem: SearchProblem) -> list[float]:
         return [_MIXED_STEP] * problem.settings.epochs
 
-    def derive(self, job: SupernetJob) -> Architecture:
-        """Algorithm 2, line 12: keep each decision's option with the largest weight."""
-        return job.problem.space.derive(job.history()[-1].weights)
+    def derive(self, module: AlternatingModule) -> Architecture:
+        supernet = module.trained()
+        return supernet.completed(module.derive(supernet))
+
+    def finish(self, job: SupernetJob, module: Any, history: list[Epoch]) -> None:
+        seed_torch(derive_seed(module.seed, "derive"), module.store.device)
+        job.save_derived(self.derive(module))
+
+    def dry_run(
+        self, problem: SearchProblem, context: FitContext
+    ) -> tuple[TrainerOptions, set[str]]:
+        module: Any = self.make_module(problem, context)
+        tried = problem.trainer.dry_run(module, context.folder)
+        supernet = module.trained()
+        supernet.batches = [module.store.batch(context.fold.validation[:_TRIED_EXAMPLES])]
+        supernet.completed(module.derive(supernet))
+        return tried
 
     def run(self, problem: SearchProblem) -> SearchResult:
         jobs = self.train_seeds(problem)
-        found = [(job.index, self.derive(job)) for job in jobs if not job.diverged]
+        saved = {job.index: job.derived() for job in jobs if not job.diverged}
+        found = [(seed, Architecture(each["decisions"])) for seed, each in saved.items()]
         return SearchResult(problem.pick(found), [job.history() for job in jobs])

@@ -24,9 +24,7 @@ _SCORING_STEP = 0.3  # roughly, in training steps
 
 class Evolution(SupernetStrategy):
     base = SinglePathModule
-    captions = Captions(
-        "Each option's share of the parents, search seed {seed}", "round", "epoch, then round"
-    )
+    captions = Captions("Each option's share of the parents", "round", "epoch, then round")
 
     def run(self, problem: SearchProblem) -> SearchResult:
         settings, jobs = problem.settings, self.train_seeds(problem)
@@ -45,7 +43,7 @@ class Evolution(SupernetStrategy):
     def finish(self, job: SupernetJob, module: SupernetModule, history: list[Epoch]) -> None:
         problem, scores = job.problem, _scores(job)
         how = problem.settings, problem.sign, derive_seed(problem.seed, "evolution", job.number)
-        for generation in evolve(problem.space, module.score, scores, *how):
+        for generation in evolve(problem.space, module.trained().loss_and_score, scores, *how):
             population = [{"decisions": dict(a), "loss_and_score": s} for a, s in scores.items()]
             write_json(job.path.with_suffix(".population.json"), {"population": population})
             job.record(generation)

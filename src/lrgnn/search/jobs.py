@@ -29,6 +29,7 @@ from lrgnn.data.batching import GraphStore
 from lrgnn.search.history import Epoch
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import Strategy
+from lrgnn.search.trained import save_supernet
 from lrgnn.search.weight_sharing import SupernetModule
 from lrgnn.train.executor import Executor
 from lrgnn.train.learner import FitContext, Row
@@ -158,18 +159,24 @@ class SupernetJob:
             train(module, problem.settings.epochs, *how, first_epoch=len(history))
         if not module.diverged:
             self.strategy.finish(self, module, history)
+        if not module.diverged and problem.selection == 0:  # It serves the saved model.
+            supernet, path = module.trained(), self.path.with_suffix(".supernet.safetensors")
+            supernet.weights = Epoch(**read_lines(self.files[1])[-1]).weights or supernet.weights
+            save_supernet(path, supernet, problem.learner, context.store.graphs.schema)
         state = {"finished": True, "diverged": module.diverged}
         write_json(self.path, state | {"history": read_lines(self.files[1])})
         for path in checkpoint, self.files[1]:
             path.unlink(missing_ok=True)
 
     def save_derived(self, architecture: Architecture, **more: Any) -> None:
-        """For a strategy whose architecture is not simply the heaviest options."""
         content = {"decisions": dict(architecture), **more}
         write_json(self.path.with_suffix(".derived.json"), content)
 
     def derived(self) -> dict[str, Any]:
-        return read_json(self.path.with_suffix(".derived.json"))
+        """A Gumbel search that ended before format 4 saved none, and took the heaviest options."""
+        if (path := self.path.with_suffix(".derived.json")).exists():
+            return read_json(path)
+        return {"decisions": self.problem.space.derive(self.history()[-1].weights)}
 
 
 def _save(path: Path, module: SupernetModule, epochs: int) -> None:

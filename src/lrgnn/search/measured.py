@@ -12,21 +12,17 @@ from random import Random
 import torch
 
 from lrgnn.core.space import Architecture, SearchSpace, Weights
-from lrgnn.search.differentiable import Differentiable
-from lrgnn.search.history import Epoch
-from lrgnn.search.jobs import SupernetJob
-from lrgnn.search.weight_sharing import SupernetModule
+from lrgnn.search.differentiable import AlternatingModule, Differentiable
 
 _DRAWS = 30
 
 
 class Measured(Differentiable):
-    captions = Differentiable.captions._replace(
-        weights=Differentiable.captions.weights
-        + ". Measuring each choice may then have overruled them"
-    )
+    def derive(self, module: AlternatingModule) -> Architecture:
+        if type(module).derive is not AlternatingModule.derive:  # The user's own rule wins.
+            return super().derive(module)
+        supernet = module.trained()
 
-    def finish(self, job: SupernetJob, module: SupernetModule, history: list[Epoch]) -> None:
         def loss(architecture: Architecture) -> float:
             # Not quite one-hot, so that a penalty on entropy stays finite.
             chosen = {
@@ -34,13 +30,9 @@ class Measured(Differentiable):
                 for name, options in module.options.items()
             }
             penalty = float(module.architecture_loss(chosen)) if module.has_penalty else 0
-            return (module.score(architecture) or [math.inf])[0] + penalty
+            return (supernet.loss_and_score(architecture) or [math.inf])[0] + penalty
 
-        best = derive_by_effect(module.space, history[-1].weights, loss, Random(module.seed))
-        job.save_derived(best)
-
-    def derive(self, job: SupernetJob) -> Architecture:
-        return Architecture(job.derived()["decisions"])
+        return derive_by_effect(module.space, supernet.weights, loss, Random(module.seed))
 
 
 def derive_by_effect(

@@ -12,7 +12,6 @@ import torch
 
 from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
-from lrgnn.core.metrics import sign
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.data.graphs import Graphs, Schema
@@ -50,7 +49,7 @@ class SearchProblem:
 
     @property
     def sign(self) -> int:
-        return sign(self.graphs.task.metric)
+        return self.graphs.task.sign
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -70,13 +69,10 @@ class SearchProblem:
     def _schema(self) -> Schema:
         return self.graphs.featurized(self.learner.featurizers(), self.fold.train).schema
 
-    def parameters(self, learner: Learner) -> int:
+    def parameters(self, learner: Any) -> int:
         # Outside ops are sized by a trial, which the meta device cannot run.
-        with (
-            torch.random.fork_rng(devices=[]),
-            torch.device("cpu" if self.space.has_own_ops else "meta"),
-        ):
-            return sum(each.numel() for each in learner.build(self._schema).parameters())
+        with torch.device("cpu" if self.space.has_own_ops else "meta"):
+            return learner.sized(self._schema).parameters(self._schema)
 
     def learner_of(self, candidate: Candidate) -> SearchedLearner:
         return self.learner.proposing(candidate.architecture).with_recipe(candidate.recipe)

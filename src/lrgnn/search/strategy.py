@@ -15,7 +15,7 @@ from lrgnn.train.trainer import TrainerOptions
 
 
 class Captions(NamedTuple):
-    weights: str  # the title of the picture of the weights; {seed} is the chosen one
+    weights: str  # the title of the picture of the weights
     step: str  # what a step of that picture is
     curve_step: str  # and one of the learning curves
 
@@ -23,9 +23,7 @@ class Captions(NamedTuple):
 class Strategy:
     """A subclass defines `search`. Keys beside its `_target_` are its constructor's arguments."""
 
-    captions = Captions(
-        "Each option's share of the best quarter of the samples so far", "sample", "sample"
-    )
+    captions = Captions("Each option's share of the best quarter", "sample", "sample")
 
     shared_kinds: ClassVar[tuple[str, ...]] = ()  # of decisions that nearly all nodes make alike
 

@@ -1,9 +1,7 @@
 """The LightningModules that train a supernet's shared weights."""
 
-import math
 import time
 from collections.abc import Mapping
-from functools import cached_property
 from itertools import count, islice
 from random import Random
 from typing import Any
@@ -20,6 +18,7 @@ from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
 from lrgnn.models.networks import SearchedLearner
 from lrgnn.nn.norm import set_momentum
+from lrgnn.search.trained import TrainedSupernet
 from lrgnn.train.finetune import cosine
 from lrgnn.train.learner import FitContext
 from lrgnn.train.modules import FoldModule
@@ -47,7 +46,7 @@ class SupernetModule(FoldModule):
         self._clipping: dict[str, Any] = {}
 
     def architecture_weights(self) -> Weights:
-        """For the pictures and the loggers, after each epoch."""
+        """For each decision, its options' probabilities. They are logged after each epoch."""
         return {}
 
     def architecture_loss(self, weights: Mapping[str, Tensor]) -> Tensor | float:
@@ -121,18 +120,10 @@ class SupernetModule(FoldModule):
     def on_validation_end(self) -> None:
         set_momentum(self.network, 0.0)
 
-    @cached_property
-    def _validation(self) -> list[Batch]:
-        set_momentum(self.network.to(self.store.device).eval(), 1.0)
-        return list(map(self.store.batch, self.plan_validation()))
-
-    @torch.no_grad()
-    def score(self, architecture: Architecture) -> tuple[float, float] | None:
-        """After the training: the loss and the score with the shared weights, if finite."""
-        batches, path = self._validation, self.network.along(architecture)
-        logits: list[Tensor] = [path(batch) for batch in batches]
-        loss, score = self.judge(torch.cat(logits))
-        return (loss, score) if math.isfinite(loss) else None
+    def trained(self) -> TrainedSupernet:
+        batches = list(map(self.store.batch, self.plan_validation()))
+        network = self.network.to(self.store.device)
+        return TrainedSupernet(network, self.space, self.architecture_weights(), self.task, batches)
 
 
 class SinglePathModule(SupernetModule):

@@ -1,5 +1,6 @@
 """Run the jobs that are not finished yet, on the cores and GPUs there are."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
@@ -90,7 +91,7 @@ def _run(job: Job[Any], compute: Compute) -> None:
         with compute.applied(), suppress(OutOfTimeError):  # Raising would cost the workers.
             job.run(compute)
     except RuntimeError as error:
-        if "out of memory" not in str(error):  # CUDA, its libraries and MPS all say so.
+        if not re.search("out of memory|ALLOC_FAILED|can't allocate|not enough mem", str(error)):
             raise
         raise UserError(
             f"{compute.device} ran out of memory. Resume with fewer jobs at once, as in cores=1; "

@@ -14,13 +14,12 @@ from torch.nn import functional
 from torch.optim import lr_scheduler
 
 from lrgnn.config.settings import VALIDATION_TIMES, TrainConfig
-from lrgnn.core.metrics import sign
 from lrgnn.core.specs import resolve
 from lrgnn.core.task import Task
 from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch, split_into_batches
 from lrgnn.data.graphs import Indices
-from lrgnn.nn.norm import BatchNorm, calibrate, set_momentum
+from lrgnn.nn.norm import calibrate, has_norms, set_momentum
 from lrgnn.train.learner import FitContext
 from lrgnn.train.modules import FoldModule
 from lrgnn.train.optimizers import make_optimizer
@@ -48,7 +47,7 @@ class FinetuneModule(FoldModule):
         self.best = (-math.inf, -math.inf)  # the signed score, then the lower loss
         self.best_weights: dict[str, Tensor] = {}
         self.best_logits: Tensor | None = None
-        self._has_norms = any(isinstance(module, BatchNorm) for module in network.modules())
+        self._has_norms = has_norms(network)
 
     def plan_epoch(self) -> list[Indices]:
         random = np.random.default_rng([self.seed, self.current_epoch])
@@ -157,7 +156,7 @@ class FinetuneModule(FoldModule):
 
     def validated(self, logits: Tensor) -> tuple[float, float]:
         loss, score = super().validated(logits)
-        if not self.diverged and (rank := (sign(self.task.metric) * score, -loss)) > self.best:
+        if not self.diverged and (rank := (self.task.sign * score, -loss)) > self.best:
             self.best, self.best_logits = rank, logits
             self.best_weights = self._validated
         if loss == 0:  # No later epoch could be kept in place of this one.

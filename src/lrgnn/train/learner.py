@@ -90,6 +90,10 @@ class Learner:
         """As it trains on all labelled examples, where none is left to choose an epoch by."""
         return self
 
+    def sized(self, schema: Schema) -> Self:
+        """At the hidden size that `model.max_parameters` allows on such data."""
+        return self
+
     def configured(self, config: Config) -> Self:
         """With what it takes from the rest of a run's settings."""
         return self

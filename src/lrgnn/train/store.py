@@ -98,11 +98,11 @@ class Fit:
         return self.learner.epochs if result else known + len(rows), list(map(as_logged, rows))
 
     def run(self, compute: Compute) -> None:
-        started, learner, progress = time.perf_counter(), self.learner, self.files[1]
+        started, progress = time.perf_counter(), self.files[1]
         seed_torch(self.seed, compute.device)
         (pace := compute.pace())(0)
-        device = compute.device
-        store = GraphStore(self.featurized(), device)
+        store = GraphStore(self.featurized(), device := compute.device)
+        learner = self.learner.sized(store.graphs.schema)
         write_atomically(progress, "")
         folder, report = self.path.with_suffix(""), partial(append_line, progress)
         trained = learner.fit(FitContext(store, self.fold, self.seed, folder, report, pace))

@@ -8,7 +8,7 @@ from pathlib import Path
 from optuna.trial import FrozenTrial
 
 from lrgnn.config.settings import TuneConfig
-from lrgnn.core.metrics import sign, standard_error
+from lrgnn.core.metrics import standard_error
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.specs import names_in
 from lrgnn.core.trust import Trust
@@ -51,7 +51,7 @@ class Tuning:
             distributions,
             rungs=[partial(self._fits, *rung) for rung in dict.fromkeys(ladder)],
             first=first,
-            sign=sign(self.graphs.task.metric),
+            sign=self.graphs.task.sign,
         )
 
     def best(self) -> Learner:

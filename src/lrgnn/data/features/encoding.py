@@ -138,7 +138,7 @@ class Encoding:
         """The flags and the values. Beside its flag, a missing value is the mean."""
         values, missing = features.values, np.isnan(features.values)
         if self._is_far(values).any():
-            values = values.clip(*self.limits)
+            values = values.clip(self.limits[0], self.limits[1])
         if any(self.means) or not set(self.scales) <= {1}:
             values = (values - self.means) / self.scales
         with np.errstate(over="ignore"):  # It shows in the logits, and is reported there.

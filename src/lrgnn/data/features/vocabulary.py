@@ -66,7 +66,8 @@ class Vocabulary:
         if text.min_texts > 1:
             pairs = np.unique(groups[training] * len(counts) + text.tokens[training])
             usable &= np.bincount(pairs % len(counts), minlength=len(counts)) >= text.min_texts
-            order = np.lexsort((text.words, -counts))  # The order of appearance would spell texts.
+            spellings = np.array(text.words)  # The order of appearance would spell out the texts.
+            order = np.lexsort((spellings, -counts))
         kept = order[usable[order]][: text.vocabulary_size]
         words = tuple(text.words[place] for place in kept)
         if text.vectors is None:

@@ -1,6 +1,7 @@
 """A dataset's file: in the user's own folder, or in the cache, or downloaded into it once."""
 
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from filelock import FileLock
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.data.graphs import Graphs
+
+_TRIES, _PAUSE_SECONDS = 3, 0.5
 
 
 def find_file(folder: str, name: str, url: str, check: Callable[[Path], object]) -> Path:
@@ -47,7 +50,15 @@ def _download(url: str, target: Path, check: Callable[[Path], object]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
 
     def download_and_check(url: str, partial: str, _: object) -> None:
-        pooch.HTTPDownloader(timeout=30)(url, partial, None)
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                pooch.HTTPDownloader(timeout=30)(url, partial, None)
+                break
+            except OSError as error:
+                status = getattr(getattr(error, "response", None), "status_code", 500)
+                if not tries_left or status < 500:  # A missing file stays missing.
+                    raise
+                time.sleep(_PAUSE_SECONDS)
         check(Path(partial))  # A login page or half a file must not stay in the cache.
 
     pooch.get_logger().setLevel("WARNING")

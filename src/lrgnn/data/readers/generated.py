@@ -35,8 +35,9 @@ def generate_rings(config: DatasetConfig | None = None) -> Graphs:
         while config is None or config.reading > 3:
             holders = random.choice(size, _LEAVES, replace=False)
             pattern = np.isin(ring, [0, distance]) + 2 * np.isin(ring, holders)
-            turns = (np.roll(each, -step) for each in (pattern, pattern[::-1]) for step in ring)
-            if (shape := frozenset(tuple(each.tolist()) for each in turns)) not in seen:
+            ways = [*pattern.tolist()] * 2, [*pattern[::-1].tolist()] * 2
+            turns = (tuple(way[step : step + size]) for way in ways for step in range(size))
+            if (shape := frozenset(turns)) not in seen:
                 seen.add(shape)
                 break
         nodes, first = np.arange(size + len(holders)), sum(map(len, marks))

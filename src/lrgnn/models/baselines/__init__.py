@@ -45,10 +45,10 @@ class Baseline(NetworkLearner):
         if self.node_layer and schema.example == "node":
             return NodeClassifier(self.node_layer, schema, self.training, self.settings)
         encoder = instantiate(self.encoder, self.settings.layers or 0, self.training)
-        return _Classifier(encoder, schema, self.training, self.settings)
+        return Classifier(encoder, schema, self.training, self.settings)
 
 
-class _Classifier(PredictionHead):
+class Classifier(PredictionHead):
     """Every baseline gets LRGNN's head, so that only the encoders are compared."""
 
     def __init__(

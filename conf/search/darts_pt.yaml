@@ -1,0 +1,15 @@
+# DARTS, with derivation by perturbation (Wang et al., 2021). It trains W and alpha as gumbel does.
+name: darts_pt
+_target_: lrgnn.search.differentiable.Differentiable
+supports: [supernet, alpha, mixing]
+module: {_target_: lrgnn.methods.darts_pt.DartsPt}
+noise: false
+optimizer: muon
+lr: [0.005, 0.0005]
+weight_decay: 0.005
+alternate: batch
+threshold: 0.05
+warm_up: 0.2
+alpha_lr: [0.1, 0.02]
+alpha_weight_decay: 0.0
+temperature: [1.0, 1.0]
