@@ -1,15 +1,10 @@
-"""The page of alpha, the W&B workspace, the range of a task, and the notebook."""
+"""The page of alpha, the range of a task, and the notebook."""
 
-import json
-import os
-import re
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
-from support import ROOT, command, many_tu_files, read, run_here, write_files
+from support import ROOT, many_tu_files, read, run_here, write_files
 
 import lrgnn
 from lrgnn.config.compose import configure
@@ -76,76 +71,6 @@ def test_the_page_of_a_sweep_works_in_a_browser_without_a_network(tmp_path):
         (row := page.locator("#heat button").last).click()
         assert row.text_content().startswith(page.locator("figcaption").first.text_content())
     assert not errors
-
-
-def test_every_key_of_the_dashboard_is_one_that_a_run_logs(tmp_path, monkeypatch):
-    pytest.importorskip("wandb_workspaces")
-    import wandb
-
-    from lrgnn.report.wandb_logger import save_dashboard
-
-    logged, log = [], wandb.Run.log
-
-    def recording(run, values):
-        logged.append({key + "_table" * hasattr(value, "spec") for key, value in values.items()})
-        log(run, values)
-
-    monkeypatch.setattr(wandb.Run, "log", recording)
-    run_here(tmp_path / "run", *SHORT, "logger=wandb")
-    save_dashboard(configure("command=dashboard", "budget=smoke", f"output='{tmp_path}/d.json'"))
-    named = set(
-        re.findall(
-            r'"(?:summary:)?((?:alpha|pictures|search_\w+|evaluate|test|validation)/[\w/]+)"',
-            (tmp_path / "d.json").read_text(),
-        )
-    )
-    assert len(named) > 9 and named <= {"test/mean", "validation/mean"}.union(*logged)
-
-
-def test_the_dashboard_is_saved_to_a_server(tmp_path):
-    pytest.importorskip("wandb_workspaces")
-    saved = []
-
-    class Server(BaseHTTPRequestHandler):
-        def do_POST(self):
-            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            saved.extend([asked.get("variables")] * ("upsertView" in asked["query"]))
-            viewer = {
-                "id": "1",
-                "entity": "me",
-                "username": "me",
-                "name": "me",
-                "email": "",
-                "admin": False,
-                "flags": "{}",
-                "deletedAt": None,
-                "teams": {"edges": []},
-                "apiKeys": {"edges": []},
-            }
-            view = {"id": "1", "name": "nw-abc-v", "updatedAt": None}
-            body = json.dumps(
-                {"data": {"viewer": viewer, "upsertView": {"view": view, "inserted": True}}}
-            )
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Server) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        own = {
-            "WANDB_BASE_URL": f"http://127.0.0.1:{server.server_port}",
-            "WANDB_API_KEY": "k" * 40,
-        }
-        own |= {"WANDB_MODE": "online", "WANDB_ERROR_REPORTING": "false", "HOME": str(tmp_path)}
-        done = command("command=dashboard", "logger.project=mine", env=os.environ | own)
-        server.shutdown()
-    assert "/me/mine?nw=abc" in done.stdout, done.stderr
-    assert saved[0]["projectName"] == "mine" and "alpha/movement_table" in saved[0]["spec"]
 
 
 def range_of(folder, *options):

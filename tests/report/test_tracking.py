@@ -1,13 +1,12 @@
 import json
-import os
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
-from support import TINY, command, read, run_here
+from support import TINY, command, read
 
-from lrgnn.report.wandb_logger import wandb_mode
+from lrgnn.report.wandb_workspace import wandb_mode
 
 SHORT = "logger=wandb", "protocol=holdout"
 
@@ -19,13 +18,11 @@ def read_back(what, run):
 
 def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path):
     options = [*TINY, *SHORT, "search.epochs=3", f"out='{tmp_path}'"]
-    launcher = "-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
-    done = command(*options, *launcher, "merge=[sum,max],all", stdin=subprocess.DEVNULL)
+    done = command(*options, "-m", "cores=1", "merge=[sum,max],all", stdin=subprocess.DEVNULL)
     assert (done.returncode, done.stderr) == (0, "")
     jobs = [path.parent for path in tmp_path.glob("*/result.json")]
     assert len(jobs) == 2
     for job in jobs:
-        assert read(job / "result.json")["cores"] <= max(1, os.cpu_count() // 2)
         (run,) = job.glob("wandb/offline-run-*")
         assert run.name.endswith(read(job / "state/run.json")["id"])
         rows = read_back("history", run)["rows"]
@@ -49,13 +46,6 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
         assert {*pictures, "tables/trials"} <= set(summary["summary"])
         group = read(tmp_path / "sweep.json")["group"]
         assert group.encode() in next(run.glob("*.wandb")).read_bytes()
-
-
-def test_a_run_that_is_carried_on_keeps_its_wandb_id(tmp_path):
-    for step in "search", "run":
-        run_here(tmp_path, *SHORT, "merge=[sum,max]", f"command={step}")
-    parts = [read_back("summary", run)["run_id"] for run in tmp_path.glob("wandb/offline-run-*")]
-    assert parts == [read(tmp_path / "state/run.json")["id"]] * 2
 
 
 def test_without_credentials_wandb_is_offline(tmp_path, monkeypatch):

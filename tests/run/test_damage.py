@@ -52,6 +52,8 @@ def test_no_failure_of_wandb_costs_the_result(whole, tmp_path, monkeypatch, caps
     started, had_result = [], []
 
     class Run:
+        step, offline = 0, True
+
         def define_metric(self, *_, **__):
             raise OSError("Read-only file system")
 
