@@ -52,6 +52,9 @@ def by_scikit_learn(metric, kind, predicted, truth):
     if kind != "regression" and metric not in ("roc_auc", "average_precision"):
         if kind == "classification":
             return function(truth.argmax(axis=1), predicted.argmax(axis=1))
+        if metric == "macro_f1":
+            columns = zip(truth.T, predicted.T, known.T, strict=True)
+            return np.mean([metrics.f1_score(t[k], p[k] > 0) for t, p, k in columns])
         return function(truth[known], predicted[known] > 0)
     columns = list(zip(truth.T, predicted.T, known.T, strict=True))
     columns = columns[1:] if kind == "classification" and len(columns) == 2 else columns

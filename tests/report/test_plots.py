@@ -28,7 +28,7 @@ def test_each_op_has_a_look_of_its_own_in_every_panel(pool, monkeypatch):
     assert len(looks) == len({look for _, look in looks}) >= len(POOLS[pool]) - 1  # but for zero
 
 
-def test_noise_looks_small_and_is_called_open():
+def test_the_axes_follow_the_data_and_doubts_stay_out_of_the_picture():
     space = make_space("full", 1, 1, {"merge": ["sum"], "readout": ["gsum"], "aggregator": ["gcn"]})
 
     def epoch(*ons):
@@ -41,10 +41,9 @@ def test_noise_looks_small_and_is_called_open():
     doubts = certainty(space, search)
     assert doubts["open"] == doubts["differing"] == ["node2_from0"]
     assert doubts["unmoved"] == ["node2_from0", "node2_from1"]
-    figure = alpha_plots.draw_alpha(space, search, "", "epoch")
-    panels = [axes for axes in figure.axes if axes.lines]
-    assert [axes.get_ylim() for axes in panels] == [(0, 1)] * 2
-    widths = {line.get_label(): line.get_linewidth() for line in panels[1].lines}
-    assert widths["from 1"] > widths["from 0 ? ≠"]
-    assert figure.axes[0].images[0].get_clim() == (0, 1)
-    assert "1 stayed open, 2 hardly moved from the start, and 1 differ" in figure.get_suptitle()
+    figure = alpha_plots.draw_alpha(space, search, "Weights", "epoch")
+    assert (figure.get_figwidth(), figure.get_suptitle()) == (3.4, "Weights by epoch")
+    for axes in figure.axes:
+        assert axes.get_ylim() == pytest.approx((0.48, 0.95), abs=0.03)
+    widths = {line.get_label(): line.get_linewidth() for line in figure.axes[1].lines}
+    assert widths["from 1"] > widths["from 0"]

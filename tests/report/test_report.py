@@ -1,7 +1,11 @@
 import html
+import shutil
+import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from support import ROOT, read, write_files
 
 from lrgnn.config.compose import configure
@@ -22,6 +26,7 @@ def save_result(folder, dataset, mean, *overrides):
         "budget": config.budget,
         "config": config.decisive(),
         "depth": 2,
+        "parameters": 52_000,
         "test": SAVED["test"] | {"mean": mean, "std": 0.0125},
         "seconds": SAVED["seconds"] | {"search": 30, "total": 90},
         "supernet_parameters": 1_234_567,
@@ -46,17 +51,17 @@ def test_a_hand_worked_table(tmp_path):
             options = f"variant={variant}", f"dataset={dataset}"
             save_result(tmp_path / f"{variant}-{dataset}", dataset, mean, *options)
     # Full and Repeat share ranks 1 and 2 on dd. Repeat lacks proteins, so that is not ranked.
-    assert [row.replace("\\", "") for row in table_rows(tmp_path)] == [
-        "| diverse | 50.00 ± 1.25 [L2] | 90.00 ± 1.25 [L2] | 20.00 ± 1.25 [L2] | 2.00 | 4.5 min |",
-        "| full | 80.00 ± 1.25 [L2] | 70.00 ± 1.25 [L2] | 10.00 ± 1.25 [L2] | 1.75 | 4.5 min |",
-        "| repeat | 80.00 ± 1.25 [L2] | 60.00 ± 1.25 [L2] | - | 2.25 | 3.0 min |",
+    assert [row.replace("\\", "").replace(" ± 1.25 [L2]", "") for row in table_rows(tmp_path)] == [
+        "| diverse | 50.00 | 90.00 | 20.00 | 52k | 2.00 | 4.5 min |",
+        "| full | 80.00 | 70.00 | 10.00 | 52k | 1.75 | 4.5 min |",
+        "| repeat | 80.00 | 60.00 | - | 52k | 2.25 | 3.0 min |",
     ]
     assert "Avg. rank (2 of 3)" in (tmp_path / "report.md").read_text()
     assert "| repeat | 1.23 M / 30 s | 1.23 M / 30 s | - |" in (tmp_path / "report.md").read_text()
-    row = r"repeat & \textbf{80.00 $\pm$ 1.25 {[}L2]} & 60.00 $\pm$ 1.25 {[}L2] & - & 2.25 & 3.0"
+    row = r"repeat & \textbf{80.00 $\pm$ 1.25 {[}L2]} & 60.00 $\pm$ 1.25 {[}L2] & - & 52k & 2.25"
     latex = (tmp_path / "report.tex").read_text()
     assert (row in latex, latex.count("textbf"), latex.count(r"\label{tab:")) == (True, 4, 3)
-    assert all(len(line) < 140 for line in latex.splitlines() if line.startswith(r"\caption"))
+    assert "over 10 folds, with the depth in brackets. The protocol is paper (optimistic" in latex
 
 
 def test_runs_are_never_ranked_across_budgets_or_protocols(tmp_path):
@@ -77,6 +82,35 @@ def test_rows_say_what_differs_and_no_run_is_hidden(tmp_path):
         "| full aggregator=gcn (b)",
         "| full aggregator=gin",
     ]
+
+
+def test_labels_name_rows_and_the_table_marks_and_lists_what_differs(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.01, (4, 10))
+    runs = {"Ours": (0.9, "search=drnas"), "Base": (0.8, "search=gumbel")}
+    runs |= {"Same \u03b1 \u4e2d": (0.8, "train.lr=0.1"), "Worse": (0.7, "search=gumbel")}
+    for (label, (mean, option)), errors in zip(runs.items(), noise, strict=True):
+        result = save_result(tmp_path / label, "dd", mean, option)
+        named = {"method": label, "label": label}
+        test = {"mean": mean, "std": 0.01, "folds": (mean + errors).tolist()}
+        write_json(tmp_path / label / "result.json", result | named | {"test": test})
+    report(tmp_path, tmp_path, "base")
+    latex, text = ((tmp_path / f"report.{ending}").read_text() for ending in ("tex", "md"))
+    assert r"Ours & \textbf{90.00 $\pm$ 1.00 $\uparrow$" in latex
+    assert r"Worse & 70.00 $\pm$ 1.00 $\downarrow$" in latex
+    assert r"Same $\alpha$ U+4E2D & 80.00 $\pm$ 1.00 {[}L2]" in latex
+    assert "| search.name | drnas | Ours |" in text and "| train.lr | 0.1 | Same" in text
+    assert "| train.epochs |" not in text
+    ours = pd.read_csv(tmp_path / "report.csv").set_index("method").loc["Ours"]
+    gaps = 0.1 + noise[0] - noise[1]
+    t = gaps.mean() / (gaps.var(ddof=1) * (1 / 10 + 1 / 8)) ** 0.5
+    assert (ours.reference, ours.difference) == ("Base", pytest.approx(gaps.mean()))
+    assert ours.low < 0.1 < ours.high and ours.p == pytest.approx(2 * stats.t.sf(t, 9))
+    if shutil.which("pdflatex"):  # alone, and inside a paper
+        paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{report} x"
+        (tmp_path / "paper.tex").write_text(paper + r"\end{document}")
+        for name in "report", "paper":
+            words = "pdflatex", "-interaction=batchmode", name
+            assert subprocess.run(words, cwd=tmp_path, capture_output=True).returncode == 0
 
 
 def test_runs_without_a_score_are_listed_with_the_reason(tmp_path):
@@ -151,7 +185,8 @@ def test_seeds_are_pooled_and_paired_by_fold(tmp_path):
             write_json(folder / "result.json", result | {"test": test})
     report(tmp_path, tmp_path, "measured")
     text = (tmp_path / "report.md").read_text()
-    assert "| full search=gumbel | 65.00 ± 5.00 \\[L2\\] (2 seeds) | 2.00 |" in text
+    assert "| full search=gumbel | 65.00 ± 5.00 ↓ \\[L2\\] | 52k | 2.00 |" in text
+    assert "over 2 folds and 2 seeds" in text
     # The gaps of 30 and 10 have a variance of 200, times 1/2 + 1 for the overlap. t is 12.706.
     assert "| full architecture=random | -20.00 ± 220.08 (p = 0.454) |" in text
     assert "| full search=measured | 75.00 (75.00 to 75.00) / 30 s |" in text

@@ -263,7 +263,11 @@ def test_fine_tuning_starts_from_the_saved_weights_of_each_label(tmp_path, sizes
 
 
 def test_fine_tuning_finds_columns_by_name_in_any_order(tmp_path):
-    rows = [(g, n, g / 9, n, "xy"[n % 2], "pq"[g % 2]) for g in range(40) for n in range(3)]
+    rows = [
+        (g, n, g / 9, (g * n) % 4 / 2, "xy"[n % 2], "pq"[g % 2])
+        for g in range(40)
+        for n in range(3)
+    ]
     nodes = pd.DataFrame(rows, columns=["graph", "node", "mass", "charge", "element", "kind"])
     graphs = pd.DataFrame({"graph": range(40), "y": [0, 1] * 20})
     edges = graphs[["graph"]].assign(source=0, target=1)

@@ -16,7 +16,7 @@ from lrgnn.data.datasets import load_dataset
 from lrgnn.predict.explain import explain
 from lrgnn.predict.export import export
 from lrgnn.predict.inputs import predict
-from lrgnn.report.wandb_logger import save_dashboard
+from lrgnn.report.wandb_workspace import save_dashboard
 from lrgnn.run.describe import describe
 from lrgnn.run.gather import report_on_input
 

@@ -57,7 +57,7 @@ def sizes(tmp_path_factory):
 def test_the_guide_runs_as_written(tmp_path, monkeypatch):
     pytest.importorskip("lightgbm")
     write_files(tmp_path, {"screen.csv": molecule_table(), "new.csv": "id,smiles\na,OCC1CC1\n"})
-    guide = (ROOT / "docs/guide.md").read_text()
+    guide = (ROOT / "docs/own-data.md").read_text()
     first, *others = map(shlex.split, re.findall(r"^python run.py (.*)", guide, re.M))
     monkeypatch.chdir(tmp_path)
     for words in [*first, *TINY, "model.networks=0"], *others:
@@ -123,7 +123,7 @@ def test_a_failed_prediction_loses_nothing(sizes, tmp_path):
     files = {"new.csv": 'smiles\nC\n"N\n', "predicted.csv": "smiles\nC\n"}
     write_files(tmp_path, files)
     with pytest.raises(UserError, match="line 3"):
-        predict_here(sizes / "out", tmp_path / "new.csv")
+        predict_here(sizes / "out", tmp_path / "new.csv", "overwrite=true")
     with pytest.raises(UserError, match="is the input"):
         predict_here(sizes / "out", tmp_path / "predicted.csv")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files

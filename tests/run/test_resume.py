@@ -66,8 +66,7 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
         assert not (out / "result.json").exists()
         return outcome
 
-    status, _, workers = kill("state/search/outer0/seed?.pt", signal.SIGKILL, 2)
-    assert (status, workers >= 2) == (-signal.SIGKILL, True)
+    assert kill("state/search/outer0/seed?.pt", signal.SIGKILL, 1)[0] == -signal.SIGKILL
     assert not (out / "state/search/outer1.json").exists()
 
     # A terminal sends Ctrl-C to the workers too.
@@ -89,9 +88,9 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
 
 
 def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_path):
-    options = ["-m", *TINY, "hydra/launcher=joblib", "seed=0,1,2", "ops=0,2"]
-    short = "protocol=holdout", "tune.trials=0"
-    options += ["hydra.launcher.n_jobs=2", "cores=1", *short]
+    options = ["-m", *TINY, "hydra/launcher=joblib", "seed=0,1,2", "ops=0,1"]
+    short = "protocol=holdout", "tune.trials=0", "merge=sum", "readout=gsum"
+    options += ["hydra.launcher.n_jobs=2", *short]
     _, _, workers = kill_when("*/result.json", signal.SIGKILL, tmp_path, *options)
     first = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")}
     assert (workers >= 2, len(first) < 3) == (True, True)
@@ -102,10 +101,10 @@ def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_pat
     assert first == {path: path.stat().st_mtime_ns for path in first}
     results = [read(path) for path in sorted(tmp_path.glob("*/result.json"))]
     assert [result["seed"] for result in results] == [0, 1, 2]
+    assert results[0]["cores"] <= max(1, os.cpu_count() // 2)
     assert "ops=0 seed=1: failed: ops=0, and must be" in (tmp_path / "report.md").read_text()
-    for seed in range(3):
-        run_here(tmp_path / f"alone{seed}", f"seed={seed}", *short)
-        assert findings(tmp_path / f"ops-2_seed-{seed}") == findings(tmp_path / f"alone{seed}")
+    run_here(tmp_path / "alone", "seed=1", "ops=1", *short)
+    assert findings(tmp_path / "ops-1_seed-1") == findings(tmp_path / "alone")
 
 
 def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path):

@@ -39,7 +39,7 @@ def test_a_run_leaves_the_promised_files(finished):
     assert len(alpha) == 2 * (6 * 2 + 3 * 6 + 2 + 7)
     assert alpha.groupby(["epoch", "decision"]).weight.sum().sub(1).abs().max() < 1e-9
     page = (finished / "report.html").read_text()
-    assert sorted(re.findall(r'(?:src|href)="(.{5})', page)) == ["alpha"] + ["data:"] * 7
+    assert sorted(re.findall(r'(?:src|href)="(.{5})', page)) == ["alpha"] + ["data:"] * 8
 
 
 def test_one_seed_gives_one_result(finished, tmp_path):

@@ -53,6 +53,7 @@ def test_a_word_that_never_trained_is_known_by_its_vector_alone(tmp_path):
     write_files(tmp_path, {"words.csv": "text,mood,split\n" + table, "glove.txt": vectors})
     options = "dataset=text", typed("dataset.path", tmp_path / "words.csv"), "dataset.split=split"
     options += "command=finetune", "architecture=bigru", "dataset.vectors_only=true", *LEARN[:3]
+    options += ("dataset.min_texts=1",)
     with pytest.raises(UserError, match=r"needs dataset\.vectors="):
         run_here(tmp_path / "none", *options)
     result = run_here(tmp_path / "run", *options, typed("dataset.vectors", tmp_path / "glove.txt"))

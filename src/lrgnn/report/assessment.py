@@ -11,7 +11,7 @@ import torch
 from scipy import stats
 from torch import Tensor
 
-from lrgnn.core.metrics import METRICS, Answers, score, sign, weighted_scores
+from lrgnn.core.metrics import METRICS, Answers, score, weighted_scores
 from lrgnn.core.task import Classification, MultiLabel, Regression
 from lrgnn.report.paired import difference
 from lrgnn.report.tested import TestedFold
@@ -30,7 +30,7 @@ def assess(folds: Sequence[TestedFold]) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):  # A resample may have one class.
         ours, constant = _resampled(folds, answers, guesses)
         interval = np.nanquantile(ours, [0.025, 0.975])
-        lead = np.nanquantile(sign(task.metric) * (ours - constant), 0.025)
+        lead = np.nanquantile(task.sign * (ours - constant), 0.025)
         means = {name: np.nanmean([score(name, each) for each in answers]) for name in others}
     if isinstance(task, Classification) and task.metric == "accuracy":
         # Wilson's holds near 100% too. It counts as many examples as would vary as much.
@@ -62,7 +62,7 @@ def against_control(found: Sequence[TestedFold], control: Sequence[TestedFold]) 
         with warnings.catch_warnings(action="ignore"):
             gaps = np.subtract(*_resampled(found, *answers))
         interval = np.nanquantile(gaps, [0.025, 0.975]).tolist()
-    leads = [sign(metric) * end for end in interval or [0]]
+    leads = [found[0].task.sign * end for end in interval or [0]]
     verdict = "win" if min(leads) > 0 else "loss" if max(leads) < 0 else "tie"
     return {"difference": gap, "interval": interval, "verdict": verdict}
 
@@ -88,7 +88,8 @@ def _can_be_resampled(folds: Sequence[TestedFold]) -> bool:
 def _resampled(folds: Sequence[TestedFold], *methods: Sequence[Answers]) -> np.ndarray:
     """[methods, resamples]: the mean score over the folds, when whole groups are drawn anew."""
     groups, random, parts = _distinct(folds, "groups"), np.random.default_rng(0), []
-    count = _RESAMPLES if len(groups) < _LARGE else _RESAMPLES // 5
+    is_quick = len(groups) < _LARGE and "." not in folds[0].task.metric
+    count = _RESAMPLES if is_quick else _RESAMPLES // 5
     size = max(len(groups), *(len(fold.groups) for fold in folds))
     for part in np.array_split(np.arange(count), min(count, 1 + count * size // _AT_ONCE)):
         drawn = random.multinomial(len(groups), np.full(len(groups), 1 / len(groups)), len(part))

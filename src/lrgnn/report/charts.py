@@ -1,17 +1,16 @@
 """A comparison of runs as a picture, with a panel for each dataset."""
 
-import math
+import textwrap
 from collections import defaultdict
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from lrgnn.report.comparison import Comparison, Entry
 from lrgnn.report.paired import critical_difference
-from lrgnn.report.plots import BLUE, literal, to_png
+from lrgnn.report.plots import BLUE, column_figure, literal, to_png
 from lrgnn.report.text import unit
 
-_COLUMNS = 3
+_NAME_WIDTH = 26  # characters in a line of a method's name
 
 
 def draw_comparison(comparison: Comparison) -> bytes:
@@ -22,21 +21,24 @@ def draw_comparison(comparison: Comparison) -> bytes:
         families[method.replace(f"(L{run.settings['model.layers']})", "", 1)].append(row)
     by_depth = all(len(rows) > 1 for rows in families.values())
 
-    count = len(comparison.datasets)
-    columns, rows = min(count, _COLUMNS), -(-count // _COLUMNS)
-    width = 4.6 * columns + (0.8 if by_depth else 0.08 * max(map(len, comparison.rows)))
-    height = 3.2 if by_depth else 1.1 + 0.26 * len(comparison.rows)
-    figure = Figure(figsize=(width, 0.3 + rows * height), layout="constrained")
-    for index, dataset in enumerate(comparison.datasets):
-        axes = figure.add_subplot(rows, columns, index + 1)
-        axes.set_title(literal(dataset))
+    names, count = list(map(_wrapped, comparison.rows)), len(comparison.datasets)
+    figure = column_figure(count * (2.0 if by_depth else 0.75 + _height(names)))
+    for index, dataset in enumerate(comparison.datasets, start=1):
+        axes = figure.add_subplot(count, 1, index, title=literal(dataset))
         if by_depth:
             runs = {name: [r[dataset] for r in rs if dataset in r] for name, rs in families.items()}
             _draw_depths(axes, runs, f"test {comparison.measure}")
         else:
-            _draw_methods(axes, comparison, dataset, named=index % columns == 0)
-    figure.supxlabel(comparison.protocol, fontsize=8)
+            _draw_methods(axes, comparison, dataset, names)
     return to_png(figure)
+
+
+def _wrapped(name: str) -> str:
+    return literal(textwrap.fill(name, _NAME_WIDTH))
+
+
+def _height(names: list[str]) -> float:
+    return len(names) * (0.07 + 0.11 * max(name.count("\n") + 1 for name in names))
 
 
 def _draw_depths(axes: Axes, families: dict[str, list[Entry]], label: str) -> None:
@@ -55,15 +57,14 @@ def _draw_depths(axes: Axes, families: dict[str, list[Entry]], label: str) -> No
     axes.legend(fontsize=8)
 
 
-def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, named: bool) -> None:
+def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, names: list[str]) -> None:
     for place, row in enumerate(comparison.rows.values()):
         if run := row.get(dataset):
             mean, deviation = _scaled(run, "mean"), _scaled(run, "std")
-            axes.errorbar(mean, place, xerr=deviation, fmt="o", color=BLUE, elinewidth=1)
+            axes.errorbar(mean, place, xerr=deviation, fmt="o", color=BLUE, elinewidth=1, ms=3)
             axes.annotate(run.hand_made, (mean, place), (4, 3), textcoords="offset points", size=7)
-    names = [literal(method) if named else "" for method in comparison.rows]
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel=f"test {comparison.measure}: mean ± deviation", ylim=(len(names) - 0.5, -0.5))
+    axes.set(xlabel=f"test {comparison.measure}", ylim=(len(names) - 0.5, -0.5))
     axes.grid(color="#e7eaed")
 
 
@@ -75,37 +76,15 @@ def draw_ranks(comparison: Comparison) -> bytes:
     """A critical-difference diagram (Demsar, 2006). A bar joins methods that do not differ."""
     ranks = sorted((comparison.average_rank(name) or 0.0, name) for name in comparison.rows)
     count, datasets = len(ranks), len(comparison.ranked_datasets)
-    gap, half = critical_difference(count, datasets), math.ceil(count / 2)
+    gap, names = critical_difference(count, datasets), [_wrapped(name) for _, name in ranks]
     ends = [max(n for n, (other, _) in enumerate(ranks) if other - rank < gap) for rank, _ in ranks]
     bars = [(n, end) for n, end in enumerate(ends) if end > n and (n == 0 or end > ends[n - 1])]
-    rows, longest = half + len(bars) / 3 + 1, max(len(name) for _, name in ranks)
-    figure = Figure(figsize=(4.5 + 0.15 * longest, 1.2 + 0.28 * rows), layout="constrained")
-    axes = figure.add_subplot(
-        xlim=(1, count), ylim=(rows, 0), yticks=[], xticks=range(1, count + 1)
-    )
-    axes.xaxis.tick_top()
-    axes.spines[["left", "right", "bottom"]].set_visible(False)
-    for place, (rank, name) in enumerate(ranks):
-        is_left = place < half
-        x, y = (
-            1 if is_left else count,
-            len(bars) / 3 + 1 + (place if is_left else count - 1 - place),
-        )
-        axes.plot([rank, rank, x], [0, y, y], color=BLUE, linewidth=1, clip_on=False)
-        axes.text(
-            x,
-            y,
-            f" {literal(name)} ({rank:.2f}) ",
-            ha="right" if is_left else "left",
-            va="center",
-            size=9,
-        )
-    for height, (first, last) in enumerate(bars, start=1):
-        axes.plot(
-            [ranks[first][0], ranks[last][0]], [height / 3] * 2, "k", linewidth=3, clip_on=False
-        )
-    axes.set_title(f"Average rank over {datasets} datasets; critical difference {gap:.2f}", size=10)
-    figure.supxlabel(
-        "A bar joins methods that Nemenyi's test does not tell apart at 5%.", fontsize=8
-    )
+    figure = column_figure(0.75 + _height(names))
+    axes = figure.add_subplot(ylim=(count - 0.5, -0.5), title=f"Critical difference: {gap:.2f}")
+    axes.plot([rank for rank, _ in ranks], range(count), "o", color=BLUE, ms=3)
+    for number, bar in enumerate(bars, start=1):
+        axes.plot([1 - 0.04 * count * number] * 2, bar, "k", linewidth=2)
+    axes.set_yticks(range(count), names)
+    axes.set(xlabel=f"mean rank on {datasets} datasets", xticks=range(1, count + 1, 1 + count // 9))
+    axes.grid(color="#e7eaed")
     return to_png(figure)

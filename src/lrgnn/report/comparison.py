@@ -14,10 +14,11 @@ from lrgnn.config.stored import stored_settings
 from lrgnn.config.usage import why_unused
 from lrgnn.core.errors import as_typed
 from lrgnn.core.metrics import sign
-from lrgnn.report.text import PROTOCOL_NOTES, repetition, substitution, unit
+from lrgnn.report.text import repetition, substitution, unit
 
 _BUDGET_KEYS = [name for name, key in keys_of(Config).items() if key.budget]
-_IN_METHOD_NAME = "variant", "ops", "cells", "model.name", "model.layers", "model.block"
+_IN_METHOD_NAME = {"variant", "ops", "cells", "model.name", "model.layers", "model.block"}
+_IN_METHOD_NAME.add("model.network._target_")
 _NO_PART_OF_IT = "dataset.", "classes.", "protocol.control"
 _SET_BY_DATASET = "search.hidden", "search.batch_size", "train.batch_size", "model.pool"
 
@@ -28,12 +29,14 @@ class Entry:
 
     name: str
     folder: Path
-    model: str
+    model: str  # or the label, if the user gave one
+    is_labelled: bool
     method: str
     dataset: str
     fingerprint: str
     protocol: str
     metric: str
+    sign: int
     budget: str
     effort: Mapping[str, str]  # the values of the budget's keys
     settings: Mapping[str, str]
@@ -42,6 +45,7 @@ class Entry:
     members: Sequence[float]  # of an ensemble: the mean test score of each
     validation: float
     depth: float
+    parameters: int
     distance: float | None
     rank_correlation: float | None
     supernet_parameters: int | None
@@ -59,21 +63,25 @@ class Entry:
         return cls(
             name=name,
             folder=folder,
-            model=settings["model.name"],
+            model=result.get("label") or settings["model.name"],
+            is_labelled=bool(result.get("label")),
             method=result["method"].partition(", hand-made ")[0],
             dataset=result["dataset"]["name"],
             # Scores on other folds are not comparable either.
-            fingerprint=(result["fixed_splits"] or "") + result["dataset"]["fingerprint"],
+            fingerprint=result.get("tested_on")
+            or (result["fixed_splits"] or "") + result["dataset"]["fingerprint"],
             protocol=result["protocol"],
             metric=result["metric"],
+            sign=result.get("sign") or sign(result["metric"]),
             budget=result["budget"],
             effort=effort,
             settings=settings,
-            unused=frozenset(key for key in settings if {key, key.split(".")[0]} & unused.keys()),
+            unused=frozenset({*unused, *(key for key in settings if key.split(".")[0] in unused)}),
             test={key: result["test"][key] for key in ("mean", "std", "folds")},
             members=[member["mean"] for member in result.get("members", [])],
             validation=result["validation"]["mean"],
             depth=result["depth"],
+            parameters=result["parameters"],
             distance=result["distance"],
             rank_correlation=result["rank_correlation"],
             supernet_parameters=result["supernet_parameters"],
@@ -88,7 +96,8 @@ class Comparison:
     """Runs with one protocol, metric and budget: the only ones that may be ranked."""
 
     metric: str
-    protocol: str  # with what it means for the scores
+    sign: int
+    protocol: str
     repetition: str
     budget: str
     datasets: list[str]
@@ -117,20 +126,8 @@ class Comparison:
         return self.metric + (" in %" if unit(self.metric) else "")
 
     @property
-    def caption(self) -> str:
-        return (
-            f"Test {self.measure}, mean ± deviation over all {self.repetition}s of a method, "
-            f"and [L]: the depth. {self.protocol}. {self.budget}."
-        )
-
-    @property
-    def short_protocol(self) -> str:
-        name = self.protocol.split()[0].removeprefix("protocol=")
-        return (
-            "The paper's protocol, which is optimistic."
-            if name == "paper"
-            else f"{name.capitalize()} protocol."
-        )
+    def runs(self) -> list[Entry]:
+        return [run for row in self.rows.values() for run in row.values()]
 
     @property
     def ranked_datasets(self) -> list[str]:
@@ -141,7 +138,7 @@ class Comparison:
         ranks = []
         for dataset in self.ranked_datasets:
             signed = {
-                name: round(sign(self.metric) * row[dataset].test["mean"], 12)
+                name: round(self.sign * row[dataset].test["mean"], 12)
                 for name, row in self.rows.items()
             }
             scores, own = list(signed.values()), signed[method]
@@ -152,18 +149,13 @@ class Comparison:
 def _mean_of(runs: Sequence[Entry]) -> Entry:
     if len(runs) == 1:
         return runs[0]
-    scores, hand_made = (
-        [s for run in runs for s in run.test["folds"]],
-        sum(bool(r.hand_made) for r in runs),
-    )
+    scores = [score for run in runs for score in run.test["folds"]]
+    hand_made = sum(bool(run.hand_made) for run in runs)
     return replace(
         runs[0],
-        test={
-            "mean": fmean(run.test["mean"] for run in runs),
-            "std": pstdev(scores),
-            "folds": scores,
-        },
+        test={"mean": fmean(r.test["mean"] for r in runs), "std": pstdev(scores), "folds": scores},
         depth=round(mean(run.depth for run in runs), 1),
+        parameters=round(fmean(run.parameters for run in runs)),
         seconds=sum(run.seconds for run in runs),
         hand_made=f"hand-made in {hand_made} of {len(runs)} seeds" * bool(hand_made),
         pooled=runs,
@@ -202,7 +194,8 @@ def _comparison(runs: list[Entry]) -> Comparison:
     shared = [f"{key}={min(values)}" for key, values in used.items() if len(values) == 1]
     return Comparison(
         first.metric,
-        f"protocol={first.protocol} ({PROTOCOL_NOTES[first.protocol]})",
+        first.sign,
+        first.protocol,
         repetition(first.protocol),
         f"budget={first.budget}" + f" ({' '.join(shared)})" * bool(shared),
         sorted({dataset for row in rows.values() for dataset in row}),
@@ -218,6 +211,9 @@ def _numbers_in_order(name: str) -> str:
 def _distinguishing_keys(runs: list[Entry]) -> list[str]:
     def varies(key: str) -> bool:
         """Beyond what the dataset, or the name of the search, already implies."""
+        if runs[0].is_labelled:  # Only what parts two runs of one label on one dataset is added.
+            on_one = _group([r for r in runs if key not in r.unused], lambda r: r.fingerprint)
+            return any(len({run.settings.get(key) for run in group}) > 1 for group in on_one)
         if key == "train.ensemble" and any(run.members for run in runs):
             return True  # An ensemble never passes for a single network.
         if key == "time_limit":
@@ -237,7 +233,9 @@ def _distinguishing_keys(runs: list[Entry]) -> list[str]:
     return [
         key
         for key in dict.fromkeys(key for run in runs for key in run.settings)
-        if key not in _IN_METHOD_NAME and not key.startswith(_NO_PART_OF_IT) and varies(key)
+        if (runs[0].is_labelled or key not in _IN_METHOD_NAME)
+        and not key.startswith(_NO_PART_OF_IT)
+        and varies(key)
     ]
 
 

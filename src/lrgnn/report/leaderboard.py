@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from lrgnn.core.metrics import sign
 from lrgnn.core.task import Classification, Regression
 from lrgnn.report.tested import TestedFold
 
@@ -41,7 +40,7 @@ def summary(
         }
         for name in dict.fromkeys(name for each in standings for name in each.seconds)
     ]
-    direction, without = sign(tested[0].task.metric), [each.without_networks for each in standings]
+    direction, without = tested[0].task.sign, [each.without_networks for each in standings]
     rows.sort(key=lambda r: np.inf if r["validation"] is None else -direction * r["validation"])
     not_begun = [n for n in standings[0].not_begun if all(n in s.not_begun for s in standings)]
     return {

@@ -9,9 +9,9 @@ from lrgnn.report.text import embedded, mean_and_deviation, unit
 
 
 class DrawnArchitecture(dict[str, Any]):
-    def __init__(self, described: Mapping[str, Any], picture: Path) -> None:
+    def __init__(self, described: Mapping[str, Any], folder: Path) -> None:
         super().__init__(described)
-        self._picture = picture
+        self.folder, self._picture = folder, folder / "architecture.png"
 
     def _repr_png_(self) -> bytes | None:
         return self._picture.read_bytes() if self._picture.exists() else None

@@ -11,11 +11,18 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from lrgnn.core.files import write_atomically
 
 RED, BLUE = "#c8372d", "#35618f"
+_COLUMN = 3.4  # inches: one column of a paper
+
+
+def column_figure(height: float) -> Figure:
+    """For a picture that is saved as a file, and may go into a paper at its own size."""
+    return Figure(figsize=(_COLUMN, height), layout="constrained", dpi=200)
 
 
 def draw_curves(curves: Sequence[Sequence[Mapping[str, float]]], line: str, step: str) -> bytes:
@@ -73,6 +80,11 @@ class Picture(bytes):
 
 
 def to_png(figure: Figure) -> bytes:
+    if figure.get_figwidth() == _COLUMN:  # Print takes smaller letters than a page does.
+        for axes in figure.axes:
+            axes.tick_params(labelsize=7 if len(figure.axes) < 6 else 6, length=2, pad=1.5)
+        for text in figure.findobj(Text):
+            text.set_fontsize(min(8.0, float(text.get_fontsize())))
     picture = Picture(_rendered(figure, "png"))
     picture.figure = figure
     return picture
@@ -88,5 +100,5 @@ def write_picture(path: Path, picture: bytes) -> None:
 def _rendered(figure: Figure, kind: str) -> bytes:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The font lacks a letter of a user's name.
-        figure.savefig(content := io.BytesIO(), format=kind, dpi=100)
+        figure.savefig(content := io.BytesIO(), format=kind)
     return content.getvalue()

@@ -1,15 +1,27 @@
 """The tables of a report, as text that the terminal and every format can show."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
-from lrgnn.core.metrics import sign
+from lrgnn.core.errors import counted
 from lrgnn.report.comparison import Comparison, Entry
 from lrgnn.report.paired import difference, holm
-from lrgnn.report.text import duration, mean_and_deviation, mean_and_range, shown
+from lrgnn.report.text import (
+    PROTOCOL_NOTES,
+    duration,
+    mean_and_deviation,
+    mean_and_range,
+    shown,
+    signed,
+)
+
+_LEVEL = 0.05
+_OBVIOUS = {"seed", "model.title"}
+_OWN_PARTS = "classes.", "callbacks.", "search.module.", "train.module.", "dataset.transforms."
 
 
 @dataclass(frozen=True)
@@ -18,44 +30,120 @@ class ReportTable:
     header: list[str]
     rows: list[list[str]]
     folders: Mapping[tuple[int, int], Path] = field(default_factory=dict)  # (row, column) -> run
-    title: str = ""  # a caption for a paper, where `caption` is too long
+    is_for_print: bool = True
     best: frozenset[tuple[int, int]] = frozenset()  # (row, column)
 
 
-def comparison_tables(comparison: Comparison, reference: str | None) -> list[ReportTable]:
+class Gap(NamedTuple):
+    """A method's score minus the reference's, on one dataset."""
+
+    reference: str
+    difference: float
+    low: float
+    high: float
+    p: float
+    p_holm: float
+
+
+def gaps_to(comparison: Comparison, reference: str | None) -> dict[str, Gap]:
+    """By the name of each run. `reference` is a row of the pooled table, or else the first is."""
+    name = reference if reference in comparison.rows else next(iter(comparison.rows))
+    others, found = (row for method, row in comparison.rows.items() if method != name), []
+    for row in others:
+        for dataset in filter(comparison.rows[name].__contains__, row):
+            pair = row[dataset], comparison.rows[name][dataset]
+            ours, theirs = ([each.test["folds"] for each in run.pooled or [run]] for run in pair)
+            if comparison.repetition != "fold":  # Repeats are further seeds.
+                ours, theirs = ([[s] for each in seeds for s in each] for seeds in (ours, theirs))
+                if min(len(ours), len(theirs)) > 1:
+                    found.append((pair[0], difference(ours, theirs)))
+            elif len(ours[0]) == len(theirs[0]):  # One part tests, one validates, the rest train.
+                found.append((pair[0], difference(ours, theirs, 1 / max(1, len(ours[0]) - 2))))
+    adjusted = holm([gap.p for _, gap in found])
+    return {
+        each.name: Gap(name, mean, mean - reach, mean + reach, p, p_holm)
+        for (run, (mean, reach, p)), p_holm in zip(found, adjusted, strict=True)
+        for each in run.pooled or [run]
+    }
+
+
+def comparison_tables(comparison: Comparison, gaps: Mapping[str, Gap]) -> list[ReportTable]:
     pooled = comparison.pooled()
-    tables = [score_table(pooled), reference_table(pooled, reference), seed_table(pooled)]
-    return [table for table in tables + side_tables(comparison) if table.rows]
+    tables = [score_table(pooled, gaps), reference_table(pooled, gaps), seed_table(pooled)]
+    tables += [*side_tables(comparison), settings_table(pooled)]
+    return [table for table in tables if table.rows]
 
 
-def score_table(comparison: Comparison) -> ReportTable:
-    ranked, count = len(comparison.ranked_datasets), len(comparison.datasets)
-    table = _by_run(
-        comparison,
-        comparison.caption,
-        lambda run: (
-            f"{mean_and_deviation(run.test, run.metric)} [L{run.depth}]"
-            + f" ({len(run.pooled)} seeds)" * bool(run.pooled)
+def score_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTable:
+    seeds = {len(run.pooled) or 1 for run in comparison.runs}
+
+    def cell(run: Entry) -> str:
+        mark, gap = "", gaps.get(run.name)
+        if gap and gap.p_holm < _LEVEL:
+            mark = " ↑" if comparison.sign * gap.difference > 0 else " ↓"
+        return (
+            f"{mean_and_deviation(run.test, run.metric)}{mark} [L{run.depth}]"
+            + f" ({len(run.pooled)} seeds)" * (bool(run.pooled) and len(seeds) > 1)
             + f" ({run.hand_made})" * bool(run.hand_made)
-        ),
-    )
-    table.header.append("Avg. rank" + (f" ({ranked} of {count})" if ranked < count else ""))
-    table.header.append("Cost")
+        )
+
+    table = _by_run(comparison, _caption(comparison, gaps, seeds), cell)
+    ranked, count = len(comparison.ranked_datasets), len(comparison.datasets)
+    rank_header = "Avg. rank" + f" ({ranked} of {count})" * (ranked < count)
+    table.header.extend(["Parameters", rank_header, "Time"])
     for cells, (method, row) in zip(table.rows, comparison.rows.items(), strict=True):
+        sizes = sorted(run.parameters for run in row.values())
+        ends = (
+            f"{n / 1e3:.3g}k" if n < 999_500 else f"{n / 1e6:.3g}M" for n in (sizes[0], sizes[-1])
+        )
+        cells.append(" to ".join(dict.fromkeys(ends)) if sizes[-1] else "-")
         cells.append(f"{rank:.2f}" if (rank := comparison.average_rank(method)) else "-")
         cells.append(duration(sum(run.seconds for run in row.values())))
     best, rows = set(), list(comparison.rows.values())
     for column, dataset in enumerate(comparison.datasets, start=1):
-        scores = {
-            n: sign(comparison.metric) * float(shown(row[dataset].test["mean"], comparison.metric))
-            for n, row in enumerate(rows)
-            if dataset in row
-        }
+        means = {n: row[dataset].test["mean"] for n, row in enumerate(rows) if dataset in row}
+        scores = {n: comparison.sign * float(shown(s, comparison.metric)) for n, s in means.items()}
         best |= {
             (n, column) for n in scores if len(scores) > 1 and scores[n] == max(scores.values())
         }
-    title = f"Test {comparison.measure}, mean ± deviation, with the depth in brackets."
-    return replace(table, title=f"{title} {comparison.short_protocol}", best=frozenset(best))
+    return replace(table, best=frozenset(best))
+
+
+def _caption(comparison: Comparison, gaps: Mapping[str, Gap], seeds: set[int]) -> str:
+    folds = {len((run.pooled or [run])[0].test["folds"]) for run in comparison.runs}
+    over = f"the {comparison.repetition}s"
+    if comparison.repetition == "fold" and len(folds) == len(seeds) == 1:
+        over = counted(min(folds), "fold") + f" and {min(seeds)} seeds" * (min(seeds) > 1)
+    caption = (
+        f"Test {comparison.measure}: mean ± standard deviation over {over}, with the depth in "
+        f"brackets. The protocol is {comparison.protocol} ({PROTOCOL_NOTES[comparison.protocol]})."
+    )
+    if gap := next(iter(gaps.values()), None):
+        caption += (
+            f" ↑ and ↓ mark scores that are significantly better or worse than {gap.reference} "
+            f"(p < {_LEVEL}, t-tests with Holm's correction)."
+        )
+    return caption + " These runs had budget=smoke, and mean nothing." * (
+        comparison.runs[0].budget == "smoke"
+    )
+
+
+def settings_table(comparison: Comparison) -> ReportTable:
+    """Each setting in which two methods that read it differ on one dataset."""
+    rows = []
+    for key in sorted({key for run in comparison.runs for key in run.settings} - _OBVIOUS):
+        by_dataset: dict[str, set[str]] = defaultdict(set)
+        methods: dict[str, dict[str, None]] = defaultdict(dict)
+        for method, row in comparison.rows.items():
+            for dataset, run in row.items():
+                is_read = key not in run.unused and key.partition(".")[0] not in run.unused
+                if is_read and (key in run.settings or key.startswith(_OWN_PARTS)):
+                    by_dataset[dataset].add(value := run.settings.get(key, "not set"))
+                    methods[value][method] = None
+        if any(len(values) > 1 for values in by_dataset.values()):
+            rows += [[key, value, "; ".join(names)] for value, names in methods.items()]
+    caption = f"The settings in which these runs differ. All have {comparison.budget}."
+    return ReportTable(caption, ["Setting", "Value", "Methods"], rows, is_for_print=False)
 
 
 def side_tables(comparison: Comparison) -> list[ReportTable]:
@@ -97,49 +185,23 @@ def seed_table(comparison: Comparison) -> ReportTable:
     return _by_run(comparison, caption, spread)
 
 
-def reference_table(comparison: Comparison, reference: str | None) -> ReportTable:
-    """Each method against one reference: the named one, or else the first row."""
-    name, metric = reference or next(iter(comparison.rows)), comparison.metric
-    found = {}
-    for method, row in comparison.rows.items():
-        for dataset in row.keys() & comparison.rows.get(name, {}).keys() if method != name else ():
-            pair = row[dataset], comparison.rows[name][dataset]
-            scores = [[each.test["folds"] for each in run.pooled or [run]] for run in pair]
-            if (
-                len(sizes := {len(folds) for seeds in scores for folds in seeds}) > 1
-                and comparison.repetition == "fold"
-            ):
-                continue
-            if (
-                comparison.repetition == "fold"
-            ):  # One part tests, one validates, and the rest train.
-                found[id(pair[0])] = difference(
-                    scores[0], scores[1], overlap=1 / max(1, min(sizes) - 2)
-                )
-            elif min(sum(map(len, seeds)) for seeds in scores) > 1:  # Repeats are further seeds.
-                ours, theirs = ([[s] for each in seeds for s in each] for seeds in scores)
-                found[id(pair[0])] = difference(ours, theirs)
-    adjusted = dict(zip(found, holm([each.p for each in found.values()]), strict=True))
-
+def reference_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTable:
     def cell(run: Entry) -> str | None:
-        if (gap := found.get(id(run))) is None:
+        if (gap := gaps.get(run.name)) is None:
             return None
-        p = "p < 0.001" if adjusted[id(run)] < 0.001 else f"p = {adjusted[id(run)]:.3f}"
-        return (
-            f"{'+' * (gap.mean >= 0)}{shown(gap.mean, metric)} ± {shown(gap.reach, metric)} ({p})"
-        )
+        p = "p < 0.001" if gap.p_holm < 0.001 else f"p = {gap.p_holm:.3f}"
+        reach = shown(gap.high - gap.difference, run.metric)
+        return f"{signed(gap.difference, run.metric)} ± {reach} ({p})"
 
-    how = (
-        "paired by fold, with Nadeau and Bengio's correction for overlapping training sets"
-        if comparison.repetition == "fold"
-        else "over seeds, on one test set"
-    )
+    how = "over seeds, on one test set"
+    if comparison.repetition == "fold":
+        how = "paired by fold, with Nadeau and Bengio's correction for overlapping training sets"
+    name = next((gap.reference for gap in gaps.values()), "")
     caption = (
         f"Test {comparison.measure} minus that of {name}, with its 95% interval. The t-tests are "
-        f"{how}. Holm's method adjusts p for the {len(found)} comparisons of this table."
+        f"{how}. Holm's method adjusts p for all comparisons of this table."
     )
-    table = _by_run(comparison, caption, cell)
-    return replace(table, title="Differences from the reference method, with Holm's p-values.")
+    return _by_run(comparison, caption, cell)
 
 
 def dataset_table(results: Sequence[Mapping[str, Any]]) -> ReportTable:

@@ -3,7 +3,9 @@
 import base64
 import inspect
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import cache
 from statistics import fmean
 from typing import Any
 
@@ -29,6 +31,10 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "±": r"$\pm$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "\u2013": "--",
+    '"': "''",
     # After a row's \\ these two would be read as its arguments.
     "[": "{[}",
     "*": "{*}",
@@ -235,7 +241,20 @@ def short(value: object) -> str:
 
 
 def latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", " ".join(text.split()))))
+
+
+def _latex_character(character: str) -> str:
+    """pdfLaTeX stops at a character that it has no font for."""
+    if character in _LATEX or character.isascii():
+        return _LATEX.get(character, character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
+    if (base.isascii() and len(marks) == 1 and "À" <= character <= "ÿ") or character in "ßøØæÆčšžł":
+        return character
+    name = unicodedata.name(character, "").replace("LAMDA", "LAMBDA").lower().split()
+    if name[:3] == ["greek", "small", "letter"] and len(name) == 4 and name[3] != "omicron":
+        return f"$\\{name[3]}$"
+    return base if base.isalpha() and base.isascii() else f"U+{ord(character):04X}"
 
 
 def markdown(text: str) -> str:
@@ -254,6 +273,11 @@ def spreadsheet(value: object) -> object:
 
 
 def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("lrgnn.report"),
         autoescape=jinja2.select_autoescape(["html"]),
@@ -265,4 +289,4 @@ def render(template: str, **values: Any) -> str:
     # Every public function of this module is a filter.
     public = {name: each for name, each in globals().items() if name[0] != "_"}
     environment.filters |= {name: each for name, each in public.items() if inspect.isfunction(each)}
-    return environment.get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)
+    return environment

@@ -25,7 +25,7 @@ from lrgnn.report.alpha_page import alpha_page
 from lrgnn.report.charts import draw_comparison, draw_ranks
 from lrgnn.report.comparison import Comparison, Entry, compare
 from lrgnn.report.plots import write_picture
-from lrgnn.report.tables import ReportTable, comparison_tables, dataset_table
+from lrgnn.report.tables import Gap, ReportTable, comparison_tables, dataset_table, gaps_to
 from lrgnn.report.terminal import Display
 from lrgnn.report.text import render, spreadsheet, substitution
 from lrgnn.run.sweep import Sweep
@@ -55,7 +55,7 @@ def write_sweep_files(
     pooled = [each.pooled() for each in comparisons]
     reference = reference and _method_named(reference, [n for each in pooled for n in each.rows])
     tables = [dataset_table(gathered.datasets)] if gathered.datasets else []
-    charts = {}  # the place of a table -> its pictures
+    charts, gaps = {}, dict[str, Gap]()  # `charts` has the pictures by the place of their table.
     for number, (each, by_seed) in enumerate(zip(pooled, comparisons, strict=True), start=1):
         pictures = {}
         if len(each.rows) > 1:
@@ -65,14 +65,15 @@ def write_sweep_files(
         for name, picture in pictures.items():
             write_picture(out / name, picture)
         charts[len(tables)] = list(pictures)
-        tables += comparison_tables(by_seed, reference)
+        gaps |= (own := gaps_to(each, reference))
+        tables += comparison_tables(by_seed, own)
     if gathered.searches:
         write_atomically(out / "alpha.html", alpha_page(title, gathered.searches))
     content = vars(gathered) | {"title": title, "tables": tables, "charts": charts, "link": link}
     content["label"] = re.sub(r"[^A-Za-z0-9]+", "-", title)
     for ending in "html", "md", "tex":
         write_atomically(out / f"report.{ending}", render(f"sweep.{ending}", **content))
-    write_atomically(out / "report.csv", _csv(comparisons, gathered))
+    write_atomically(out / "report.csv", _csv(comparisons, gathered, gaps))
     return tables
 
 
@@ -86,7 +87,7 @@ def _method_named(typed: str, methods: Sequence[str]) -> str:
     return found.pop()
 
 
-def _csv(comparisons: Sequence[Comparison], gathered: Gathered) -> bytes:
+def _csv(comparisons: Sequence[Comparison], gathered: Gathered, gaps: Mapping[str, Gap]) -> bytes:
     rows: list[dict[str, object]] = [
         {
             "run": run.name,
@@ -102,6 +103,8 @@ def _csv(comparisons: Sequence[Comparison], gathered: Gathered) -> bytes:
             "std": run.test["std"],
             "single": fmean(run.members) if run.members else None,
             "validation": run.validation,
+            **(gaps[run.name]._asdict() if run.name in gaps else dict.fromkeys(Gap._fields)),
+            "parameters": run.parameters,
             "depth": run.depth,
             "distance": run.distance,
             "rank_correlation": run.rank_correlation,

@@ -48,11 +48,11 @@ def report_search(run: Run, designs: Sequence[Design]) -> None:
         (title, step, curve_step), seed, note = strategy.captions, search.ranked[0].history, ""
         if search.adopted:
             note = f"The hand-made {search.adopted[0]} took the found network's place."
-        pictures["alpha"] = draw_alpha(learner.space, search, title.format(seed=seed), step)
+        pictures["alpha"] = draw_alpha(learner.space, search, title, step)
         plots.write_picture(folder / "alpha.png", pictures["alpha"])
     start = {"start": strategy.starting_weights(learner), "shared_kinds": strategy.shared_kinds}
     write_json(run.folder / START, start | {"step": step, "seed": seed, "note": note})
-    name = f"{learner.label} on {run.graphs.name}"
+    name = f"{run.config.label or learner.label} on {run.graphs.name}"
     with run.outputs.staged() as folder:
         write_atomically(folder / "alpha.html", alpha_page(name, {name: run.folder}))
     if len(designs) == 2 and designs[1].network.architecture:

@@ -8,19 +8,18 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import RESULT, write_atomically, write_json
-from lrgnn.core.metrics import is_perfect, sign, standard_error
+from lrgnn.core.metrics import is_perfect, standard_error
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.specs import TARGET
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold, can_be_scored, cut
 from lrgnn.report.assessment import assess
-from lrgnn.report.plots import BLUE, RED, literal, to_png, write_picture
+from lrgnn.report.plots import BLUE, RED, column_figure, literal, to_png, write_picture
 from lrgnn.report.tested import TestedFold
 from lrgnn.report.text import duration, render, shown
 from lrgnn.run.folder import WHOLE, RunFolder, run_record
@@ -59,7 +58,7 @@ class _Chains:
 
     def choose_aggregator(self) -> None:
         """The best at the greatest depth, on the first fold."""
-        config, direction = self.run.config, sign(self.graphs.task.metric)
+        config, direction = self.run.config, self.graphs.task.sign
         fits = [self.fit(config.ops, name, 0) for name in config.aggregator]
         scores = [each.validation for each in self.run.executor.run(fits)]
         ranks = [-np.inf if each is None else direction * each for each in scores]
@@ -82,7 +81,7 @@ class _Chains:
     def sufficient(self) -> int:
         """The smallest depth so far that is within two standard errors of the best."""
         metric, examples = self.graphs.task.metric, sum(len(f.validation) for f in self.folds)
-        signed = {depth: sign(metric) * each["mean"] for depth, each in self.scores.items()}
+        signed = {n: self.graphs.task.sign * each["mean"] for n, each in self.scores.items()}
         bar = max(signed.values()) - 2 * standard_error(metric, abs(max(signed.values())), examples)
         return min(depth for depth, score in signed.items() if score >= bar)
 
@@ -138,7 +137,7 @@ def range_in_words(result: Mapping[str, Any]) -> str:
 
 
 def write_range_files(folder: Path, result: Mapping[str, Any]) -> None:
-    found, figure = result["range"], Figure(figsize=(6, 3.6), layout="constrained")
+    found, figure = result["range"], column_figure(2.4)
     depths, means, intervals, _ = zip(*(each.values() for each in found["scores"]), strict=True)
     intervals = tuple(each or [np.nan] * 2 for each in intervals)
     axes = figure.add_subplot(title=literal(result["dataset"]["name"]), xticks=depths)
