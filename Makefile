@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test lint bench gpu-check slurm-check
+.PHONY: setup run test lint bench results docs gpu-check slurm-check
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[auto,chem,dashboard,dev,hub,slurm,tensorboard]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[auto,chem,dev,hub,slurm,tensorboard]'
 	touch $@
 
 run: setup
@@ -24,6 +24,12 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+results: setup
+	$(BIN)/python -m benchmarks.results $(ONLY) $(if $(MISSING),--missing)
+
+docs: setup
+	$(BIN)/python docs/keys.py
 
 # It installs nothing, so that it needs no network: make gpu-check GPU_PYTHON=python3
 GPU_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))

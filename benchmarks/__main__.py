@@ -2,7 +2,6 @@
 
 import argparse
 import multiprocessing
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import pandas as pd
 import psutil
 import torch
 
@@ -23,10 +21,6 @@ from benchmarks import measure
 PROGRAM = sys.executable, str(Path(__file__).parents[1] / "run.py")
 AUTHORS = ("experiment=authors",)
 MIDWAY = "search.temperature=[0.25,0.25]"
-SHORTENED = (
-    *("dataset=nci109", "search=gumbel", "search.seeds=2", "search.epochs=3"),
-    *("search.candidate_epochs=5", "tune.trials=0", "train.epochs=8"),
-)
 Rows = Iterator[tuple[str, ...]]
 
 
@@ -47,9 +41,7 @@ def search(device: str) -> Rows:
     default = _apart(measure.search_epochs, device)
     ends = f"from {default['first']:.1f} s when warm to {default['last']:.1f} s when cold"
     yield row(f"`search=gumbel` ({ends})", default)
-    yield row(
-        "`search=policy`, the default", _apart(measure.search_epochs, device, "search=policy")
-    )
+    yield row("`search=policy`", _apart(measure.search_epochs, device, "search=policy"))
 
 
 def finetune(device: str) -> Rows:
@@ -71,35 +63,8 @@ def memory(device: str) -> Rows:
     search = "dataset=dd", "command=search", "search.epochs=1", f"device={device}"
     for name, ops, seeds in ("gumbel", 16, 2), ("gumbel", 32, 1), ("policy", 32, 1):
         options = f"search={name}", f"ops={ops}", f"search.seeds={seeds}"
-        _, peak = _cost(PROGRAM, *search, *options, "search.candidate_epochs=1")
+        _, peak = _cost(*search, *options, "search.candidate_epochs=1")
         yield f"`{' '.join(options)}`", f"{peak:.2f}"
-
-
-def against(checkout: Path, molecules: Path | None) -> Rows:
-    """Whole commands, here and in another checkout, on the same work."""
-    yield "Command", "There", "Here", "Ratio"
-    programs = (sys.executable, str(checkout / "run.py")), PROGRAM
-
-    def row(name: str, *options: str) -> tuple[str, ...]:
-        # Hand-made networks are extra work, which a release without that key does not do.
-        extra = [("search.incumbents=false",) * _has_incumbents(each) for each in programs]
-        costs = [_cost(each, *options, *more) for each, more in zip(programs, extra, strict=True)]
-        cells = (f"{seconds:.1f} s, {peak:.2f} GB" for seconds, peak in costs)
-        return name, *cells, f"{costs[0][0] / costs[1][0]:.2f}x"
-
-    yield row(f"`{' '.join(SHORTENED)}`", *SHORTENED)
-    if molecules:
-        with tempfile.TemporaryDirectory() as folder:
-            table, model = Path(folder, "some.csv"), f"{folder}/model"
-            pd.read_csv(molecules).iloc[::20, [0, -1]].to_csv(table, index=False)
-            fit = "command=finetune", "architecture=nci109", "tune.trials=0", "train.epochs=1"
-            _cost(programs[0], *fit, "dataset=smiles", f"dataset.path='{table}'", out=model)
-            files = f"checkpoint='{model}'", f"input='{molecules}'", f"output='{folder}/said.csv'"
-            yield row(f"`command=predict` on `{molecules.name}`", "command=predict", *files)
-
-
-def _has_incumbents(program: tuple[str, str]) -> bool:
-    return "incumbents" in (Path(program[1]).parent / "conf/config.yaml").read_text()
 
 
 def graphs(device: str) -> Rows:
@@ -160,13 +125,12 @@ def _apart(function: Callable[..., measure.Figures], *args: Any, **kwargs: Any) 
         return pool.submit(function, *args, **kwargs).result()
 
 
-def _cost(program: tuple[str, str], *options: str, out: str | None = None) -> tuple[float, float]:
+def _cost(*options: str) -> tuple[float, float]:
     """Seconds, and the peak GB of all its processes."""
     peak, started = 0, time.perf_counter()
-    source = {"PYTHONPATH": str(Path(program[1]).with_name("src"))}
     with tempfile.TemporaryDirectory() as scratch:
-        words = [*program, *options, "logger=none", f"out='{out or scratch}'"]
-        process = psutil.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | source)
+        words = [*PROGRAM, *options, "logger=none", "protocol=holdout", f"out='{scratch}'"]
+        process = psutil.Popen(words, stdout=subprocess.DEVNULL)
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = process, *process.children(recursive=True)
@@ -182,11 +146,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--against", type=Path, help="another checkout, for whole commands")
-    parser.add_argument("--molecules", type=Path, help="a table for --against to predict")
     arguments = parser.parse_args()
-    if arguments.against:
-        parts = {"against": lambda _: against(arguments.against, arguments.molecules)}
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
     print(f"torch {torch.__version__}, {measure.CORES} cores, device {arguments.device}")

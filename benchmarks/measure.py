@@ -45,9 +45,8 @@ BATCH = 128
 # With no download at hand, generated graphs of NCI109's number and size.
 GENERATED = "dataset=paths", "dataset.hops=7", "dataset.graphs=4127", f"dataset.batch_size={BATCH}"
 DATASET = GENERATED if os.environ.get("LRGNN_BENCH_GENERATED") else ("dataset=nci109",)
-DATASET += "block=paper", "search=gumbel", "search.epochs=10"
+DATASET += "block=paper", "search=gumbel", "search.epochs=10", "search.hidden=64"
 _TIMED_STEPS = 3
-_AUTO = {"precision": "auto"}
 _FINETUNE = (
     "command=finetune",
     "architecture=nci109",
@@ -121,7 +120,7 @@ def search_epochs(device: str, *overrides: str, copies: int = 1) -> Figures:
     """Whole epochs as a run has them, with Lightning and the validation pass."""
     with _computing(device):
         module, rows = _supernet(device, overrides, copies), []
-        train(module, module.settings.epochs, TrainerOptions(_AUTO), Path(), rows.append)
+        train(module, module.settings.epochs, TrainerOptions(), Path(), rows.append)
     seconds = [row["seconds"] for row in rows]
     parameters = sum(parameter.numel() for parameter in module.network_parameters)
     figures = {"seconds": fmean(seconds), "first": seconds[0], "last": seconds[-1]}
@@ -133,7 +132,7 @@ def finetune_steps(device: str, *overrides: str) -> Figures:
     graphs = load_dataset(config.dataset)
     with _computing(device):
         network = _learner(config).build(graphs.schema)
-        module = FinetuneModule(network, config.train, _lesson(graphs, device))
+        module = FinetuneModule(network, config.train, _context(graphs, device))
         return {"seconds": _epoch_from_steps(module, 1)}
 
 
@@ -168,9 +167,7 @@ def arithmetic(device: str, *overrides: str) -> Figures:
 
         def epoch() -> None:
             module, rows = _supernet(device, (middle, *overrides)), []
-            options = TrainerOptions(
-                {**_AUTO, "limit_train_batches": steps, "limit_val_batches": 0}
-            )
+            options = TrainerOptions({"limit_train_batches": steps, "limit_val_batches": 0})
             train(module, 1, options, Path(), rows.append)
             seconds.append(rows[0]["seconds"])
 
@@ -190,7 +187,7 @@ def _supernet(device: str, overrides: Sequence[str], copies: int = 1) -> Superne
     config = configure(*DATASET, *overrides)
     graphs = load_dataset(config.dataset)
     graphs = _repeated(graphs, copies) if copies > 1 else graphs
-    parts = _learner(config), config.search, _lesson(graphs, device)
+    parts = _learner(config), config.search, _context(graphs, device)
     return make_module(config.search.spec["module"], SupernetModule, *parts)
 
 
@@ -198,7 +195,7 @@ def _learner(config: Config) -> Any:
     return make_learner(config.model, config.train).configured(config)
 
 
-def _lesson(graphs: Graphs, device: str) -> FitContext:
+def _context(graphs: Graphs, device: str) -> FitContext:
     return FitContext(GraphStore(graphs, device), paper_splits(graphs)[-1].fold, 0, Path())
 
 
@@ -218,7 +215,7 @@ def _epoch_from_steps(module: FoldModule, group: int) -> float:
 
     steps = {"limit_train_batches": group * (_TIMED_STEPS + 1), "limit_val_batches": 0}
     clock = LambdaCallback(on_train_batch_end=note_the_time)
-    train(module, 1, TrainerOptions(_AUTO | steps), Path(), extra_callbacks=[clock])
+    train(module, 1, TrainerOptions(steps), Path(), extra_callbacks=[clock])
     return float(np.median(np.diff(ends[group - 1 :: group]))) * len(module.plan_epoch()) / group
 
 

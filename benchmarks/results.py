@@ -1,0 +1,154 @@
+"""Run what docs/results.md shows, and write its tables: python -m benchmarks.results [TABLE ...]
+
+Runs resume from outputs/results; delete that folder to measure anew. Timings need a quiet machine.
+"""
+
+import argparse
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean, pstdev
+
+import pandas as pd
+
+from benchmarks.records import ROOT, Record, Records
+from lrgnn.core.files import write_atomically
+from lrgnn.report.text import shown, signed, span
+
+PAGES = ROOT / "docs/results.md", ROOT / "README.md"
+DATASETS = {
+    "NCI1": "nci1",
+    "NCI109": "nci109",
+    "DD": "dd",
+    "PROTEINS": "proteins",
+    "IMDB-BINARY": "imdb_binary",
+}
+OF_THE_PAPER = "81.82", "81.39", "78.01", "75.39", "76.20"  # Wei et al. (2023), Table 2
+SEARCH = "dataset={} variant=full ops=8"
+# These counts give each search about the wall time of gumbel's.
+RIVALS = {"drnas": "search.epochs=12", "darts_pt": "search.epochs=7", "random": "search.samples=7"}
+NOT_RUN = "not run"
+
+
+def datasets(records: Records) -> str:
+    twice = [records.run(SEARCH.format("nci109") + seed) for seed in ("", " seed=1")]
+    found = [
+        [*filter(None, twice if name == "nci109" else [records.run(SEARCH.format(name))])]
+        for name in DATASETS.values()
+    ]
+
+    def row(options: str) -> list[str]:
+        runs = (records.run(options.format(name)) for name in DATASETS.values())
+        return [_score([run]) if run else NOT_RUN for run in runs]
+
+    def of_search(cell: Callable[[list[Record]], str]) -> list[str]:
+        return [cell(runs) if runs else NOT_RUN for runs in found]
+
+    rows = {
+        "LRGNN, Full B8C1": of_search(_score),
+        "Its control, `residual4`": of_search(lambda runs: _score([r["control"] for r in runs])),
+        "The search's verdict": of_search(
+            lambda rs: ", ".join(r["control"]["verdict"] for r in rs)
+        ),
+        "Minutes, with the control": of_search(lambda runs: _minutes(runs, "total")),
+        "WL-OA kernel": row("dataset={} model=wloa"),
+        "GIN, same recipe": row("dataset={} model=gin"),
+        "LRGNN, `protocol=paper`": row(SEARCH + " protocol=paper protocol.control=null"),
+        "The paper's figure": OF_THE_PAPER,
+    }
+    return _table(["Test accuracy, %", *DATASETS], ([name, *cells] for name, cells in rows.items()))
+
+
+def verdicts(records: Records) -> str:
+    rows = []
+    for title, name in DATASETS.items():
+        for seed in ["", " seed=1"][: 1 + (name == "nci109")]:
+            if run := records.run(SEARCH.format(name) + seed):
+                gap, ends = run["control"]["difference"], run["control"]["interval"]
+                cells = _score([run]), signed(gap, "accuracy"), span(ends, "accuracy")
+                rows.append(
+                    [title + seed, *cells, str(run["depth"]), f"{run['seconds']['total']:.0f}"]
+                )
+    return _table(
+        ["Run", "Accuracy, %", "Minus the control", "95% interval", "Depth", "Seconds"], rows
+    )
+
+
+def searches(records: Records) -> str:
+    rows, command = [], SEARCH.format("nci109")
+    for name, count in ({"gumbel": ""} | RIVALS).items():
+        run = records.run(command + f" search={name} {count} protocol.control=null" * bool(count))
+        cells = (
+            [_score([run]), str(run["depth"]), _minutes([run], "search")] if run else [NOT_RUN] * 3
+        )
+        rows.append([f"`{f'search={name} {count}'.strip()}`", *cells])
+    return _table(["Options", "Test accuracy, %", "Mean depth", "Minutes of search"], rows)
+
+
+def auto(records: Records) -> str:
+    rows = []
+    for peers in pd.read_csv(ROOT / "benchmarks/peers/scores.csv", dtype=str).itertuples():
+        table = f"dataset=smiles dataset.path=$LRGNN_DATA/suite/{peers.table}.csv"
+        run = records.run(f"model=auto time_limit=300 {table} dataset.group=false")
+        own = shown(run["test"]["mean"], run["metric"]) if run else NOT_RUN
+        rows.append([peers.name, own, peers.Chemprop, peers.LightGBM])
+    return _table(["Table", "`model=auto`", "Chemprop", "LightGBM"], rows)
+
+
+def speed(records: Records) -> str:
+    run = records.printed("-m", "benchmarks", "search", "finetune")
+    return run["text"].partition("\n\n")[2].strip() if run else "This has not been run."
+
+
+def _score(runs: Sequence[Record]) -> str:
+    folds = [score for run in runs for score in run["test"]["folds"]]
+    return f"{100 * fmean(folds):.1f} ± {100 * pstdev(folds):.1f}"
+
+
+def _minutes(runs: Sequence[Record], stage: str) -> str:
+    return f"{fmean(run['seconds'][stage] for run in runs) / 60:.1f}"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+TABLES = {each.__name__: each for each in (datasets, verdicts, searches, auto, speed)}
+
+
+def filled(page: str) -> str:
+    """With each table between its two marks, from the figures on record."""
+
+    def block(marks: re.Match[str]) -> str:
+        table = TABLES[marks[1]](records := Records(lambda _: False))
+        commits, machines = (
+            " and ".join(dict.fromkeys(run[key] for run in records.used))
+            for key in ("commit", "hardware")
+        )
+        origin = f"\n\n`make results ONLY={marks[1]}`, at {commits}, on {machines}." * bool(commits)
+        return f"<!-- table {marks[1]} -->\n{table}{origin}\n<!-- end -->"
+
+    return re.sub(r"<!-- table (\w+) -->.*?<!-- end -->", block, page, flags=re.S)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)}; by default all")
+    parser.add_argument("--missing", action="store_true", help="skip figures that are on record")
+    parser.add_argument("--write", action="store_true", help="run nothing, and write the pages")
+    asked = parser.parse_args()
+    if unknown := set(asked.tables) - set(TABLES):
+        parser.error(f"there is no table {min(unknown)}; choose from {', '.join(TABLES)}")
+    names = [] if asked.write else asked.tables or list(TABLES)
+    if "auto" in names and not os.path.isdir(os.path.expandvars("$LRGNN_DATA/suite")):  # noqa: PTH112
+        parser.error("the table auto needs suite/ in LRGNN_DATA. ONLY= names the other tables")
+    try:
+        for name in names:
+            TABLES[name](Records(lambda record: not (asked.missing and record)))
+    finally:
+        for page in PAGES:
+            write_atomically(page, filled(page.read_text()))
+
+
+if __name__ == "__main__":
+    main()
