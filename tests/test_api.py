@@ -24,7 +24,7 @@ def star(leaves, **fields):
 
 def test_the_documented_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-data.md").read_text(), re.S)
     names = {}
     with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):  # a caller's own Hydra
         exec(example.replace("budget=", "cores=1, ops=2, budget="), names)

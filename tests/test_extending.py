@@ -28,7 +28,7 @@ from torch_geometric.data import Batch, Data
 import lrgnn
 
 PAGE = (ROOT / "docs/extending.md").read_text()
-CODE = "\n\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.S))
+CODE = "\n\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.S)).replace("), 30\n", "), 2\n")
 SHORT = "protocol=holdout", "tune.trials=1"
 SMALL = {"budget": "smoke", "ops": 2, "cores": 1, "device": "cpu", "tune": {"trials": 1}}
 SMALL |= {"search.incumbents": False}
@@ -66,7 +66,10 @@ def test_each_documented_command_runs_and_uses_what_it_names(mine, line):
         assert result["dataset"]["features"] == 2 + 4
     if "module" in line:
         plain = run_here(mine / "plain", *SHORT)
-        assert (mine / "plain/alpha.csv").read_text() != (mine / "out/alpha.csv").read_text()
+        assert (
+            read(mine / "plain/state/evaluate/fold0.json")["curve"]
+            != (read(mine / "out/state/evaluate/fold0.json")["curve"])
+        )
         assert plain["config"]["train"]["module"] != result["config"]["train"]["module"]
     if "Climb" in line:
         assert (result["config"]["search"]["name"], len(result["candidates"])) == ("climb", 4)
@@ -150,7 +153,7 @@ def test_only_layers_open_without_trust(tmp_path, name, nested):
         ("+trainer.clip=1", "trainer.clip does not work here"),
         ("trainer.accumulate_grad_batches=2", "cannot work in a supernet"),
         ("train.optimizer=torch.optim.Nope", "Could not import torch.optim.Nope"),
-        ("train.module._target_=mine.Decisive", "not a subclass of lrgnn.FinetuneModule"),
+        ("train.module._target_=mine.Climb", "not a subclass of lrgnn.FinetuneModule"),
         ("search._target_=mine.Energy", "not a subclass of lrgnn.Strategy"),
     ],
 )
