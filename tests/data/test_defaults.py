@@ -10,11 +10,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import fit_here, grouped, random_molecules, whole_batch, write_files
+from support import fit_here, grouped, random_molecules, tu_files, whole_batch, write_files
 from torch_geometric.data import Data
 
 from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
+from lrgnn.data.batching import batch_size
 from lrgnn.data.datasets import load_dataset, read_objects
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.features.walks import return_probabilities
@@ -226,3 +227,22 @@ def test_a_limit_that_the_first_learner_cannot_keep_is_refused(tmp_path, monkeyp
     monkeypatch.setattr("lrgnn.run.auto.pipeline._CLOSING_SHARE", 1)
     with pytest.raises(UserError, match="too short for boosted_trees"):
         fit_here(random_molecules(60), tmp_path, model="trees", time_limit=100)
+
+
+def test_two_spellings_of_a_category_are_refused_unless_it_is_named():
+    columns, named = {"y": np.arange(60) / 7}, {"features": ("medium",)}
+    assert len(table(settings=named, medium=["Co", "CO"] * 30, **columns)) == 60
+    with pytest.raises(UserError, match="has both Water and water"):
+        table(settings=named, medium=["water", "Water"] * 30, **columns)
+    named["categorical"] = ("medium",)
+    assert len(table(settings=named, medium=["water", "Water"] * 30, **columns)) == 60
+
+
+def test_an_empty_file_of_edges_is_refused(tmp_path):
+    path = typed("dataset.path", write_files(tmp_path, tu_files() | {"TOY_A.txt": ""}))
+    with pytest.raises(UserError, match="no edges at all"):
+        load_dataset(configure("dataset=tu", path).dataset)
+
+
+def test_a_hundred_own_graphs_get_several_steps_in_an_epoch():
+    assert batch_size(configure("dataset=memory").train, np.full(100, 10)) == 32

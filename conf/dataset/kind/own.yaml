@@ -3,7 +3,6 @@
 defaults:
   - override /block: modern
 
-dataset: {batch_size: 128}
 search:
   epochs: ${counts.own.search_epochs}
   candidate_epochs: ${counts.own.candidate_epochs}

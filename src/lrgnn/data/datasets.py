@@ -39,6 +39,8 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
     if config.by_diameter:
         graphs = label_by_diameter(graphs, config.by_diameter)
     _check_named_columns(graphs, config)
+    if config.source in ("edges", "tu") and config.reading > 3 and not graphs.edges:
+        raise UserError(f"{graphs.name} has no edges at all. Is its file of edges empty?")
     if (
         config.inputs == "smiles"
         and graphs.originals

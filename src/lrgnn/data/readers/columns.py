@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import ColumnKinds
@@ -178,15 +179,29 @@ def columns_named(
             yield at(table.column(name))
 
 
-def kinds_of(columns: Iterable[Column], categorical: Sequence[str]) -> ColumnKinds:
+def kinds_of(columns: Iterable[Column], config: DatasetConfig) -> ColumnKinds:
     """Words are categories, and so are the numbers that the user says are."""
-    named, kinds = set(map(plain, categorical)), ColumnKinds()
+    named, kinds = set(map(plain, config.categorical)), ColumnKinds()
     for column in columns:
         if plain(column.name) in named:
             kinds[column.name] = "category"
         else:
             kinds |= {c.name: "category" if c.is_words else "number" for c in column.spread()}
+            if config.reading > 3 and kinds.get(column.name) == "category":
+                _refuse_two_spellings(column)
     return kinds
+
+
+def _refuse_two_spellings(column: Column) -> None:
+    """Case parts symbols such as Co and CO, but in a longer word it is most likely a slip."""
+    first: dict[str, str] = {}
+    for word in sorted(set(map(cells.word, column.cells))):
+        folded = word.casefold().rstrip(".")
+        if len(folded) > 3 and cells.code(first.setdefault(folded, word)) != cells.code(word):
+            raise UserError(
+                f"{column.name} has both {first[folded]} and {word}. Spell them alike, or if they "
+                f"differ, add 'dataset.categorical=[{column.name}]'."
+            )
 
 
 def unreadable_rows(table: Table, rows: Sequence[Row], kinds: ColumnKinds) -> dict[int, str]:

@@ -109,7 +109,7 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
     if labels(np.flatnonzero(labelled)).task.kind == "regression" and config.reading > 3:
         for column in columns:
             check_qualifiers(column, unused, set(map(plain, config.ignore)))
-    kinds = kinds_of(map(at, features), config.categorical)
+    kinds = kinds_of(map(at, features), config)
     described = read_features(table, rows, kinds, training=True)
 
     numbers = np.flatnonzero(labelled).tolist()

@@ -44,7 +44,7 @@ def find_features(
             left.append(f"{name} ({why}; dataset.keep would use it)")
         else:
             kept.append(column)
-    kinds = kinds_of(kept, config.categorical)
+    kinds = kinds_of(kept, config)
     if part.name == "nodes" and config.reading > 3:
         names = Column(table, part.rows, part.ids[0])
         if NODE in unwanted:

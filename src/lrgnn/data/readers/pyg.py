@@ -66,9 +66,7 @@ def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
         raise UserError("dataset.features describes whole graphs, and the examples here are nodes.")
     table = example_table(items, config.features)
     rows = table.all_rows()
-    kinds = kinds_of(
-        [Column(table, rows, p) for p in range(1, len(table.header))], config.categorical
-    )
+    kinds = kinds_of([Column(table, rows, p) for p in range(1, len(table.header))], config)
     features = read_features(table, rows, kinds, training=True)
     return replace(graphs, example_features=features, layout=Layout(examples=kinds))
 
