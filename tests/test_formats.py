@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from support import ROOT, TINY, molecule_table, predict_here, read, tu_files, write_files
 
+import lrgnn
 from lrgnn.config import compose
 from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
@@ -178,3 +179,12 @@ def test_a_run_that_format_3_left_unfinished_ends_as_that_release_ended_it(tmp_p
     assert result["test"]["folds"] == pytest.approx(expected.pop("test")["folds"], abs=1e-3)
     assert {key: result[key] for key in expected} == expected
     assert read(out / "splits.json")["splits"] == splits
+
+
+def test_a_search_of_format_4_is_carried_on_and_its_supernet_opens(tmp_path):
+    out = shutil.copytree(ROOT / "tests/formats/4/crossfit", tmp_path / "run")
+    train(configure("logger=none", "device=cpu", f"out='{out}'"), Invocation())
+    model, expected = lrgnn.load(out), read(out / "expected.json")
+    assert [each["architecture"] for each in model.result["outer_folds"]] == expected["designs"]
+    # Not its score, which rounding decides among graphs that so small a network hardly parts.
+    assert model.supernet.loss_and_score({})[0] == pytest.approx(expected["supernet"][0], abs=1e-5)
