@@ -317,10 +317,10 @@ def _gathered(predicted: inputs.Predicted, predictor: Predictor) -> pd.DataFrame
         pd.concat([pd.DataFrame(cells), predictions], axis=1).set_axis(header, axis=1)
         for cells, predictions in predicted.chunks
     ]
-    _warn(predicted.notes)
+    _warn(predicted.notes, depth=5)
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=header)
 
 
-def _warn(notes: Iterable[str]) -> None:
+def _warn(notes: Iterable[str], depth: int = 4) -> None:
     for note in notes:
-        warnings.warn(f"{note}.", stacklevel=4)
+        warnings.warn(f"{note}.", stacklevel=depth)

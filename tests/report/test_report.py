@@ -57,11 +57,11 @@ def test_a_hand_worked_table(tmp_path):
         "| repeat | 80.00 | 60.00 | - | 52k | 2.25 | 3.0 min |",
     ]
     assert "Avg. rank (2 of 3)" in (tmp_path / "report.md").read_text()
-    assert "| repeat | 1.23 M / 30 s | 1.23 M / 30 s | - |" in (tmp_path / "report.md").read_text()
+    assert "| repeat | 1.23M / 30 s | 1.23M / 30 s | - |" in (tmp_path / "report.md").read_text()
     row = r"repeat & \textbf{80.00 $\pm$ 1.25 {[}L2]} & 60.00 $\pm$ 1.25 {[}L2] & - & 52k & 2.25"
     latex = (tmp_path / "report.tex").read_text()
     assert (row in latex, latex.count("textbf"), latex.count(r"\label{tab:")) == (True, 4, 3)
-    assert "over 10 folds, with the depth in brackets. The protocol is paper (optimistic" in latex
+    assert "over 10 folds, with" in latex and "The protocol is paper (optimistic" in latex
 
 
 def test_runs_are_never_ranked_across_budgets_or_protocols(tmp_path):
@@ -189,7 +189,8 @@ def test_seeds_are_pooled_and_paired_by_fold(tmp_path):
     assert "over 2 folds and 2 seeds" in text
     # The gaps of 30 and 10 have a variance of 200, times 1/2 + 1 for the overlap. t is 12.706.
     assert "| full architecture=random | -20.00 ± 220.08 (p = 0.454) |" in text
-    assert "| full search=measured | 75.00 (75.00 to 75.00) / 30 s |" in text
+    assert "| full search=measured | 75.00 (75.00 to 75.00) |" in text
+    assert sorted(pd.read_csv(tmp_path / "report.csv").average_rank) == [1, 1, 2, 2, 3, 3]
     with pytest.raises(UserError, match="must name one of"):
         report(tmp_path, tmp_path, "search")
 

@@ -22,6 +22,9 @@ class Typo(lrgnn.AlternatingModule):
 class Short(lrgnn.AlternatingModule):
     def sample(self, logits, temperature):
         return {}
+class Detached(lrgnn.AlternatingModule):
+    def sample(self, logits, temperature):
+        return {name: row.detach().softmax(0) for name, row in logits.items()}
 class Unknown(lrgnn.AlternatingModule):
     def derive(self, supernet):
         return {"readout": "nothing"}
@@ -99,7 +102,12 @@ def test_a_single_path_supernet_scores_whole_architectures(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("Typo", "wieghts.*debug=true"), ("Short", "sample must return"), ("Unknown", "readout is")],
+    [
+        ("Typo", "wieghts.* in broken.py, line 4"),
+        ("Detached", "no gradient"),
+        ("Short", "sample must return"),
+        ("Unknown", "readout is"),
+    ],
 )
 def test_a_broken_method_is_refused_before_any_work(here, name, cause):
     with pytest.raises(lrgnn.UserError, match=f"search.module.*{cause}"):

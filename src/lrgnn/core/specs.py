@@ -5,6 +5,7 @@ This is Hydra's convention without Hydra's interpolation, which a stored file mu
 
 import pkgutil
 import sys
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from lrgnn.core.errors import UserError, first_line
 TARGET = "_target_"
 Spec = dict[str, Any]
 _IMPORTED = "optimizer", "scheduler", "loader", "metric"  # Their values may be dotted names.
+
+_NOT_THE_USERS = str(Path(__file__).parents[1]), sys.prefix, sys.base_prefix, "<"
 
 # What was handed over in Python. Its name may not be importable, as in a notebook or a function.
 handed_over: dict[str, Any] = {}
@@ -96,4 +99,7 @@ def blamed_on(what: str) -> Iterator[None]:
         raise UserError(f"{what}: {error}") from error.__cause__
     except Exception as error:
         reason = f"{type(error).__name__}: {first_line(error).rstrip('.')}"
-        raise UserError(f"{what} does not work here ({reason}). debug=true shows where.") from error
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [each for each in frames if not each.filename.startswith(_NOT_THE_USERS)]
+        place = f" in {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
+        raise UserError(f"{what} does not work here ({reason}){place}. See debug=true.") from error

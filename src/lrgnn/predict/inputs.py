@@ -65,7 +65,8 @@ def predict_path(predictor: Predictor, path: Path, column: str | None = None) ->
     attributes = len(inputs.nodes.means) > schema.loops * (not schema.transforms)
     if not path.exists() and stated("dataset", str(path)).get("dataset"):  # such as mutag
         dataset = configure(f"dataset={path}", f"dataset.node_attributes={attributes}").dataset
-        return _predict_numbered(predictor, instantiate(dataset.spec, dataset))
+        predicted = _predict_numbered(predictor, instantiate(dataset.spec, dataset))
+        return predicted._replace(notes=[])  # What it leaves unused is no input of the user's.
     if (source := source_at(path)) == "graphml":
         has_columns = bool((schema.layout or Layout()).examples)
         return predict_graph_tables(predictor, graphml.open_graphml(path, has_columns))

@@ -51,8 +51,9 @@ def draw_alpha(space: SearchSpace, search: SearchResult, title: str, step: str) 
     kinds = _panels(space, found)
     rows = [math.ceil(min(len(panels), _MAX_PANELS) / _COLUMNS) for panels in kinds.values()]
     heights = [0.75 + 0.62 * count for count in rows]
-    figure = column_figure(0.25 + sum(heights))
+    figure = column_figure(0.4 + sum(heights))
     figure.suptitle(f"{title} by {step}", wrap=True)
+    figure.supxlabel("thick: the final choice", fontsize=6.5)
     parts: Any = figure.subfigures(len(kinds), squeeze=False, height_ratios=heights)
     for part, (kind, panels), count in zip(parts.flat, kinds.items(), rows, strict=True):
         columns, keys = min(_COLUMNS, len(panels)), {}
@@ -72,6 +73,7 @@ def draw_alpha(space: SearchSpace, search: SearchResult, title: str, step: str) 
         for axes in grid[: len(panels)][-columns:]:
             axes.tick_params(labelbottom=True)
         more = f", the first {_MAX_PANELS}" * (len(panels) > _MAX_PANELS)
+        more += ": the weight of ON" * (kind == "connection")
         part.suptitle(f"{kind.capitalize()}s{more}", fontsize=7.5, weight="bold")
         handles = [keys[colour] for colour in sorted(keys)][:_MAX_LINES]
         look = {"fontsize": 6, "frameon": False, "handlelength": 1.2, "columnspacing": 1}

@@ -64,7 +64,7 @@ def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, names: list[
             axes.errorbar(mean, place, xerr=deviation, fmt="o", color=BLUE, elinewidth=1, ms=3)
             axes.annotate(run.hand_made, (mean, place), (4, 3), textcoords="offset points", size=7)
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel=f"test {comparison.measure}", ylim=(len(names) - 0.5, -0.5))
+    axes.set(xlabel=f"test {comparison.measure}, ± s.d.", ylim=(len(names) - 0.5, -0.5))
     axes.grid(color="#e7eaed")
 
 
@@ -80,11 +80,13 @@ def draw_ranks(comparison: Comparison) -> bytes:
     ends = [max(n for n, (other, _) in enumerate(ranks) if other - rank < gap) for rank, _ in ranks]
     bars = [(n, end) for n, end in enumerate(ends) if end > n and (n == 0 or end > ends[n - 1])]
     figure = column_figure(0.75 + _height(names))
-    axes = figure.add_subplot(ylim=(count - 0.5, -0.5), title=f"Critical difference: {gap:.2f}")
+    axes = figure.add_subplot(ylim=(count - 0.5, -0.5), title=f"Mean rank on {datasets} datasets")
     axes.plot([rank for rank, _ in ranks], range(count), "o", color=BLUE, ms=3)
     for number, bar in enumerate(bars, start=1):
         axes.plot([1 - 0.04 * count * number] * 2, bar, "k", linewidth=2)
     axes.set_yticks(range(count), names)
-    axes.set(xlabel=f"mean rank on {datasets} datasets", xticks=range(1, count + 1, 1 + count // 9))
+    axes.set(
+        xlabel=f"bars join ranks closer than {gap:.2f}", xticks=range(1, count + 1, 1 + count // 9)
+    )
     axes.grid(color="#e7eaed")
     return to_png(figure)

@@ -157,6 +157,7 @@ def _mean_of(runs: Sequence[Entry]) -> Entry:
         depth=round(mean(run.depth for run in runs), 1),
         parameters=round(fmean(run.parameters for run in runs)),
         seconds=sum(run.seconds for run in runs),
+        search_seconds=fmean(run.search_seconds for run in runs),
         hand_made=f"hand-made in {hand_made} of {len(runs)} seeds" * bool(hand_made),
         pooled=runs,
     )
@@ -205,7 +206,7 @@ def _comparison(runs: list[Entry]) -> Comparison:
 
 
 def _numbers_in_order(name: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(6), name)
+    return re.sub(r"\d+", lambda number: number[0].zfill(6), name.casefold())
 
 
 def _distinguishing_keys(runs: list[Entry]) -> list[str]:

@@ -29,7 +29,7 @@ def draw_architecture(learner: Any) -> bytes:
             axes.set_title(title, loc="left")
     ending = f"depth {space.depth(architecture)}, readout {architecture[READOUT].upper()}"
     figure.suptitle(f"{learner.label}, {ending}", wrap=True)
-    figure.supxlabel("red: a longest path    grey: not computed", fontsize=7)
+    figure.supxlabel("red: a longest path    blue: also used    grey: unused", fontsize=7)
     return to_png(figure)
 
 
@@ -53,6 +53,7 @@ def _draw_cell(axes: Axes, cell: Cell, architecture: Architecture) -> None:
         shade = _USED if node.index in used else _UNUSED
         ops = [architecture[name].upper() for name in node.ops.values()]
         words = ", ".join(ops + ["MLP"] * (node.aggregator is None))
+        words += " (no input)" * (node.index in used and not node.sources(architecture))
         _node(axes, node.index, words, _PATH if node.index in path else shade)
         for source in node.sources(architecture):
             bend = min(0.8, 7 / len(cell)) * (node.index - source > 1)

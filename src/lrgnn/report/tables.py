@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from lrgnn.core.errors import counted
 from lrgnn.report.comparison import Comparison, Entry
@@ -30,7 +29,7 @@ class ReportTable:
     header: list[str]
     rows: list[list[str]]
     folders: Mapping[tuple[int, int], Path] = field(default_factory=dict)  # (row, column) -> run
-    is_for_print: bool = True
+    place: Literal["paper", "appendix", "screen"] = "appendix"  # the first is what \input gives
     best: frozenset[tuple[int, int]] = frozenset()  # (row, column)
 
 
@@ -93,9 +92,7 @@ def score_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTable:
     table.header.extend(["Parameters", rank_header, "Time"])
     for cells, (method, row) in zip(table.rows, comparison.rows.items(), strict=True):
         sizes = sorted(run.parameters for run in row.values())
-        ends = (
-            f"{n / 1e3:.3g}k" if n < 999_500 else f"{n / 1e6:.3g}M" for n in (sizes[0], sizes[-1])
-        )
+        ends = map(_rounded, (sizes[0], sizes[-1]))
         cells.append(" to ".join(dict.fromkeys(ends)) if sizes[-1] else "-")
         cells.append(f"{rank:.2f}" if (rank := comparison.average_rank(method)) else "-")
         cells.append(duration(sum(run.seconds for run in row.values())))
@@ -106,7 +103,11 @@ def score_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTable:
         best |= {
             (n, column) for n in scores if len(scores) > 1 and scores[n] == max(scores.values())
         }
-    return replace(table, best=frozenset(best))
+    return replace(table, best=frozenset(best), place="paper")
+
+
+def _rounded(count: int) -> str:
+    return f"{count / 1e3:.3g}k" if count < 999_500 else f"{count / 1e6:.3g}M"
 
 
 def _caption(comparison: Comparison, gaps: Mapping[str, Gap], seeds: set[int]) -> str:
@@ -115,8 +116,10 @@ def _caption(comparison: Comparison, gaps: Mapping[str, Gap], seeds: set[int]) -
     if comparison.repetition == "fold" and len(folds) == len(seeds) == 1:
         over = counted(min(folds), "fold") + f" and {min(seeds)} seeds" * (min(seeds) > 1)
     caption = (
-        f"Test {comparison.measure}: mean ± standard deviation over {over}, with the depth in "
-        f"brackets. The protocol is {comparison.protocol} ({PROTOCOL_NOTES[comparison.protocol]})."
+        f"Test {comparison.measure}: mean ± standard deviation over {over}, with the mean "
+        "depth in brackets and the best in bold. Parameters range over the datasets, and the time "
+        f"is that of all runs, with any control. The protocol is {comparison.protocol} "
+        f"({PROTOCOL_NOTES[comparison.protocol]})."
     )
     if gap := next(iter(gaps.values()), None):
         caption += (
@@ -143,7 +146,7 @@ def settings_table(comparison: Comparison) -> ReportTable:
         if any(len(values) > 1 for values in by_dataset.values()):
             rows += [[key, value, "; ".join(names)] for value, names in methods.items()]
     caption = f"The settings in which these runs differ. All have {comparison.budget}."
-    return ReportTable(caption, ["Setting", "Value", "Methods"], rows, is_for_print=False)
+    return ReportTable(caption, ["Setting", "Value", "Methods"], rows, place="screen")
 
 
 def side_tables(comparison: Comparison) -> list[ReportTable]:
@@ -152,7 +155,7 @@ def side_tables(comparison: Comparison) -> list[ReportTable]:
     def search(run: Entry) -> str | None:
         if run.supernet_parameters is None:
             return None
-        return f"{run.supernet_parameters / 1e6:.2f} M / {duration(run.search_seconds)}"
+        return f"{_rounded(run.supernet_parameters)} / {duration(run.search_seconds)}"
 
     def distance(run: Entry) -> str | None:
         return None if run.distance is None else f"{run.distance:.3f}"
@@ -166,23 +169,19 @@ def side_tables(comparison: Comparison) -> list[ReportTable]:
     captions = {
         single: "An ensemble's networks, each alone: mean (lowest to highest).",
         agreement: "Spearman's correlation of shared weights with training anew.",
-        search: "The supernet's parameters / the wall time of the search.",
+        search: "The supernet's parameters / the mean wall time of a run's search.",
         distance: "The mean distance between nodes after the last layer.",
     }
-    return [_by_run(comparison, caption, show) for show, caption in captions.items()]
+    rows = {show: comparison.pooled() if show is search else comparison for show in captions}
+    return [_by_run(rows[show], caption, show) for show, caption in captions.items()]
 
 
 def seed_table(comparison: Comparison) -> ReportTable:
     def spread(run: Entry) -> str | None:
-        if not run.pooled:
-            return None
-        search = duration(fmean(each.search_seconds for each in run.pooled))
-        return (
-            f"{mean_and_range([each.test['mean'] for each in run.pooled], run.metric)} / {search}"
-        )
+        means = [each.test["mean"] for each in run.pooled]
+        return mean_and_range(means, run.metric) if means else None
 
-    caption = "The seeds' scores, as mean (lowest to highest) / the mean wall time of a search."
-    return _by_run(comparison, caption, spread)
+    return _by_run(comparison, "The seeds' scores, as mean (lowest to highest).", spread)
 
 
 def reference_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTable:
@@ -198,8 +197,8 @@ def reference_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTa
         how = "paired by fold, with Nadeau and Bengio's correction for overlapping training sets"
     name = next((gap.reference for gap in gaps.values()), "")
     caption = (
-        f"Test {comparison.measure} minus that of {name}, with its 95% interval. The t-tests are "
-        f"{how}. Holm's method adjusts p for all comparisons of this table."
+        f"Test {comparison.measure} minus that of {name}, ± the reach of its 95% interval. The "
+        f"t-tests are {how}. Holm's method adjusts p, but not the intervals, for all comparisons."
     )
     return _by_run(comparison, caption, cell)
 
@@ -215,6 +214,7 @@ def dataset_table(results: Sequence[Mapping[str, Any]]) -> ReportTable:
         "Nodes, undirected edges and diameter are means over the graphs.",
         ["Dataset", "Graphs", "Features", "Classes", "Nodes", "Edges", "Diameter"],
         [row(result) for result in results],
+        place="paper",
     )
 
 

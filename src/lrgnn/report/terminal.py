@@ -137,4 +137,6 @@ class Display:
         for column in grid.columns:
             column.overflow = "fold"
         self.say("", table.caption)
-        self._console.print(grid)
+        # A log has no width, so no cell needs to be broken there.
+        plain = Console(markup=False, highlight=False, emoji=False, width=160)
+        (self._console if self._console.is_terminal else plain).print(grid)

@@ -196,7 +196,9 @@ def early_ends(result: Mapping[str, Any]) -> list[str]:
 
 
 def cautions(result: Mapping[str, Any]) -> list[str]:
-    architecture = result["architecture"]
+    designs = [each["architecture"] for each in result.get("outer_folds") or [result]]
+    flat = sum(each["depth"] == 0 and "decisions" in each for each in designs)
+    which = f"The network of {flat} of the {len(designs)} designs" if designs[1:] else "The network"
     found = {
         "The score is at chance: it is not clearly better than a constant guess.": (
             result.get("assessment") or {}
@@ -204,8 +206,7 @@ def cautions(result: Mapping[str, Any]) -> list[str]:
         f"This is not the score of the found network, but of the {substitution(result)}.": (
             substitution(result)
         ),
-        "The network passes no messages: it has depth 0.": architecture["depth"] == 0
-        and "decisions" in architecture,
+        f"{which} passes no messages: it has depth 0.": flat,
         "The network began from a checkpoint. The test score holds only if that never learned "
         "from these test examples.": result.get("pretrained") and not result.get("test_is_unseen"),
         "budget=smoke only shows that the command works; its scores mean nothing.": result["budget"]

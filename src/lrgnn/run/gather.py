@@ -88,6 +88,13 @@ def _method_named(typed: str, methods: Sequence[str]) -> str:
 
 
 def _csv(comparisons: Sequence[Comparison], gathered: Gathered, gaps: Mapping[str, Gap]) -> bytes:
+    ranks = {
+        each.name: pooled.average_rank(method)
+        for pooled in map(Comparison.pooled, comparisons)
+        for method, row in pooled.rows.items()
+        for run in row.values()
+        for each in run.pooled or [run]
+    }
     rows: list[dict[str, object]] = [
         {
             "run": run.name,
@@ -109,8 +116,8 @@ def _csv(comparisons: Sequence[Comparison], gathered: Gathered, gaps: Mapping[st
             "distance": run.distance,
             "rank_correlation": run.rank_correlation,
             "supernet_parameters": run.supernet_parameters,
-            "average_rank": comparison.average_rank(method),
-            "ranked_datasets": len(comparison.ranked_datasets),
+            "average_rank": ranks[run.name],
+            "ranked_datasets": len(comparison.pooled().ranked_datasets),
             "search_seconds": round(run.search_seconds, 1),
             "seconds": round(run.seconds, 1),
         }

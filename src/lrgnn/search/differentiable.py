@@ -192,7 +192,11 @@ class Differentiable(SupernetStrategy):
         self, problem: SearchProblem, context: FitContext
     ) -> tuple[TrainerOptions, set[str]]:
         module: Any = self.make_module(problem, context)
+        module.settings = module.settings.model_copy(update={"warm_up": 0.0, "alternate": "batch"})
+        start = module.alpha.logits.detach().clone()
         tried = problem.trainer.dry_run(module, context.folder)
+        if module.alpha.logits.cpu().equal(start) and not _has_gradient(module):
+            raise UserError("the weights from sample have no gradient, so alpha would never move.")
         supernet = module.trained()
         supernet.batches = [module.store.batch(context.fold.validation[:_TRIED_EXAMPLES])]
         supernet.completed(module.derive(supernet))
@@ -203,3 +207,9 @@ class Differentiable(SupernetStrategy):
         saved = {job.index: job.derived() for job in jobs if not job.diverged}
         found = [(seed, Architecture(each["decisions"])) for seed, each in saved.items()]
         return SearchResult(problem.pick(found), [job.history() for job in jobs])
+
+
+def _has_gradient(module: AlternatingModule) -> bool:
+    module.alpha.logits.requires_grad = True
+    weights = module.sample(module.logits, module.settings.temperature[0])
+    return any(each.requires_grad for each in weights.values())

@@ -94,7 +94,7 @@ class TrainedSupernet:
                 raise UserError(f"{self.space.label} has no decision {name}.")
             options = [options] if isinstance(options, str) else list(options)
             if not options or not {*options} <= {*allowed[name]}:
-                raise UserError(f"{name} is {options}, and takes {', '.join(allowed[name])}.")
+                raise UserError(f"{name} is {given[name]}, and takes {', '.join(allowed[name])}.")
             allowed[name] = options
         return allowed
 
