@@ -171,6 +171,8 @@ model:
   block: paper        # set by block=
   walks: 0            # the steps of the random-walk structural encoding (RWSE)
   head_layers: 1      # the hidden layers after the readout
+  head_width: 1       # their width, as a multiple of the hidden size
+  readout_dropout: false  # train.dropout also applies to the readout's output
   feed_forward: false # with block=modern: a wider layer after each aggregation
   pool: macro         # AutoAttend's ops: macro, micro or text
   sharing: full       # the context that parts AutoAttend's weights: full, source, target or none
@@ -180,7 +182,7 @@ model:
 
 protocol:
   name: ${usual_protocol:crossfit}  # holdout for an official split or your own file
-  # The hand-made network that a found one is tested against: for LRGNN, AutoAttend, and text.
+  # The architecture or baseline that a found network is tested against: for LRGNN, AutoAttend, and text.
   control: ${usual_control:residual4,gcn2,bigru}
   splits: null        # a file of fixed folds
   repeats: 1          # holdout: how many seeds are trained and tested

@@ -77,7 +77,7 @@ CASES = [
     (readout, [*SCHEMAS][n % 3], block)
     for n, readout in enumerate(READOUTS)
     for block in (
-        ["block=paper"],
+        ["block=paper", f"model.head_width={1 + n % 2}"],
         ["block=modern", "model.feed_forward=true", "train.virtual_node=true"],
     )
 ]

@@ -96,9 +96,10 @@ class Network(nn.Module):
             self.colours_norm = nn.BatchNorm1d(hidden)
         if "fields" in design:
             self.columns_linear = nn.Linear(design["fields"]["width"], hidden)
-        self.head = nn.Linear(hidden * (1 + ("colours" in design) + ("fields" in design)), hidden)
-        self.deeper = nn.ModuleList(nn.Linear(hidden, hidden) for _ in range(design["deeper"]))
-        self.classifier = nn.Linear(hidden, len(design["outputs"]))
+        wide = hidden * design["head_width"]
+        self.head = nn.Linear(hidden * (1 + ("colours" in design) + ("fields" in design)), wide)
+        self.deeper = nn.ModuleList(nn.Linear(wide, wide) for _ in range(design["deeper"]))
+        self.classifier = nn.Linear(wide, len(design["outputs"]))
 
     def forward(self, g: Graph, features: Mapping[str, Tensor]) -> Tensor:
         walks = [features["walks"] * self.design["encodings"]] if "walks" in features else []
@@ -117,6 +118,8 @@ class Network(nn.Module):
             elif name == "columns":
                 sides[name] = self.columns_linear(feature)
         x = torch.cat(list(sides.values()), dim=1)
+        if self.design["readout_dropout"] or len(sides) > 1:
+            x = functional.dropout(x, self.design["dropout"], self.training)
         for layer in self.head, *self.deeper:
             x = functional.dropout(layer(x).relu(), self.design["dropout"], self.training)
         return self.classifier(x)

@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from support import colour_histogram, join, learner_of, random_graph_list, whole_batch
-from torch_geometric.nn import GCNConv, dense_diff_pool
+from torch_geometric.nn import GCNConv, GINEConv, dense_diff_pool
 from torch_geometric.utils import remove_self_loops, to_dense_adj, to_dense_batch
 
 from lrgnn.config.builtins import builtins
@@ -50,6 +50,33 @@ def doubled(batch):
 def test_only_the_mlp_ignores_the_edges(name, blind):
     network, edgeless = baseline(name), join([(x, edges[:, :0]) for x, edges in GRAPH_LIST])
     assert network(whole_batch(GRAPHS)).equal(network(whole_batch(edgeless))) == blind
+
+
+@pytest.mark.parametrize("with_edge_features", [False, True])
+def test_a_layer_of_gcn_plus_is_stock_gine_without_the_node_itself(with_edge_features):
+    batch, layer = whole_batch(GRAPHS), baseline("gcnplus").encoder.blocks[0]
+    x, edges = torch.randn(len(batch.x), 16), torch.zeros(len(batch.columns), 16)
+    if with_edge_features:
+        edges[batch.link_entries] = torch.randn(len(batch.link_entries), 16)
+        batch = replace(batch, edge_x=edges)
+    stock = GINEConv(torch.nn.BatchNorm1d(16), eps=-1.0)
+    expected = stock(x @ layer.linear.weight.T, batch.links, edges[batch.link_entries])
+    torch.testing.assert_close(layer(x, batch), torch.nn.functional.gelu(expected))
+
+
+@pytest.mark.parametrize("model", ["architecture=chain2", "model=gcnplus"])
+@pytest.mark.parametrize("drops", [False, True])
+def test_the_head_has_its_own_width_and_may_drop_the_readout(model, drops):
+    options = "model.head_width=3", "model.head_layers=2", f"model.readout_dropout={drops}"
+    options += ("command=finetune",) * model.startswith("architecture")
+    learner = learner_of(model, "train.hidden=16", "train.dropout=0.5", *options)
+    network, seen = learner.build(GRAPHS.schema), []
+    layers = network.head, *network.deeper, network.classifier
+    assert [each.in_features for each in layers] == [16, 48, 48]
+    network.head.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    for mode in True, False:
+        network.train(mode).logits(torch.ones(100, 16), whole_batch(GRAPHS))
+    assert [set(each.unique().tolist()) for each in seen] == [{0, 2} if drops else {1}, {1}]
 
 
 def dense_adjacency(batch):

@@ -10,6 +10,7 @@ import torch
 from support import (
     DEFAULTS,
     fit_here,
+    molecule_table,
     parts_of,
     random_molecules,
     read,
@@ -21,6 +22,7 @@ from torch_geometric.data import Data
 
 from lrgnn.config.compose import configure, typed
 from lrgnn.core.calibration import fit_calibration
+from lrgnn.core.errors import UserError
 from lrgnn.core.task import Classification
 from lrgnn.data.batching import batch_size
 from lrgnn.data.readers.chemistry import parse
@@ -82,6 +84,22 @@ def test_a_control_that_is_the_network_itself_scores_the_same(tmp_path):
     result = run_here(tmp_path, *options, "protocol=holdout", "train.ensemble=2")
     assert result["control"]["test"] == result["test"]
     assert (result["control"]["difference"], result["control"]["verdict"]) == (0, "tie")
+
+
+def test_a_baseline_as_the_control_scores_as_it_does_alone(tmp_path):
+    options = "tune.trials=0", "model.head_width=2"
+    alone = run_here(tmp_path / "alone", "model=gcnplus", *options)
+    control = run_here(tmp_path / "gin", "model=gin", "protocol.control=gcnplus", *options)[
+        "control"
+    ]
+    assert (control["test"], control["parameters"]) == (alone["test"], alone["parameters"])
+
+
+def test_a_baseline_that_would_see_less_is_no_control(tmp_path):
+    (table := tmp_path / "table.csv").write_text(molecule_table())
+    options = "dataset=smiles", f"dataset.path='{table}'", "dataset.targets=[hit]"
+    with pytest.raises(UserError, match="control=sagpool cannot use the edges' features"):
+        run_here(tmp_path / "out", *options, "protocol.control=sagpool")
 
 
 @pytest.mark.parametrize(

@@ -37,10 +37,12 @@ def test_orthogonalising_keeps_the_singular_vectors_and_levels_the_values(shape)
     assert values.min() > 0.65 and values.max() < 1.25
 
 
-def test_muon_is_torchs_muon_for_the_matrices_and_adamw_for_the_rest():
+@pytest.mark.parametrize("dtype", [None, torch.bfloat16])
+def test_muon_is_torchs_muon_for_the_matrices_and_adamw_for_the_rest(dtype):
     ours, stock = small_network(), small_network()
     stock.load_state_dict(ours.state_dict())
     muon = make_optimizer("muon", ours, 8, True, {"lr": 0.01, "weight_decay": 0.1})
+    muon.dtype = dtype
     matrices = [layer.weight for layer in stock[1:4]]
     rest = [p for p in stock.parameters() if not any(p is each for each in matrices)]
     pair = (

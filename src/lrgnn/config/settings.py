@@ -37,6 +37,7 @@ MAX_HIDDEN = 4096
 MAX_COLOURS = 16
 MAX_WALKS = 64
 MAX_HEAD_LAYERS = 8
+MAX_HEAD_WIDTH = 16
 MAX_ENSEMBLE = 100
 
 
@@ -318,6 +319,8 @@ class ModelConfig(Component):
     block: Annotated[Literal["paper", "modern"], Key("network")] = "paper"
     walks: Annotated[Index, Field(le=MAX_WALKS), Key("encodings")] = 0
     head_layers: Annotated[Count, Field(le=MAX_HEAD_LAYERS), Key("network head")] = 1
+    head_width: Annotated[Count, Field(le=MAX_HEAD_WIDTH), Key("network head")] = 1
+    readout_dropout: Annotated[bool, Key("network head")] = False
     feed_forward: bool = False
     pool: Annotated[Literal["macro", "micro", "text"], Key("attention")]
     sharing: Annotated[Literal["full", "source", "target", "none"], Key("attention search")]

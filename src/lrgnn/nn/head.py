@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from lrgnn.config.settings import ModelConfig
 from lrgnn.data.batching import Batch
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.graphs import Schema
@@ -49,24 +50,27 @@ class PredictionHead(nn.Module):
     def add_head(
         self,
         schema: Schema,
+        settings: ModelConfig,
         hidden: int,
         dropout_rate: float,
         code_rate: float = 0.0,
-        layers: int = 1,
     ) -> None:
         sides = [each for each in schema.featurizers if each.gives != "node"]
         self.sides, self.dropout = [each.name for each in sides], dropout_rate
         for each in sides:
             embedding = CodeBag if each.gives == "codes" else Columns
             self.add_module(each.name, embedding(each, hidden, code_rate))
-        self.head = nn.Linear(hidden * (1 + len(sides)), hidden)
-        self.deeper = nn.ModuleList(nn.Linear(hidden, hidden) for _ in range(layers - 1))
-        self.classifier = nn.Linear(hidden, schema.task.outputs)
+        self.drops_input = settings.readout_dropout or bool(sides)
+        width, deeper = hidden * settings.head_width, settings.head_layers - 1
+        self.head = nn.Linear(hidden * (1 + len(sides)), width)
+        self.deeper = nn.ModuleList(nn.Linear(width, width) for _ in range(deeper))
+        self.classifier = nn.Linear(width, schema.task.outputs)
 
     def logits(self, graphs: Tensor, batch: Batch) -> Tensor:
         if self.sides:
-            joined = torch.cat([graphs, *(self.get_submodule(s)(batch) for s in self.sides)], dim=1)
-            graphs = dropout(joined, self.dropout, self.training)
+            graphs = torch.cat([graphs, *(self.get_submodule(s)(batch) for s in self.sides)], dim=1)
+        if self.drops_input:
+            graphs = dropout(graphs, self.dropout, self.training)
         for layer in self.head, *self.deeper:
             graphs = dropout(layer(graphs).relu(), self.dropout, self.training)
         return self.classifier(graphs)

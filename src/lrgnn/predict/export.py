@@ -124,7 +124,9 @@ def _member(learner: Lrgnn) -> dict[str, Any]:
     cells = [[described(n) for n in c if n.index in used_nodes(c, chosen)] for c in space.cells]
     return {
         **learner.training.model_dump(include={"hidden", "dropout", "encodings", "virtual_node"}),
-        **settings.model_dump(include={"readout_norm", "feed_forward"}),
+        **settings.model_dump(
+            include={"readout_norm", "readout_dropout", "head_width", "feed_forward"}
+        ),
         "lstm_width": None if settings.lstm_width == "wide" else settings.lstm_width,
         "deeper": settings.head_layers - 1,
         "modern": learner.is_modern,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lrgnn.config.builtins import block_of
+from lrgnn.config.builtins import block_of, builtins
 from lrgnn.config.schema import Config, unfit_model
 from lrgnn.config.settings import OPTIMIZERS, DatasetConfig, TrainConfig, keys_of
 from lrgnn.config.usage import notes_on_unused_keys
@@ -78,13 +78,11 @@ def prepare(
     if saved:
         return run
     selections, notes = choose_splits(config, graphs, run.learned_before)
-    run = replace(run, selections=selections, control=_control(config, learner))
+    run = replace(run, selections=selections, control=_control(config, learner, graphs))
     check_targets(graphs, run.splits)
     if isinstance(learner, Portfolio):  # It is refused now if its folds cannot be cut.
         for fold in (split.fold for split in run.splits.values()):
             scorable_folds(graphs, np.union1d(fold.train, fold.validation), 2)
-    if run.control and (problem := unfit_model(run.control.settings, graphs.kind)):
-        raise UserError(f"protocol.control={config.protocol.control}: {problem}.")
     if config.fold is not None and config.fold not in run.splits:
         raise UserError(f"fold={config.fold}: the folds are 0 to {len(run.splits) - 1}.")
     notes += _notes_on_choices(run) + notes_on_unused_keys(config, graphs.example)
@@ -107,7 +105,7 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     notes = learner.check(graphs)
     if settings.edge_features and graphs.entry_features is None and graphs.entry_weights is None:
         raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
-    able = settings.supports("edge_features") and learner.passes_edge_features(graphs)
+    able = _takes_edge_features(learner, graphs)
     named = (graphs.layout or Layout()).edges or learner.wants_edge_features or graphs.directed
     is_wanted = named if settings.edge_features is None else settings.edge_features
     if graphs.directed and not (able and is_wanted):
@@ -135,15 +133,31 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     return replace(graphs, notes=(*graphs.notes, *notes))
 
 
-def _control(config: Config, learner: Learner) -> Learner | None:
-    """The run's own settings of the model, around the control's architecture."""
+def _takes_edge_features(learner: Learner, graphs: Graphs) -> bool:
+    return learner.settings.supports("edge_features") and learner.passes_edge_features(graphs)
+
+
+def _control(config: Config, learner: Learner, graphs: Graphs) -> Learner | None:
+    """The run's own settings of the model, around the control's architecture or baseline."""
     if not (name := config.protocol.control):
         return None
-    given = None if name.lower() == "random" else load_architecture(name, config.trusted)
-    owner = given[0].describe(given[1])["model"] if given else "lrgnn"
-    owner = config.model.name if not given and config.model.supports("search") else owner
-    settings = learner.settings.under_name(owner, block=block_of(name) or config.model.block)
+    stated = builtins("model").get(name, {})
+    if is_baseline := "encoder" in stated or "node_layer" in stated:
+        settings = learner.settings.under_name(name, layers=stated["layers"])
+    else:
+        given = None if name.lower() == "random" else load_architecture(name, config.trusted)
+        owner = given[0].describe(given[1])["model"] if given else "lrgnn"
+        owner = config.model.name if not given and config.model.supports("search") else owner
+        settings = learner.settings.under_name(owner, block=block_of(name) or config.model.block)
+    if problem := unfit_model(settings, graphs.kind):
+        raise UserError(f"protocol.control={name}: {problem}.")
     control = make_learner(settings, config.train)
+    lacks_features = graphs.entry_features and not _takes_edge_features(control, graphs)
+    if is_baseline and (lacks_features or (graphs.weighting and not settings.supports("weights"))):
+        raise UserError(
+            f"protocol.control={name} cannot use the edges' features or weights, as "
+            f"model={config.model.name} does here. Choose another control, or null."
+        )
     return control.configured(config.model_copy(update={"architecture": name}))
 
 

@@ -22,7 +22,7 @@ from lrgnn.data.graphs import Indices
 from lrgnn.nn.norm import calibrate, has_norms, set_momentum
 from lrgnn.train.learner import FitContext
 from lrgnn.train.modules import FoldModule
-from lrgnn.train.optimizers import make_optimizer
+from lrgnn.train.optimizers import Muon, make_optimizer
 
 _MAX_CALIBRATION_BATCHES = 8
 _SHARPENING = 0.3  # the temperature of the network's own predictions
@@ -80,7 +80,10 @@ class FinetuneModule(FoldModule):
         settings = self.settings
         decay = {"weight_decay": settings.weight_decay} if settings.weight_decay else {}
         arguments = {"lr": settings.lr} | decay | settings.optimizer_arguments
-        return make_optimizer(settings.optimizer, self, settings.hidden, self.can_fuse, arguments)
+        built = make_optimizer(settings.optimizer, self, settings.hidden, self.can_fuse, arguments)
+        if isinstance(built, Muon) and self.trainer.precision == "bf16-mixed":
+            built.dtype = torch.bfloat16
+        return built
 
     def configure_scheduler(self, optimizer: torch.optim.Optimizer) -> Any:
         """It takes a step after each epoch."""

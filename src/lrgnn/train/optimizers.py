@@ -56,6 +56,8 @@ class Muon(torch.optim.AdamW):
         **adamw: The arguments of `torch.optim.AdamW`. `weight_decay` also decays the matrices.
     """
 
+    dtype: torch.dtype | None = None  # of the iteration; by default that of the weights
+
     def __init__(
         self,
         params: Iterable[Tensor],
@@ -98,7 +100,7 @@ class Muon(torch.optim.AdamW):
             directions.append(weight.grad.lerp(average, self._momentum))
         rows, columns = matrices[0].shape
         scale = lr * max(1, rows / columns) ** 0.5
-        updates = orthogonalise(torch.stack(directions), self._steps)
+        updates = orthogonalise(torch.stack(directions).to(dtype=self.dtype), self._steps)
         for weight, update in zip(matrices, updates, strict=True):
             weight.mul_(1 - lr * weight_decay).sub_(update, alpha=scale)
 

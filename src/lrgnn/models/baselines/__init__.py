@@ -1,4 +1,4 @@
-"""The hand-designed networks of the paper's section 4.1.2, and GIN and an MLP."""
+"""The hand-designed networks of the paper's section 4.1.2, and GIN, GCN+ and an MLP."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -59,7 +59,7 @@ class Classifier(PredictionHead):
         self.embed, self.encoder = nn.Linear(schema.node_width, hidden), encoder
         self.embed_edges = EdgeEmbedding(schema.edges, hidden)
         self.norm = BatchNorm(hidden) if settings.readout_norm else nn.Identity()
-        self.add_head(schema, hidden, training.dropout, layers=settings.head_layers)
+        self.add_head(schema, settings, hidden, training.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.logits(self.norm(self.encoder(*self._embedded(batch))), batch)

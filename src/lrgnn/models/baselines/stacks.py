@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from torch import Tensor, nn
+from torch.nn import functional
 from torch_geometric.nn import GCNConv, JumpingKnowledge
 
 from lrgnn.config.builtins import builtins
 from lrgnn.config.settings import TrainConfig
 from lrgnn.data.batching import Batch
-from lrgnn.nn.aggregators import Gcn, Gin
+from lrgnn.nn.aggregators import Gcn, Gin, gather
 from lrgnn.nn.functional import dropout
 from lrgnn.nn.norm import BatchNorm
 from lrgnn.nn.ops import make_readout
@@ -65,11 +66,28 @@ class StackLayer(nn.Module):
         return dropout(self.norm(self.layer(x, batch).relu()), self.dropout, self.training)
 
 
+class PlusLayer(nn.Module):
+    """GCN+ (Luo et al., 2025) as on Peptides-func, with no residual and no feed-forward layer.
+
+    It is the sum of ReLU(W x_j + e_ji) over the neighbours, then batch norm, GELU and dropout.
+    """
+
+    def __init__(self, training: TrainConfig) -> None:
+        super().__init__()
+        self.linear = nn.Linear(training.hidden, training.hidden, bias=False)
+        self.norm, self.dropout = BatchNorm(training.hidden), training.dropout
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        sent = self.linear(x).relu() if batch.edge_x is None else self.linear(x)
+        received = gather(sent, batch) - sent  # A node does not hear itself.
+        return dropout(functional.gelu(self.norm(received)), self.dropout, self.training)
+
+
 class Stack(nn.Module):
     """Layers in a row, then a readout: [nodes, hidden] to [examples, hidden].
 
     Args:
-        layer, last_layer: Names in `_LAYERS`.
+        layer, last_layer: Names in `_LAYERS`, or "plus".
         skip: "residual" (Li et al., 2019), "jumping" (Xu et al., 2018) or None.
         readout: A readout's name, in the place of `train.pooling`.
     """
@@ -85,7 +103,9 @@ class Stack(nn.Module):
     ) -> None:
         super().__init__()
         kinds = [layer] * (layers - 1) + [last_layer or layer]
-        self.blocks = nn.ModuleList(StackLayer(kind, training) for kind in kinds)
+        self.blocks = nn.ModuleList(
+            PlusLayer(training) if kind == "plus" else StackLayer(kind, training) for kind in kinds
+        )
         self.skip = skip
         if skip == "jumping":
             self.jump = nn.Sequential(

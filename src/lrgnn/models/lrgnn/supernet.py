@@ -120,8 +120,7 @@ class Supernet(PredictionHead):
         self.embed_edges = EdgeEmbedding(schema.edges, hidden)
         self.cells = nn.ModuleList(_CellModule(cell, blueprint) for cell in blueprint.space.cells)
         self.readout = blueprint.mixed_op(READOUT)
-        rates = blueprint.dropout, blueprint.code_dropout
-        self.add_head(schema, hidden, *rates, blueprint.settings.head_layers)
+        self.add_head(schema, blueprint.settings, hidden, blueprint.dropout, blueprint.code_dropout)
 
     def forward(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
         """Algorithm 1, from a batch of graphs to logits [graphs, outputs].
