@@ -4,4 +4,4 @@ defaults: [standard, _self_]
 budget: peptides
 search: {steps: 80}
 counts:
-  own: {search_epochs: 12, candidate_epochs: 4, hidden: 128}
+  own: {search_epochs: 12, candidate_epochs: 4, epochs: 160}

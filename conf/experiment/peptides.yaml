@@ -6,5 +6,8 @@ defaults:
   - override /budget: peptides
 ops: 4
 dataset: {metric: average_precision}
-model: {walks: 20, head_layers: 3}
-train: {optimizer: muon, batch_size: 32, dropout: 0.1, lr: 0.002, weight_decay: 0.05}
+# The head limits the score here, and costs little beside the layers, which see every atom.
+model: {walks: 20, head_layers: 5, head_width: 6, readout_dropout: true}
+train: {optimizer: muon, batch_size: 128, dropout: 0.1, lr: 0.003, weight_decay: 0.05}
+trainer: {precision: auto}
+protocol: {control: "${usual_control:gcnplus,gcn2,bigru}"}

@@ -14,7 +14,7 @@ from lrgnn.models.baselines.nodes import NodeClassifier
 from lrgnn.models.baselines.stacks import Stack
 from lrgnn.models.networks import NetworkLearner
 from lrgnn.nn.aggregators import EdgeEmbedding
-from lrgnn.nn.functional import encoded_linear
+from lrgnn.nn.functional import encoded_linear, in_full_precision
 from lrgnn.nn.head import PredictionHead
 from lrgnn.nn.norm import BatchNorm
 
@@ -57,12 +57,15 @@ class Classifier(PredictionHead):
         super().__init__()
         hidden = training.hidden
         self.embed, self.encoder = nn.Linear(schema.node_width, hidden), encoder
+        self.bfloat16_width = hidden if isinstance(encoder, Stack) else 0
         self.embed_edges = EdgeEmbedding(schema.edges, hidden)
         self.norm = BatchNorm(hidden) if settings.readout_norm else nn.Identity()
         self.add_head(schema, settings, hidden, training.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.logits(self.norm(self.encoder(*self._embedded(batch))), batch)
+        graphs = self.encoder(*self._embedded(batch))
+        with in_full_precision(graphs):
+            return self.logits(self.norm(graphs.to(self.head.weight.dtype)), batch)
 
     def node_states(self, batch: Batch) -> Tensor:
         assert isinstance(self.encoder, Stack)

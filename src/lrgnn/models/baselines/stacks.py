@@ -10,7 +10,7 @@ from lrgnn.config.builtins import builtins
 from lrgnn.config.settings import TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.nn.aggregators import Gcn, Gin, gather
-from lrgnn.nn.functional import dropout
+from lrgnn.nn.functional import dropout, in_full_precision
 from lrgnn.nn.norm import BatchNorm
 from lrgnn.nn.ops import make_readout
 from lrgnn.nn.readouts import pool_mean
@@ -117,9 +117,10 @@ class Stack(nn.Module):
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         x = self.node_states(x, batch)
-        if batch.target_nodes is None:
-            return self.readout(x, batch)
-        return x.index_select(0, batch.target_nodes)
+        if batch.target_nodes is not None:
+            return x.index_select(0, batch.target_nodes)
+        with in_full_precision(x):  # A sum over a graph's nodes would lose its small terms.
+            return self.readout(x.to(next(self.parameters()).dtype), batch)
 
     def node_states(self, x: Tensor, batch: Batch) -> Tensor:
         states = []
