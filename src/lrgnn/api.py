@@ -56,12 +56,15 @@ class Model:
     def __init__(self, folder: _Folder, device: str = "auto", trust: bool = False) -> None:
         self.folder = Path(folder).expanduser()
         self._device, self._trust = device, Trust(trust)
-        if (self.folder / MODEL).exists() or not (self.folder / "alpha.csv").exists():
-            _ = self._predictor  # Only a search has none, and any other is checked now.
+        self._is_search = (self.folder / "alpha.csv").exists() and not (
+            self.folder / MODEL
+        ).exists()
+        if not self._is_search:
+            _ = self._predictor  # It is checked now.
 
     @cached_property
     def _predictor(self) -> Predictor:
-        if (self.folder / "alpha.csv").exists() and not (self.folder / MODEL).exists():
+        if self._is_search:
             raise UserError("A search trains no model. Run again with its out=, and no command=.")
         return Predictor(self.folder, self._device, self._trust)
 
@@ -97,7 +100,7 @@ class Model:
     @property
     def architecture(self) -> dict[str, Any]:
         """The content of architecture.json, as a dict that draws itself in a notebook."""
-        if "_predictor" not in vars(self):
+        if self._is_search:
             return self.result["architecture"]
         return DrawnArchitecture(self._predictor.saved.architecture, self._run_folder)
 

@@ -54,6 +54,10 @@ class Entry:
     hand_made: str  # any baselines that took the found network's place, in words
     pooled: Sequence["Entry"] = ()  # the runs that this one is the mean of, if several
 
+    @property
+    def runs(self) -> Sequence["Entry"]:
+        return self.pooled or [self]
+
     @classmethod
     def from_result(cls, name: str, folder: Path, result: Mapping[str, Any]) -> Self:
         stored = stored_settings(result["config"]) | {"time_limit": result.get("time_limit")}

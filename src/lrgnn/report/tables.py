@@ -51,7 +51,7 @@ def gaps_to(comparison: Comparison, reference: str | None) -> dict[str, Gap]:
     for row in others:
         for dataset in filter(comparison.rows[name].__contains__, row):
             pair = row[dataset], comparison.rows[name][dataset]
-            ours, theirs = ([each.test["folds"] for each in run.pooled or [run]] for run in pair)
+            ours, theirs = ([each.test["folds"] for each in run.runs] for run in pair)
             if comparison.repetition != "fold":  # Repeats are further seeds.
                 ours, theirs = ([[s] for each in seeds for s in each] for seeds in (ours, theirs))
                 if min(len(ours), len(theirs)) > 1:
@@ -62,7 +62,7 @@ def gaps_to(comparison: Comparison, reference: str | None) -> dict[str, Gap]:
     return {
         each.name: Gap(name, mean, mean - reach, mean + reach, p, p_holm)
         for (run, (mean, reach, p)), p_holm in zip(found, adjusted, strict=True)
-        for each in run.pooled or [run]
+        for each in run.runs
     }
 
 
@@ -74,7 +74,7 @@ def comparison_tables(comparison: Comparison, gaps: Mapping[str, Gap]) -> list[R
 
 
 def score_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTable:
-    seeds = {len(run.pooled) or 1 for run in comparison.runs}
+    seeds = {len(run.runs) for run in comparison.runs}
 
     def cell(run: Entry) -> str:
         mark, gap = "", gaps.get(run.name)
@@ -111,7 +111,7 @@ def _rounded(count: int) -> str:
 
 
 def _caption(comparison: Comparison, gaps: Mapping[str, Gap], seeds: set[int]) -> str:
-    folds = {len((run.pooled or [run])[0].test["folds"]) for run in comparison.runs}
+    folds = {len(run.runs[0].test["folds"]) for run in comparison.runs}
     over = f"the {comparison.repetition}s"
     if comparison.repetition == "fold" and len(folds) == len(seeds) == 1:
         over = counted(min(folds), "fold") + f" and {min(seeds)} seeds" * (min(seeds) > 1)

@@ -89,11 +89,14 @@ def _method_named(typed: str, methods: Sequence[str]) -> str:
 
 def _csv(comparisons: Sequence[Comparison], gathered: Gathered, gaps: Mapping[str, Gap]) -> bytes:
     ranks = {
-        each.name: pooled.average_rank(method)
+        each.name: {
+            "average_rank": pooled.average_rank(method),
+            "ranked_datasets": len(pooled.ranked_datasets),
+        }
         for pooled in map(Comparison.pooled, comparisons)
         for method, row in pooled.rows.items()
         for run in row.values()
-        for each in run.pooled or [run]
+        for each in run.runs
     }
     rows: list[dict[str, object]] = [
         {
@@ -116,8 +119,7 @@ def _csv(comparisons: Sequence[Comparison], gathered: Gathered, gaps: Mapping[st
             "distance": run.distance,
             "rank_correlation": run.rank_correlation,
             "supernet_parameters": run.supernet_parameters,
-            "average_rank": ranks[run.name],
-            "ranked_datasets": len(comparison.pooled().ranked_datasets),
+            **ranks[run.name],
             "search_seconds": round(run.search_seconds, 1),
             "seconds": round(run.seconds, 1),
         }
