@@ -27,6 +27,10 @@ OF_THE_PAPER = "81.82", "81.39", "78.01", "75.39", "76.20"  # Wei et al. (2023),
 SEARCH = "dataset={} variant=full ops=8"
 # These counts give each search about the wall time of gumbel's.
 RIVALS = {"drnas": "search.epochs=12", "darts_pt": "search.epochs=7", "random": "search.samples=7"}
+PEPTIDES = (
+    "dataset=smiles dataset.path=$LRGNN_DATA/suite/peptides_func.csv dataset.targets=[y*] "
+    "dataset.group=false"
+)
 NOT_RUN = "not run"
 
 
@@ -95,6 +99,23 @@ def auto(records: Records) -> str:
     return _table(["Table", "`model=auto`", "Chemprop", "LightGBM"], rows)
 
 
+def peptides(records: Records) -> str:
+    rows = []
+    if run := records.run(f"experiment=peptides {PEPTIDES}"):
+        scored = {
+            "The searched network": run,
+            "Its control, GCN+ with the same recipe": run["control"],
+        }
+        for name, each in scored.items():
+            scores = (shown(each[part]["mean"], run["metric"]) for part in ("validation", "test"))
+            rows.append([name, *scores, f"{each['parameters']:,}"])
+        gap, ends = run["control"]["difference"], run["control"]["interval"]
+        verdict = f"{signed(gap, run['metric'])} ({span(ends, run['metric'])})"
+        rows.append([f"The difference: a {run['control']['verdict']}", "", verdict, ""])
+        rows.append(["Minutes for both", "", _minutes([run], "total"), ""])
+    return _table(["Average precision, %", "Validation", "Test", "Parameters"], rows)
+
+
 def speed(records: Records) -> str:
     run = records.printed("-m", "benchmarks", "search", "finetune")
     return run["text"].partition("\n\n")[2].strip() if run else "This has not been run."
@@ -113,7 +134,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-TABLES = {each.__name__: each for each in (datasets, verdicts, searches, auto, speed)}
+TABLES = {each.__name__: each for each in (datasets, verdicts, searches, auto, peptides, speed)}
 
 
 def filled(page: str) -> str:
@@ -140,8 +161,9 @@ def main() -> None:
     if unknown := set(asked.tables) - set(TABLES):
         parser.error(f"there is no table {min(unknown)}; choose from {', '.join(TABLES)}")
     names = [] if asked.write else asked.tables or list(TABLES)
-    if "auto" in names and not os.path.isdir(os.path.expandvars("$LRGNN_DATA/suite")):  # noqa: PTH112
-        parser.error("the table auto needs suite/ in LRGNN_DATA. ONLY= names the other tables")
+    has_suite = os.path.isdir(os.path.expandvars("$LRGNN_DATA/suite"))  # noqa: PTH112
+    if {"auto", "peptides"} & {*names} and not has_suite:
+        parser.error("auto and peptides need suite/ in LRGNN_DATA. ONLY= names the other tables")
     try:
         for name in names:
             TABLES[name](Records(lambda record: not (asked.missing and record)))
