@@ -26,7 +26,7 @@ DATASETS = {
 OF_THE_PAPER = "81.82", "81.39", "78.01", "75.39", "76.20"  # Wei et al. (2023), Table 2
 SEARCH = "dataset={} variant=full ops=8"
 # These counts give each search about the wall time of gumbel's.
-RIVALS = {"drnas": "search.epochs=12", "darts_pt": "search.epochs=7", "random": "search.samples=7"}
+RIVALS = {"drnas": "search.epochs=7", "darts_pt": "search.epochs=7", "random": "search.samples=8"}
 PEPTIDES = (
     "dataset=smiles dataset.path=$LRGNN_DATA/suite/peptides_func.csv dataset.targets=[y*] "
     "dataset.group=false"
