@@ -56,11 +56,12 @@ class Model:
     def __init__(self, folder: _Folder, device: str = "auto", trust: bool = False) -> None:
         self.folder = Path(folder).expanduser()
         self._device, self._trust = device, Trust(trust)
-        self._is_search = (self.folder / "alpha.csv").exists() and not (
-            self.folder / MODEL
-        ).exists()
         if not self._is_search:
             _ = self._predictor  # It is checked now.
+
+    @property
+    def _is_search(self) -> bool:
+        return (self.folder / "alpha.csv").exists() and not (self.folder / MODEL).exists()
 
     @cached_property
     def _predictor(self) -> Predictor:

@@ -4,7 +4,9 @@ import shutil
 
 import pandas as pd
 import pytest
+import torch
 from support import ROOT, many_tu_files, read, run_here, write_files
+from torch_geometric.data import Data
 
 import lrgnn
 from lrgnn.config.compose import configure
@@ -134,8 +136,13 @@ def test_the_example_notebook_runs(tmp_path, monkeypatch):
     assert model.architecture._repr_png_().startswith(b"\x89PNG") and len(model.alpha)
 
 
-def test_a_search_alone_from_python_has_an_architecture_and_no_model(tmp_path):
-    found = lrgnn.fit("rings", command="search", budget="smoke", ops=2, cores=1, out=tmp_path)
+def test_a_search_alone_has_an_architecture_and_no_model_until_its_run_is_finished(tmp_path):
+    options = {"budget": "smoke", "ops": 2, "cores": 1, "out": tmp_path}
+    options |= {"protocol": "holdout", "tune.trials": 0}
+    found = lrgnn.fit("rings", command="search", **options)
     assert found.architecture["ops"] == 2 and "no test score" in repr(found)
     with pytest.raises(lrgnn.UserError, match="trains no model"):
         found.predict([])
+    lrgnn.fit("rings", **options)
+    pair = Data(torch.zeros(2, 1).long(), torch.tensor([[0, 1], [1, 0]]))
+    assert found.predict([pair]).label_predicted[0] in ("far", "near")
