@@ -89,7 +89,8 @@ def test_own_data_stays_offline_and_its_attempts_upload_each_epoch_once(server, 
     assert "unless you add logger=wandb. To upload this run: wandb sync" in capsys.readouterr().out
     assert not server.lines
     parts = sorted(tmp_path.glob("wandb/offline-run-*"))
-    subprocess.run([sys.executable, "-m", "wandb", "sync", *parts], capture_output=True, check=True)
+    sync = sys.executable, "-m", "wandb", "sync", *parts
+    subprocess.run(sync, cwd=tmp_path, capture_output=True, check=True)  # It logs where it runs.
     counts = epochs(server.history(run_id(tmp_path)))
     assert set(counts.values()) == {1}
     assert {("search_seed0/epoch", 2), ("evaluate/fold0/epoch", 1)} < counts.keys()
