@@ -100,19 +100,20 @@ def auto(records: Records) -> str:
 
 
 def peptides(records: Records) -> str:
+    def row(name: str, scored: Record, metric: str) -> list[str]:
+        scores = (shown(scored[part]["mean"], metric) for part in ("validation", "test"))
+        return [name, *scores, f"{scored['parameters']:,}"]
+
     rows = []
     if run := records.run(f"experiment=peptides {PEPTIDES}"):
-        scored = {
-            "The searched network": run,
-            "Its control, GCN+ with the same recipe": run["control"],
-        }
-        for name, each in scored.items():
-            scores = (shown(each[part]["mean"], run["metric"]) for part in ("validation", "test"))
-            rows.append([name, *scores, f"{each['parameters']:,}"])
+        rows.append(row("The searched network", run, run["metric"]))
+        rows.append(row("Its control, GCN+ with the same recipe", run["control"], run["metric"]))
         gap, ends = run["control"]["difference"], run["control"]["interval"]
         verdict = f"{signed(gap, run['metric'])} ({span(ends, run['metric'])})"
         rows.append([f"The difference: a {run['control']['verdict']}", "", verdict, ""])
         rows.append(["Minutes for both", "", _minutes([run], "total"), ""])
+    if run := records.run(f"experiment=gcnplus train.epochs=100 cores=1 {PEPTIDES}"):
+        rows.append(row("GCN+ with its own settings, for 100 epochs", run, run["metric"]))
     return _table(["Average precision, %", "Validation", "Test", "Parameters"], rows)
 
 
