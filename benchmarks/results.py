@@ -25,8 +25,12 @@ DATASETS = {
 }
 OF_THE_PAPER = "81.82", "81.39", "78.01", "75.39", "76.20"  # Wei et al. (2023), Table 2
 SEARCH = "dataset={} variant=full ops=8"
-# These counts give each search about the wall time of gumbel's.
-RIVALS = {"drnas": "search.epochs=7", "darts_pt": "search.epochs=7", "random": "search.samples=8"}
+RIVALS = (  # These counts give each but the last about the wall time of gumbel's search.
+    "search=drnas search.epochs=7",
+    "search=random search.samples=8",
+    "search=darts_pt search.seeds=1 search.epochs=2",
+    "search=darts_pt search.epochs=4",
+)
 PEPTIDES = (
     "dataset=smiles dataset.path=$LRGNN_DATA/suite/peptides_func.csv dataset.targets=[y*] "
     "dataset.group=false"
@@ -80,12 +84,12 @@ def verdicts(records: Records) -> str:
 
 def searches(records: Records) -> str:
     rows, command = [], SEARCH.format("nci109")
-    for name, count in ({"gumbel": ""} | RIVALS).items():
-        run = records.run(command + f" search={name} {count} protocol.control=null" * bool(count))
+    for options in "", *RIVALS:
+        run = records.run(f"{command} {options} protocol.control=null" if options else command)
         cells = (
             [_score([run]), str(run["depth"]), _minutes([run], "search")] if run else [NOT_RUN] * 3
         )
-        rows.append([f"`{f'search={name} {count}'.strip()}`", *cells])
+        rows.append([f"`{options or 'search=gumbel'}`", *cells])
     return _table(["Options", "Test accuracy, %", "Mean depth", "Minutes of search"], rows)
 
 
