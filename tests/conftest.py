@@ -1,4 +1,5 @@
 import copy
+import functools
 import gc
 import io
 import os
@@ -9,6 +10,7 @@ import hydra
 import hypothesis
 import pytest
 import torch
+from hydra._internal.config_repository import ConfigRepository
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from matplotlib.figure import Figure
 from omegaconf import OmegaConf
@@ -33,6 +35,25 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def remembered_files():
+    """Parsing the files again would take half of each composition."""
+    anew, parsed = ConfigRepository.load_config, {}
+
+    @functools.wraps(anew)
+    def remembering(repository, config_path):
+        file = compose.CONF / f"{config_path.removesuffix('.yaml')}.yaml"
+        if not file.is_file() or not any(s.path == str(compose.CONF) for s in repository.sources):
+            return anew(repository, config_path)
+        if (key := (config_path, file.read_bytes())) not in parsed:
+            parsed[key] = anew(repository, config_path)
+        return copy.deepcopy(parsed[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ConfigRepository, "load_config", remembering)
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -7,6 +7,7 @@ import shutil
 import hydra
 import pytest
 import yaml
+from hydra._internal.config_repository import ConfigRepository
 from support import TINY, command, molecule_table, read, run_here
 
 from lrgnn.config import schema as config_module
@@ -172,4 +173,5 @@ def test_hydra_itself_gives_what_the_tests_cache_of_groups_gives(group, monkeypa
     words += ["train.epochs=7", "dataset.batch_size=9", "out=unused"]
     cached = configure(*words)
     monkeypatch.setattr(hydra, "compose", importlib.import_module("hydra.compose").compose)
+    monkeypatch.setattr(ConfigRepository, "load_config", ConfigRepository.load_config.__wrapped__)
     assert configure(*words) == cached and cached.train.batch_size == 9
