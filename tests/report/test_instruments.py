@@ -5,7 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 import torch
-from support import ROOT, many_tu_files, read, run_here, write_files
+from support import ROOT, fit_here, many_tu_files, read, run_here, write_files
 from torch_geometric.data import Data
 
 import lrgnn
@@ -137,12 +137,11 @@ def test_the_example_notebook_runs(tmp_path, monkeypatch):
 
 
 def test_a_search_alone_has_an_architecture_and_no_model_until_its_run_is_finished(tmp_path):
-    options = {"budget": "smoke", "ops": 2, "cores": 1, "out": tmp_path}
-    options |= {"protocol": "holdout", "tune.trials": 0}
-    found = lrgnn.fit("rings", command="search", **options)
+    options = {"ops": 2, "protocol": "holdout"}
+    found = fit_here("rings", tmp_path, command="search", **options)
     assert found.architecture["ops"] == 2 and "no test score" in repr(found)
     with pytest.raises(lrgnn.UserError, match="trains no model"):
         found.predict([])
-    lrgnn.fit("rings", **options)
+    fit_here("rings", tmp_path, **options)
     pair = Data(torch.zeros(2, 1).long(), torch.tensor([[0, 1], [1, 0]]))
     assert found.predict([pair]).label_predicted[0] in ("far", "near")
