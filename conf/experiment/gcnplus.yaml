@@ -1,6 +1,7 @@
 # @package _global_
 # GCN+ on Peptides-func, with the settings of Luo et al. (2025). Their width is 275, and ours must
-# be a multiple of 4. dataset=smiles dataset.path= gives it a table instead.
+# be a multiple of 4. The schedule and the clipping are our defaults.
+# dataset=smiles dataset.path= gives it a table instead.
 defaults:
   - override /dataset: peptides-func
   - override /model: gcnplus

@@ -1,5 +1,5 @@
 # @package _global_
-# Graphs that are not among the paper's benchmarks. Muon gains nothing on molecules.
+# Graphs that are not among the paper's benchmarks. Muon gains nothing on small tables of molecules.
 defaults:
   - override /block: modern
 
