@@ -1,5 +1,6 @@
 """The built-in datasets, which only a network of some depth can learn."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,41 +11,49 @@ from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.targets import class_labels
 
-_GRAPHS = 240
-_RING_SIZES = range(16, 25)
-_NEAR, _FAR, _LEAVES = 5, 8, 2
 _MAX_HOPS, _MAX_GRAPHS = 128, 100_000
 _MAX_LEAVES = 3
+_FURTHER = 3  # The marks of a far ring are at least so many steps further apart.
+_RING_SIZES = 9  # how many different ones there are
+_SYMMETRIES = 4  # So many ways to place the leaves can give the same graph.
 
 
-def generate_rings(config: DatasetConfig | None = None) -> Graphs:
-    """Rings with two marked nodes, either 5 steps apart ("near") or at least 8 ("far").
+def generate_rings(config: DatasetConfig | None = None, near: int = 5, graphs: int = 240) -> Graphs:
+    """Rings with two marked nodes, either `near` steps apart, or at least three more.
 
-    Within two hops no node sees both marks, so two layers find the same neighbourhoods in both
-    classes, as with the two isomers of the paper's Figure 1. Three layers can tell them apart.
-    A few leaves at random places make every graph a different one.
+    With fewer than `near` / 2 layers no node sees both marks, so a network finds the same
+    neighbourhoods in both classes, as with the two isomers of the paper's Figure 1. A few leaves at
+    random places make every graph a different one.
     """
-    random = np.random.default_rng(0)
+    _check_range("near", near, 2, _MAX_HOPS)
+    _check_range("graphs", graphs, 20, _MAX_GRAPHS)
+    random, far = np.random.default_rng(0), near + _FURTHER
     # Each size comes once in each class, so that size says nothing.
-    sizes = random.choice(_RING_SIZES, _GRAPHS // 2).repeat(2)
-    near = np.arange(_GRAPHS) % 2 == 0
-    distances = np.where(near, _NEAR, random.integers(_FAR, sizes // 2 + 1))
+    pairs = random.choice(range(2 * far, 2 * far + _RING_SIZES), math.ceil(graphs / 2))
+    sizes, needed = pairs.repeat(2)[:graphs], _SYMMETRIES * np.bincount(pairs).max()
+    leaves = next((n for n in range(2, far) if math.comb(2 * far, n) > needed), None)
+    if leaves is None:
+        raise UserError(f"There are not {graphs:,} different rings with dataset.near={near}.")
+    is_near = np.arange(graphs) % 2 == 0
+    distances = np.where(is_near, near, random.integers(far, sizes // 2 + 1))
     seen, edges, marks = set[frozenset[tuple[int, ...]]](), [], list[Indices]()
+    first = 0
     for size, distance in zip(sizes.tolist(), distances.tolist(), strict=True):
         ring, holders = np.arange(size), np.arange(0)
         while config is None or config.reading > 3:
-            holders = random.choice(size, _LEAVES, replace=False)
+            holders = random.choice(size, leaves, replace=False)
             pattern = np.isin(ring, [0, distance]) + 2 * np.isin(ring, holders)
             ways = [*pattern.tolist()] * 2, [*pattern[::-1].tolist()] * 2
             turns = (tuple(way[step : step + size]) for way in ways for step in range(size))
             if (shape := frozenset(turns)) not in seen:
                 seen.add(shape)
                 break
-        nodes, first = np.arange(size + len(holders)), sum(map(len, marks))
+        nodes = np.arange(size + len(holders))
         edges.append(first + np.stack([nodes, np.r_[(ring + 1) % size, holders]]))
         marks.append(np.isin(nodes, [0, distance]).astype(np.int64))
+        first += len(nodes)
     links, marked = np.hstack(edges), np.concatenate(marks)
-    parts = class_labels(np.where(near, "near", "far")), Features.of(len(marked), marked)
+    parts = class_labels(np.where(is_near, "near", "far")), Features.of(len(marked), marked)
     sizes = np.array(list(map(len, marks)))
     return Graphs.from_edges("rings", sizes, np.hstack([links, links[::-1]]), *parts)
 
@@ -56,12 +65,8 @@ def generate_paths(config: DatasetConfig, hops: int, graphs: int) -> Graphs:
     both ends of its path can tell, which takes `hops` layers. Each end has an A in one copy and a
     B in the other, whatever the class, so no structural encoding gives the answer away.
     """
-    for key, value, least, most in (
-        ("hops", hops, 1, _MAX_HOPS),
-        ("graphs", graphs, 20, _MAX_GRAPHS),
-    ):
-        if type(value) is not int or not least <= value <= most:
-            raise UserError(f"dataset.{key}={value}: it must be from {least} to {most:,}.")
+    _check_range("hops", hops, 1, _MAX_HOPS)
+    _check_range("graphs", graphs, 20, _MAX_GRAPHS)
     random, spine = np.random.default_rng(0), 2 * hops + 1
     together = np.arange(graphs) % 2 == 0
     if config.reading < 3:
@@ -84,6 +89,11 @@ def generate_paths(config: DatasetConfig, hops: int, graphs: int) -> Graphs:
         class_labels(np.where(together, "together", "apart")),
         Features.of(len(nodes), marks),
     )
+
+
+def _check_range(key: str, value: object, least: int, most: int) -> None:
+    if type(value) is not int or not least <= value <= most:
+        raise UserError(f"dataset.{key}={value}: it must be from {least} to {most:,}.")
 
 
 def _distinct_trees(random: np.random.Generator, spine: int, count: int) -> Iterator[list[int]]:
