@@ -13,6 +13,7 @@ defaults:
   - model: lrgnn
   - budget: standard  # how many seeds, epochs, trials and folds
   - dataset: rings    # with the defaults of its kind: your own data, nodes or text
+  - optional budget/for: ${budget}_${search}
   - logger: wandb
   - experiment: null
   - protocol: null
@@ -100,6 +101,13 @@ search:
   temperature: [0.5, 0.05]  # at the first and the last epoch
   alternate: batch   # or pass, as in the paper's Algorithm 2
   threshold: 0.05    # options with a lower sampled weight are not computed
+  patience: 0        # the steps that W trains alone, at most, to beat a constant guess; 0: no wait
+  restarts: 0        # how often a supernet that runs out of patience starts again
+  draws: 0           # further candidates from each seed: its best draws from alpha
+  he_init: false     # the supernet's linear maps start as He et al. (2015) advise
+  momentum: 0.95     # of Muon, in the supernet
+  min_steps: 1       # an epoch of a supernet or a candidate has at least so many steps
+  shared_merges: true  # the cells of Repeat's supernet share the weights of their merges
   steps: null        # policy, evolution: in an epoch of the supernet; null: one pass over the data
   paths: 1           # policy, evolution: architectures trained on each batch
   audit: 0           # policy, evolution: random architectures trained anew, for the rank correlation
@@ -123,6 +131,9 @@ train:
   consistency: 0.0           # of nodes: the weight of consistency regularisation
   colour_dropout: 0.0        # with model.colours; 1 leaves them out
   ensemble: 1                # networks trained on each fold, whose logits are averaged
+  he_init: false             # the linear maps start as He et al. (2015) advise
+  momentum: 0.95             # of Muon
+  averaging: 0.0             # the last share of the epochs, whose mean weights are kept; 0: the best
   validations: 1             # in each epoch; the weights of the best are kept
   encodings: true            # use the encodings that model.walks computes
   virtual_node: false        # with block=modern

@@ -3,7 +3,8 @@
 budget: paper
 dataset:
   search_hidden: ${oc.select:counts.paper_search_hidden,64}
-search: {seeds: 5, epochs: 100, candidate_epochs: 100, samples: 100, population: 500, parents: 100, rounds: 5}
+search: {seeds: 5, epochs: 100, candidate_epochs: 100, samples: 100, population: 500, parents: 100, rounds: 5,
+         patience: 0, draws: 0, min_steps: 1}
 tune: {trials: 20, folds: 10, epochs: 100, screen_epochs: 20, hidden: [8, 16, 32, 64, 128, 256]}
 train: {epochs: 100, hidden: 64}
 

@@ -5,4 +5,4 @@ defaults:
   - override /block: paper
 model: {lstm_width: wide, readout_norm: false}
 train: {norm_statistics: running}
-search: {threshold: 0.0}
+search: {threshold: 0.0, he_init: false}

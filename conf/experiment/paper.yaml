@@ -12,6 +12,9 @@ search:
   folds: 1
   alternate: pass
   optimizer: adam
+  patience: 0
+  draws: 0
+  min_steps: 1
   warm_up: 0.0
   temperature: [0.5, 0.005]
   alpha_lr: [0.008, 0.0005]

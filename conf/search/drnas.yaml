@@ -5,11 +5,16 @@ supports: [supernet, alpha, mixing]
 module: {_target_: lrgnn.methods.drnas.DrNas}
 noise: false
 optimizer: muon
+momentum: 0.8
+he_init: true
 lr: [0.005, 0.0005]
 weight_decay: 0.005
 alternate: batch
 threshold: 0.05
-warm_up: 0.2
-alpha_lr: [0.1, 0.02]
+patience: 126
+restarts: 1
+min_steps: 7
+warm_up: 0.0
+alpha_lr: [0.2, 0.04]
 alpha_weight_decay: 0.0
 temperature: [1.0, 1.0]  # It has none.

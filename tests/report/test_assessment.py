@@ -85,7 +85,7 @@ def test_the_verdict_is_paired_and_needs_more_than_noise():
     found, guess = [fold_of(RIGHT_90, TRUTH)], [fold_of([0] * 100, TRUTH)]
     lucky = [fold_of([*RIGHT_90[:-1], 1], TRUTH)]
     verdicts = [against_control(*pair) for pair in [(found, guess), (guess, found), (lucky, found)]]
-    assert [each["verdict"] for each in verdicts] == ["win", "loss", "tie"]
+    assert [each["verdict"] for each in verdicts] == ["win", "loss", "undecided"]
     assert verdicts[0]["difference"] == pytest.approx(0.2)
 
 

@@ -58,7 +58,7 @@ def test_the_default_recipe_learns_from_end_to_end(tmp_path):
     assert min(result["test"]["mean"], control["test"]["mean"]) > 0.7
     assert control["difference"] == pytest.approx(result["test"]["mean"] - control["test"]["mean"])
     page = (tmp_path / "report.html").read_text()
-    assert f"a {control['verdict']} for the found network" in page and "and agree on" in page
+    assert control["verdict"] in page and "and agree on" in page
     assert result["agreement"]["same"].items() <= result["architecture"]["decisions"].items()
 
 
@@ -83,7 +83,7 @@ def test_a_control_that_is_the_network_itself_scores_the_same(tmp_path):
     options = "command=finetune", "architecture=dense2", "protocol.control=dense2"
     result = run_here(tmp_path, *options, "protocol=holdout", "train.ensemble=2")
     assert result["control"]["test"] == result["test"]
-    assert (result["control"]["difference"], result["control"]["verdict"]) == (0, "tie")
+    assert (result["control"]["difference"], result["control"]["verdict"]) == (0, "undecided")
 
 
 def test_a_baseline_as_the_control_scores_as_it_does_alone(tmp_path):

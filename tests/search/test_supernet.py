@@ -87,7 +87,7 @@ def test_the_default_sample_is_equation_1(noise):
 
 
 def test_the_temperature_falls_linearly_and_the_rates_by_cosine():
-    module = supernet("search.epochs=3", "search=gumbel")
+    module = supernet("search.epochs=3", "search.temperature=[0.5,0.05]")
     rows, _, rates = zip(
         *trained(module, 3, lambda: module.trainer.optimizers[0].param_groups[0]["lr"]), strict=True
     )

@@ -41,12 +41,30 @@ def test_the_test_score_is_that_of_the_best_validation_epoch(tmp_path):
     # Validating on the opposite labels makes the best epoch an early one.
     targets = GRAPHS.targets.copy()
     targets[SPLIT.fold.validation] ^= 1
-    fit = chain_fit(tmp_path / "fit.json", 5, "train.lr=0.0002")
+    fit = chain_fit(tmp_path / "fit.json", 5, "train.lr=0.0002", "train.averaging=0")
     result = result_of(
         replace(fit, graphs=replace(GRAPHS, targets=targets), test=SPLIT.fold.validation)
     )
     scores = [epoch["validation_score"] for epoch in result.curve]
     assert result.test == result.validation == max(scores) > scores[-1]
+
+
+@pytest.mark.parametrize("is_clearly_worse", [False, True])
+def test_the_later_epochs_are_averaged_unless_that_is_clearly_worse(
+    tmp_path, monkeypatch, is_clearly_worse
+):
+    epochs, end = [], FinetuneModule.on_train_epoch_end
+
+    def recording(module):
+        epochs.append(module.network.classifier.weight.detach().clone())
+        end(module)
+
+    scores = iter([0.5, 0.9, 0.8, 0.8, 0.6 if is_clearly_worse else 0.85])
+    monkeypatch.setattr(FinetuneModule, "on_train_epoch_end", recording)
+    monkeypatch.setattr(FinetuneModule, "judge", lambda *_: (1.0, next(scores)))
+    result_of(fit := chain_fit(tmp_path / "fit.json", 2, "train.epochs=4", "train.averaging=0.5"))
+    expected = epochs[1] if is_clearly_worse else (epochs[2] + epochs[3]) / 2
+    torch.testing.assert_close(load_tensors(fit.weights)["classifier.weight"], expected)
 
 
 def test_test_labels_change_only_the_test_score(tmp_path):

@@ -358,6 +358,13 @@ class SearchConfig(Component):
     alternate: Annotated[Literal["batch", "pass"], Key("mixing")]
     threshold: Annotated[Fraction, Key("mixing")]
     temperature: Annotated[tuple[Positive, Positive], Key("mixing")]
+    patience: Annotated[Index, Key("mixing")] = 0
+    restarts: Annotated[Index, Key("mixing")] = 0
+    draws: Annotated[Index, Key("mixing")] = 0
+    he_init: Annotated[bool, Key("mixing")] = False
+    momentum: Annotated[Fraction, Key("supernet")] = 0.95
+    min_steps: Count = 1
+    shared_merges: Annotated[bool, Key("supernet blocks")] = False
     steps: Annotated[Count | None, Key("paths", budget=True)]
     paths: Annotated[Count, Key("paths", budget=True)]
     population: Annotated[Count, Key("population", budget=True)]
@@ -395,6 +402,9 @@ class TrainConfig(Settings):
     ensemble: Annotated[Count, Field(le=MAX_ENSEMBLE), Key("evaluation")] = 1
     warm_up: Annotated[Fraction, Key(inherited="default")] = 0.0
     validations: Annotated[Count, Key("validations")] = 1
+    he_init: bool = False
+    momentum: Fraction = 0.95
+    averaging: Annotated[UpToOne, Key(inherited="default")] = 0.0
 
 
 class TuneConfig(Settings):

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from lrgnn.core.errors import UserError
 
-FORMAT = 4  # It is written, and every earlier one is read too.
+FORMAT = 5  # It is written, and every earlier one is read too.
 MAX_INPUT_BYTES = 2 * 2**30  # of a file that is read whole
 DIGEST = "weights_sha256"  # in the JSON file that describes those weights
 MODEL = "model"

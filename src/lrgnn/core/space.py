@@ -83,6 +83,10 @@ class SearchSpace:
     def draw(self, random: Random) -> Architecture:
         return self.sample(lambda decision: random.choice(decision.options))
 
+    def draw_by(self, weights: Weights, random: Random) -> Architecture:
+        """Each decision takes an option with the probability that `weights` give it."""
+        return self.sample(lambda d: random.choices(d.options, [*weights[d.name].values()])[0])
+
     def mutate(self, parent: Architecture, rate: float, random: Random) -> Architecture:
         """Draw each decision again with probability `rate`, and any that the parent lacks."""
 

@@ -14,6 +14,7 @@ from lrgnn.core.metrics import Answers, score, sign
 from lrgnn.core.tensors import to_device
 
 Predictions = dict[str, np.ndarray]  # a column for each thing that is predicted
+_PSEUDO_COUNT = 0.5  # A class that training never saw is unlikely, but not impossible.
 
 
 class _Task:
@@ -28,6 +29,10 @@ class _Task:
 
     def fitted_on(self, targets: np.ndarray) -> Self:
         return self
+
+    def constant_logits(self, targets: np.ndarray) -> Tensor:
+        """[outputs]: the best guess that knows only these training targets."""
+        raise NotImplementedError
 
     def expected(self, logits: Tensor) -> Tensor:
         """[examples, outputs], in the terms of `encoded`."""
@@ -64,6 +69,10 @@ class Classification(_Task):
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets)
+
+    def constant_logits(self, targets: np.ndarray) -> Tensor:
+        counts = np.bincount(targets, minlength=self.outputs)
+        return torch.from_numpy(np.log(counts + _PSEUDO_COUNT))
 
     def expected(self, logits: Tensor) -> Tensor:
         return logits.softmax(dim=1)
@@ -102,6 +111,10 @@ class MultiLabel(_Task):
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return _known_mean(functional.binary_cross_entropy_with_logits, logits, targets)
+
+    def constant_logits(self, targets: np.ndarray) -> Tensor:
+        yes, no = ((targets == label).sum(axis=0) + _PSEUDO_COUNT for label in (1, 0))
+        return torch.from_numpy(np.log(yes / no))
 
     def expected(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()
@@ -142,6 +155,11 @@ class Regression(_Task):
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         loss = functional.l1_loss if self.metric == "mae" else functional.mse_loss
         return _known_mean(loss, logits, self.encoded(targets))
+
+    def constant_logits(self, targets: np.ndarray) -> Tensor:
+        known = np.ma.masked_invalid(targets)
+        middle = np.ma.median(known, axis=0) if self.metric == "mae" else known.mean(axis=0)
+        return torch.from_numpy(((middle - self.means) / self.scales).filled(0))
 
     def encoded(self, targets: Tensor) -> Tensor:
         moments = torch.tensor([self.means, self.scales], dtype=targets.dtype)

@@ -261,7 +261,9 @@ def batch_size(settings: TrainConfig | SearchConfig, sizes: Indices) -> int:
     """
     if settings.batch_size != "auto":
         return settings.batch_size
-    most = min(len(sizes) / _FEWEST_STEPS, _MOST_NODES / sizes.mean())
+    most = _MOST_NODES / sizes.mean()
+    if getattr(settings, "min_steps", 1) == 1:  # or else an epoch has enough steps at any size
+        most = min(most, len(sizes) / _FEWEST_STEPS)
     return int(np.clip(2 ** np.floor(np.log2(most)), *_BATCH_SIZES))
 
 

@@ -35,6 +35,7 @@ from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.models.architectures import from_description, given_architecture
 from lrgnn.models.measures import mean_distance
 from lrgnn.models.pretrained import Pretrained
+from lrgnn.nn.initialisation import initialise_for_relu
 from lrgnn.nn.norm import set_momentum
 from lrgnn.train.finetune import FinetuneModule
 from lrgnn.train.learner import FitContext, Learner, Row, Trained
@@ -138,7 +139,7 @@ class NetworkLearner(Learner):
 
         train(module, self.epochs, self.trainer, context.folder, after_epoch)
         if module.best_weights:
-            module.restore_best()
+            module.keep_final_weights()
         elif not module.diverged:
             raise UserError("The training ended before its first validation. See trainer.*.")
         set_momentum(module.network.eval(), 0.0)
@@ -153,6 +154,8 @@ class NetworkLearner(Learner):
 
     def _module(self, context: FitContext) -> FinetuneModule:
         network = self.build(context.store.graphs.schema)
+        if self.training.he_init:
+            initialise_for_relu(network)
         if self.earlier:
             network.load_state_dict(load_tensors(self.earlier))
         elif self.start:

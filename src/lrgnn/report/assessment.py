@@ -7,12 +7,10 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import stats
-from torch import Tensor
 
 from lrgnn.core.metrics import METRICS, Answers, score, weighted_scores
-from lrgnn.core.task import Classification, MultiLabel, Regression
+from lrgnn.core.task import Classification, Regression
 from lrgnn.report.paired import difference
 from lrgnn.report.tested import TestedFold
 
@@ -23,7 +21,7 @@ _LARGE = 5_000  # From so many examples on, a fifth of the resamples will do.
 
 def assess(folds: Sequence[TestedFold]) -> dict[str, Any]:
     task, answers = folds[0].task, [fold.answers for fold in folds]
-    guesses = [fold.task.answers(constant_logits(fold), fold.targets) for fold in folds]
+    guesses = list(map(_constant_answers, folds))
     is_binary = isinstance(task, Classification) and task.outputs == 2
     others = ["f1" if is_binary and name == "macro_f1" else name for name in METRICS[task.kind]]
     examples, groups = (_distinct(folds, part) for part in ("examples", "groups"))
@@ -63,7 +61,7 @@ def against_control(found: Sequence[TestedFold], control: Sequence[TestedFold]) 
             gaps = np.subtract(*_resampled(found, *answers))
         interval = np.nanquantile(gaps, [0.025, 0.975]).tolist()
     leads = [found[0].task.sign * end for end in interval or [0]]
-    verdict = "win" if min(leads) > 0 else "loss" if max(leads) < 0 else "tie"
+    verdict = "win" if min(leads) > 0 else "loss" if max(leads) < 0 else "undecided"
     return {"difference": gap, "interval": interval, "verdict": verdict}
 
 
@@ -99,14 +97,6 @@ def _resampled(folds: Sequence[TestedFold], *methods: Sequence[Answers]) -> np.n
     return np.concatenate(parts, axis=1)
 
 
-def constant_logits(fold: TestedFold) -> Tensor:
-    """The best guess from the training set's targets alone."""
-    task, seen = fold.task, np.ma.masked_invalid(fold.training_targets)
-    if isinstance(task, Classification):
-        guess = np.log(np.bincount(fold.training_targets, minlength=task.outputs) + 1e-9)
-    elif isinstance(task, MultiLabel):
-        guess = (seen.mean(axis=0) - 0.5).filled(0)
-    else:
-        middle = np.ma.median(seen, axis=0) if task.metric == "mae" else seen.mean(axis=0)
-        guess = ((middle - task.means) / task.scales).filled(0)
-    return torch.from_numpy(guess).expand(len(fold.examples), -1)
+def _constant_answers(fold: TestedFold) -> Answers:
+    guess = fold.task.constant_logits(fold.training_targets)
+    return fold.task.answers(guess.expand(len(fold.examples), -1), fold.targets)

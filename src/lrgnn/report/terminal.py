@@ -128,6 +128,7 @@ class Display:
             score = text.shown(result["candidates"][0]["validation"], metric)
             lines.append(f"Validation {metric} after a short training: {score}{text.unit(metric)}")
         lines += [f"Caution: {caution}" for caution in text.cautions(result)]
+        lines = text.learned_nothing(result) + lines
         self.say(*lines, f"Took {text.duration(result['seconds']['total'])}. Results: {folder}")
 
     def show_table(self, table: tables.ReportTable) -> None:

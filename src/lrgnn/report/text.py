@@ -100,10 +100,30 @@ def verdict(result: Mapping[str, Any]) -> list[str]:
         return []
     metric, ends = result["metric"], control["interval"]
     interval = f"95% interval {span(ends, metric)}" if ends else "too few groups for an interval"
+    outcomes = {"win": "a win for", "loss": "a loss for"}
+    outcome = "undecided"  # Before format 5 this was stored as a tie.
+    if control["verdict"] in outcomes:
+        outcome = f"{outcomes[control['verdict']]} the tested network"
     return [
         f"Control {control['name']}: {mean_and_deviation(control['test'], metric)}{unit(metric)}. "
         f"The difference is {signed(control['difference'], metric)} ({interval}): "
-        f"a {control['verdict']} for the {'found' if result['candidates'] else 'given'} network."
+        f"{outcome}."
+    ]
+
+
+def learned_nothing(result: Mapping[str, Any]) -> list[str]:
+    """What a reader must know first, if all the supernets of some search failed."""
+    supernets = result.get("supernets", [])
+    designs = {each["design"] for each in supernets}
+    failed = designs - {each["design"] for each in supernets if each["learned"]}
+    if not failed:
+        return []
+    subject = "The search"
+    if failed != designs:
+        subject = f"In {len(failed)} of its {len(designs)} designs, the search"
+    return [
+        f"{subject} learned nothing: no supernet clearly beat a constant guess on the validation "
+        "examples. The architecture is no better than a random draw, and its alpha means nothing."
     ]
 
 

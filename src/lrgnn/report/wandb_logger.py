@@ -18,7 +18,7 @@ from lrgnn.core.errors import first_line
 from lrgnn.core.files import append_line, read_json, read_lines
 from lrgnn.report.alpha_page import START, read_alpha, trajectories
 from lrgnn.report.loggers import LoggedRun
-from lrgnn.report.text import agreement, contest, decided, verdict
+from lrgnn.report.text import agreement, contest, decided, learned_nothing, verdict
 from lrgnn.report.wandb_workspace import MOVEMENT, open_decisions, update_view, wandb_mode
 
 _CONNECT_SECONDS, _FINISH_SECONDS = 20, 60
@@ -67,7 +67,11 @@ class WandbLogger(Logger):
 
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None:
         words = [*decided(result), *agreement(result), *contest(result), *verdict(result)]
-        summary = {"search": " ".join(words)}
+        summary = {"search": " ".join(learned_nothing(result) + words)}
+        if warning := " ".join(
+            learned_nothing(result)
+        ):  # The notes stand at the top of a run's page.
+            self._calls.put(lambda: setattr(self._run, "notes", warning))
         if control := result.get("control"):
             summary |= {f"control/{key}": control[key] for key in ("name", "verdict")}
         self._calls.put(lambda: self._run.summary.update(summary))

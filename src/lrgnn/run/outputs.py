@@ -16,8 +16,8 @@ from lrgnn.report.alpha_plots import draw_alpha, draw_connections
 from lrgnn.report.diagnostics import draw_predictions
 from lrgnn.report.drawings import draw_architecture
 from lrgnn.report.tested import worst_errors, write_tested
-from lrgnn.report.text import render, repetition, size
-from lrgnn.run.prepared import Design, Evaluation, Run, histories
+from lrgnn.report.text import learned_nothing, render, repetition, size
+from lrgnn.run.prepared import Design, Evaluation, Run, histories, supernets
 from lrgnn.run.result import describe_run
 from lrgnn.search.history import alpha_table
 from lrgnn.train.store import shed_large_weights
@@ -45,13 +45,16 @@ def report_search(run: Run, designs: Sequence[Design]) -> None:
             return
         table = alpha_table(histories(designs))
         write_atomically(folder / "alpha.csv", table.to_csv(index=False))
-        (title, step, curve_step), seed, note = strategy.captions, search.ranked[0].history, ""
+        (title, step, curve_step), seed = strategy.captions, search.ranked[0].history
+        notes = learned_nothing({"supernets": supernets(designs)})
+        if notes and seed not in (each["seed"] for each in search.supernets if each["learned"]):
+            title = f"The search learned nothing. {title}"
         if search.adopted:
-            note = f"The hand-made {search.adopted[0]} took the found network's place."
+            notes.append(f"The hand-made {search.adopted[0]} took the found network's place.")
         pictures["alpha"] = draw_alpha(learner.space, search, title, step)
         plots.write_picture(folder / "alpha.png", pictures["alpha"])
     start = {"start": strategy.starting_weights(learner), "shared_kinds": strategy.shared_kinds}
-    write_json(run.folder / START, start | {"step": step, "seed": seed, "note": note})
+    write_json(run.folder / START, start | {"step": step, "seed": seed, "note": " ".join(notes)})
     name = f"{run.config.label or learner.label} on {run.graphs.name}"
     with run.outputs.staged() as folder:
         write_atomically(folder / "alpha.html", alpha_page(name, {name: run.folder}))

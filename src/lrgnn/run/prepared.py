@@ -136,3 +136,13 @@ class Evaluation:
 def histories(designs: Sequence[Design]) -> list[list[Epoch]]:
     """Of every search seed, numbered on through the designs."""
     return [history for each in designs if each.search for history in each.search.histories]
+
+
+def supernets(designs: Sequence[Design]) -> list[dict[str, Any]]:
+    """Whether each search seed's supernet learned, with the seeds numbered as in `histories`."""
+    found = []
+    for number, design in enumerate(designs):
+        first = len(histories(designs[:number]))
+        for each in design.search.supernets if design.search else ():
+            found.append(each | {"seed": first + each["seed"], "design": number})
+    return found

@@ -16,7 +16,7 @@ from lrgnn.data.batching import batch_size
 from lrgnn.data.split_files import describe_splits
 from lrgnn.report.assessment import against_control, assess
 from lrgnn.report.leaderboard import calibration_summary, summary
-from lrgnn.run.prepared import Design, Evaluation, Run, histories
+from lrgnn.run.prepared import Design, Evaluation, Run, histories, supernets
 from lrgnn.search.history import certainty
 
 _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
@@ -56,6 +56,7 @@ def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) ->
         "supernet_parameters": strategy and strategy.supernet_parameters(run.problem(0)),
         "outer_folds": choices if len(choices) > 1 else [],
         "agreement": _agreement(designs),
+        "supernets": supernets(designs),
         "seed": config.seed,
         "device": run.executor.compute.device,
         "cores": run.invocation.cores,

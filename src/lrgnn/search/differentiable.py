@@ -1,8 +1,10 @@
 """Gumbel-softmax and softmax search: W and alpha learn in turn, as in the paper's Algorithm 2."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from itertools import cycle
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -17,17 +19,21 @@ from lrgnn.core.tensors import to_device
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Indices
 from lrgnn.models.networks import SearchedLearner
+from lrgnn.nn.norm import set_momentum
 from lrgnn.search.alpha import Alpha, gumbel_softmax, to_mixture
 from lrgnn.search.history import Epoch, SearchResult, mean_entropy
 from lrgnn.search.jobs import SupernetJob, SupernetStrategy
 from lrgnn.search.problem import SearchProblem
+from lrgnn.search.schedule import Check, Schedule, check, judge
 from lrgnn.search.strategy import Captions
 from lrgnn.search.trained import TrainedSupernet
 from lrgnn.search.weight_sharing import ALPHA, WEIGHTS, SupernetModule
-from lrgnn.train.learner import FitContext
+from lrgnn.train.learner import FitContext, Row
 from lrgnn.train.trainer import TrainerOptions, make_module
 
 _TRIED_EXAMPLES = 8
+_CHECKED_SAMPLES = 3  # at least, of the mixing weights, in a check against a constant guess
+_SCORED_DRAWS = 8  # for each one that becomes a candidate
 _MIXED_STEP = 3  # roughly, in training steps of a derived network
 
 
@@ -55,12 +61,27 @@ class AlternatingModule(SupernetModule):
         super().__init__(learner, settings, context)
         self.alpha, self.noise = Alpha(self.space), noise
         self._noise = np.random.default_rng(self.seed)
+        # A supernet needs large batches to begin learning, and half of that to go on.
+        self._halves_batches = settings.batch_size == "auto" and settings.patience > 0
+        one_pass = math.ceil(len(self.fold.train) / self.settings.batch_size)
+        self.schedule = Schedule(self.settings, steps=max(one_pass, settings.min_steps))
 
     @property
     def temperature(self) -> float:
-        """lambda in Equation 1, which falls linearly over the epochs."""
-        first, last = self.settings.temperature
-        return first + (last - first) * self.current_epoch / max(1, self.settings.epochs - 1)
+        """lambda in Equation 1."""
+        return self.schedule.temperature
+
+    @property
+    def most_epochs(self) -> int:
+        return self.schedule.most_epochs
+
+    @property
+    def progress(self) -> float:
+        return self.schedule.progress
+
+    def resume(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            self.schedule.advance(row)
 
     @property
     def logits(self) -> dict[str, Tensor]:
@@ -88,8 +109,10 @@ class AlternatingModule(SupernetModule):
 
     def plan_epoch(self) -> list[Indices]:
         random = np.random.default_rng([self.seed, self.current_epoch, 0])
-        train = self.shuffled(self.fold.train, random)
+        train = self.training_batches(self.schedule.steps, random)
         validation = self.shuffled(self.fold.validation, random)
+        if self._halves_batches and not self.schedule.is_waiting:
+            train = [batch[: math.ceil(len(batch) / 2)] for batch in train]
         self._weight_steps = len(train)
         if self.settings.alternate == "pass":
             return train + validation
@@ -102,6 +125,9 @@ class AlternatingModule(SupernetModule):
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
+        if self.schedule.needs_new_weights:
+            self.network.load_state_dict(self._new_supernet().state_dict())
+            self.trainer.optimizers[WEIGHTS].state.clear()
         self._alpha_losses: list[Tensor] = []
         self._noise = np.random.default_rng([self.seed, self.current_epoch, 1])
         self.follow_cosine(ALPHA, self.settings.alpha_lr)
@@ -112,7 +138,7 @@ class AlternatingModule(SupernetModule):
             return self.weight_step(batch)
         # Untrained ops would tell alpha only which of them learn fastest. The step is skipped here
         # and not in the plan, whose length Lightning reads once.
-        if self.current_epoch >= int(self.settings.warm_up * self.settings.epochs):
+        if self.schedule.moves_alpha:
             self._alpha_losses.append(self.architecture_step(batch))
         return None
 
@@ -139,11 +165,29 @@ class AlternatingModule(SupernetModule):
         for parameter in self.network_parameters:  # Autograd then skips the side that is fixed.
             parameter.requires_grad = not for_alpha
         self.alpha.logits.requires_grad = for_alpha
+        return self.loss(self._relaxed_logits(batch), batch)
+
+    def _relaxed_logits(self, batch: Batch) -> Tensor:
         weights = self.sample(logits := self.logits, self.temperature)
         if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in logits.items()}:
             raise UserError("sample must return a dict with the keys and the shapes of logits.")
         mixture = to_mixture(weights, self.options, self.settings.threshold)
-        return self.loss(self.network(batch, mixture), batch)
+        return self.network(batch, mixture)
+
+    @torch.no_grad()
+    def against_constant_guess(self) -> Check:
+        """The supernet as it trains, on the validation examples."""
+        precision, plan = self.trainer.precision_plugin, self.plan_validation()
+        set_momentum(self.network.eval(), 1.0)
+        with precision.forward_context():
+            batches = map(precision.convert_input, map(self.store.batch, plan))
+            passes = list(batches) * math.ceil(_CHECKED_SAMPLES / len(plan))
+            logits = torch.cat([self._relaxed_logits(batch) for batch in passes])
+        set_momentum(self.network.train(), 0.0)
+        targets = self.store.graphs.targets
+        guess = self.task.constant_logits(targets[self.fold.train])
+        truth = torch.from_numpy(targets[np.concatenate(plan)])
+        return check(self.task, logits.cpu().double(), guess, truth)
 
     def on_validation_epoch_start(self) -> None:
         super().on_validation_epoch_start()
@@ -155,6 +199,7 @@ class AlternatingModule(SupernetModule):
     def on_train_epoch_end(self) -> None:
         weights = self.architecture_weights()
         metrics = {"temperature": self.temperature, "entropy": mean_entropy(weights)}
+        metrics |= self.against_constant_guess()._asdict() | {"restarts": self.schedule.restarts}
         if self._alpha_losses:
             metrics["alpha_loss"] = float(torch.stack(self._alpha_losses).mean())
         if not self.alpha.logits.isfinite().all():
@@ -162,6 +207,9 @@ class AlternatingModule(SupernetModule):
         self.log_exactly(
             metrics | {"depth": self.space.describe(self.space.derive(weights))["depth"]}
         )
+        self.schedule.advance(metrics)
+        if self.schedule.is_over:
+            self.trainer.should_stop = True
         super().on_train_epoch_end()
 
 
@@ -178,7 +226,11 @@ class Differentiable(SupernetStrategy):
         )
 
     def steps(self, problem: SearchProblem) -> list[float]:
-        return [_MIXED_STEP] * problem.settings.epochs
+        return [_MIXED_STEP * problem.passes] * problem.settings.epochs
+
+    def work(self, problem: SearchProblem) -> float:
+        settings = problem.settings
+        return super().work(problem) + settings.seeds * settings.draws * problem.candidate_work
 
     def derive(self, module: AlternatingModule) -> Architecture:
         supernet = module.trained()
@@ -186,13 +238,19 @@ class Differentiable(SupernetStrategy):
 
     def finish(self, job: SupernetJob, module: Any, history: list[Epoch]) -> None:
         seed_torch(derive_seed(module.seed, "derive"), module.store.device)
-        job.save_derived(self.derive(module))
+        outcome = judge([epoch.metrics for epoch in history], module.schedule)
+        learned = outcome is None or outcome.learned
+        derived = self.derive(module)
+        draws = best_draws(module, derived) if learned else []
+        job.save_derived(derived, draws=list(map(dict, draws)), outcome=outcome and asdict(outcome))
 
     def dry_run(
         self, problem: SearchProblem, context: FitContext
     ) -> tuple[TrainerOptions, set[str]]:
         module: Any = self.make_module(problem, context)
-        module.settings = module.settings.model_copy(update={"warm_up": 0.0, "alternate": "batch"})
+        module.settings = module.settings.model_copy(update={"alternate": "batch"})
+        at_once = module.settings.model_copy(update={"warm_up": 0.0, "patience": 0})
+        module.schedule = replace(module.schedule, settings=at_once)
         start = module.alpha.logits.detach().clone()
         tried = problem.trainer.dry_run(module, context.folder)
         if module.alpha.logits.cpu().equal(start) and not _has_gradient(module):
@@ -205,8 +263,27 @@ class Differentiable(SupernetStrategy):
     def run(self, problem: SearchProblem) -> SearchResult:
         jobs = self.train_seeds(problem)
         saved = {job.index: job.derived() for job in jobs if not job.diverged}
-        found = [(seed, Architecture(each["decisions"])) for seed, each in saved.items()]
-        return SearchResult(problem.pick(found), [job.history() for job in jobs])
+        outcomes = {seed: each.get("outcome") for seed, each in saved.items()}
+        learned = [seed for seed, each in outcomes.items() if each is None or each["learned"]]
+        # Of equally good candidates the first is taken, so the heaviest options come first.
+        found = [(seed, saved[seed]["decisions"]) for seed in learned or saved]
+        found += [(seed, draw) for seed in learned for draw in saved[seed].get("draws", ())]
+        ranked = problem.pick([(seed, Architecture(each)) for seed, each in found])
+        supernets = [{"seed": seed} | each for seed, each in outcomes.items() if each]
+        return SearchResult(ranked, [job.history() for job in jobs], supernets=supernets)
+
+
+def best_draws(module: AlternatingModule, derived: Architecture) -> list[Architecture]:
+    """The `search.draws` architectures from alpha on which the supernet has the lowest loss.
+
+    The heaviest options alone may cut the one long path that the supernet depends on.
+    """
+    supernet, random, wanted = module.trained(), Random(module.seed), module.settings.draws
+    draws = dict.fromkeys(
+        module.space.draw_by(supernet.weights, random) for _ in range(_SCORED_DRAWS * wanted)
+    )
+    draws.pop(derived, None)
+    return sorted(draws, key=lambda each: (supernet.loss_and_score(each) or [math.inf])[0])[:wanted]
 
 
 def _has_gradient(module: AlternatingModule) -> bool:

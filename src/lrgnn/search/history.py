@@ -42,6 +42,7 @@ class SearchResult:
     audit: list[tuple[float, float]] = field(default_factory=list)
     incumbents: dict[str, float | None] = field(default_factory=dict)  # their validation scores
     adopted: tuple[str, Architecture] | None = None  # a baseline that takes the found one's place
+    supernets: list[dict[str, Any]] = field(default_factory=list)  # whether each seed's learned
 
     @property
     def architecture(self) -> Architecture:
@@ -89,6 +90,7 @@ def load_search(path: Path) -> SearchResult:
         saved["audit"],
         saved.get("incumbents", {}),
         (adopted[0], Architecture(adopted[1])) if (adopted := saved.get("adopted")) else None,
+        saved.get("supernets", []),
     )
 
 
@@ -101,6 +103,7 @@ def certainty(space: SearchSpace, search: SearchResult) -> dict[str, list[str]]:
     """
     best = search.ranked[0]
     seeds = [[epoch.weights for epoch in each if epoch.weights] for each in search.histories]
+    proposing = [seeds[seed] for seed in {candidate.history for candidate in search.ranked}]
     own, names = seeds[best.history], [d.name for d in space.at_stake(best.architecture)]
 
     def lead(name: str) -> float:
@@ -117,7 +120,7 @@ def certainty(space: SearchSpace, search: SearchResult) -> dict[str, list[str]]:
         "all": names,
         "open": [name for name in names if lead(name) < _CLEAR_LEAD],
         "unmoved": [name for name in names if moved(name) < _MOVED],
-        "differing": [n for n in names if len({heaviest(s[-1], n) for s in seeds if s}) > 1],
+        "differing": [n for n in names if len({heaviest(s[-1], n) for s in proposing}) > 1],
     }
     doubtful, by_kind = {*found["open"], *found["differing"]}, defaultdict(list)
     for decision in space.at_stake(best.architecture):

@@ -30,7 +30,7 @@ from lrgnn.search.history import Epoch
 from lrgnn.search.problem import SearchProblem
 from lrgnn.search.strategy import Strategy
 from lrgnn.search.trained import save_supernet
-from lrgnn.search.weight_sharing import SupernetModule
+from lrgnn.search.weight_sharing import SupernetModule, make_supernet
 from lrgnn.train.executor import Executor
 from lrgnn.train.learner import FitContext, Row
 from lrgnn.train.trainer import TrainerOptions, make_module, train
@@ -66,7 +66,7 @@ class SupernetStrategy(Strategy):
         settings, schema = problem.settings, problem.supernet_graphs.schema
         # Outside ops are sized by a trial, which the meta device cannot run.
         with torch.device("cpu" if problem.space.has_own_ops else "meta"):
-            supernet = problem.learner.supernet(schema, settings.hidden, settings.dropout)
+            supernet = make_supernet(problem.learner, schema, settings)
         return sum(parameter.numel() for parameter in supernet.parameters())
 
     def train_seeds(self, problem: SearchProblem) -> list["SupernetJob"]:
@@ -147,16 +147,17 @@ class SupernetJob:
             module.load_state_dict(saved["module"])
         write_atomically(self.files[1], "".join(f"{json.dumps(row)}\n" for row in rows))
         history = [Epoch(**row) for row in rows]
+        module.resume([epoch.metrics for epoch in history])
 
         def after_epoch(row: Row) -> None:
             history.append(Epoch(module.architecture_weights(), row))
             self.record(history[-1])
             _save(checkpoint, module, len(history))
 
-        if len(history) < problem.settings.epochs and not saved.get("stopped"):
+        if len(history) < module.most_epochs and not saved.get("stopped"):
             restore = LambdaCallback(on_train_start=lambda trainer, _: _restore(trainer, saved))
             how = problem.trainer, context.folder, after_epoch, [restore] if saved else []
-            train(module, problem.settings.epochs, *how, first_epoch=len(history))
+            train(module, module.most_epochs, *how, first_epoch=len(history))
         if not module.diverged:
             self.strategy.finish(self, module, history)
         if not module.diverged and problem.selection == 0:  # It serves the saved model.

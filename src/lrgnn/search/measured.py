@@ -40,10 +40,7 @@ def derive_by_effect(
 ) -> Architecture:
     """The best of the argmax and some draws from `weights`; then each decision's best option."""
     loss = cache(loss)
-    draws = [
-        space.sample(lambda d: random.choices(d.options, list(weights[d.name].values()))[0])
-        for _ in range(_DRAWS)
-    ]
+    draws = [space.draw_by(weights, random) for _ in range(_DRAWS)]
     best = min([space.derive(weights), *draws], key=loss)
     for decision in reversed(space.decisions):  # The later nodes decide which earlier ones count.
         changed = ({**best, decision.name: option} for option in decision.options)

@@ -1,6 +1,7 @@
 """What every strategy is given."""
 
 import hashlib
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,7 @@ from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture
+from lrgnn.data.batching import batch_size
 from lrgnn.data.graphs import Graphs, Schema
 from lrgnn.data.splits import Fold, with_further_folds
 from lrgnn.models.networks import SearchedLearner
@@ -55,9 +57,20 @@ class SearchProblem:
     def folds(self) -> list[Fold]:
         return with_further_folds(self.graphs, self.fold, self.settings.folds)
 
+    @cached_property
+    def passes(self) -> float:
+        """Over the training set, in an epoch of at least `search.min_steps` steps."""
+        sizes = self.graphs.sizes[self.graphs.graphs_holding(self.fold.train)]
+        steps = math.ceil(len(self.fold.train) / batch_size(self.learner.training, sizes))
+        return max(1, self.settings.min_steps / steps)
+
+    @property
+    def candidate_epochs(self) -> int:
+        return round(self.settings.candidate_epochs * self.passes)
+
     @property
     def candidate_work(self) -> int:
-        return self.settings.candidate_epochs * len(self.folds)
+        return self.candidate_epochs * len(self.folds)
 
     @property
     def supernet_graphs(self) -> Graphs:
@@ -156,7 +169,7 @@ class SearchProblem:
         return [
             Fit(
                 self.folder / f"candidate{name}{f'-fold{number}' * (number > 0)}.json",
-                learner.with_training(epochs=self.settings.candidate_epochs),
+                learner.with_training(epochs=self.candidate_epochs),
                 self.graphs,
                 fold,
                 derive_seed(self.seed, "candidate") + number,

@@ -1,8 +1,9 @@
 """The LightningModules that train a supernet's shared weights."""
 
 import time
-from collections.abc import Mapping
-from itertools import count, islice
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import chain, count, islice
 from random import Random
 from typing import Any
 
@@ -15,17 +16,27 @@ from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import derive_seed, seed_torch
 from lrgnn.core.space import Architecture, Weights
 from lrgnn.data.batching import Batch
-from lrgnn.data.graphs import Indices
+from lrgnn.data.graphs import Indices, Schema
 from lrgnn.models.networks import SearchedLearner
+from lrgnn.nn.initialisation import initialise_for_relu
 from lrgnn.nn.norm import set_momentum
 from lrgnn.search.trained import TrainedSupernet
 from lrgnn.train.finetune import cosine
-from lrgnn.train.learner import FitContext
+from lrgnn.train.learner import FitContext, Row
 from lrgnn.train.modules import FoldModule
-from lrgnn.train.optimizers import make_optimizer
+from lrgnn.train.optimizers import make_optimizer, usual_arguments
 
 WEIGHTS, ALPHA = 0, 1  # the numbers of the two optimisers
 MAX_VALIDATION = 10_000  # examples that score each architecture with shared weights
+
+
+def make_supernet(learner: SearchedLearner, schema: Schema, settings: SearchConfig) -> Any:
+    supernet = learner.supernet(schema, settings.hidden, settings.dropout)
+    if settings.shared_merges and learner.settings.supports("blocks"):
+        supernet.share_merges_between_cells()
+    if settings.he_init:
+        initialise_for_relu(supernet)
+    return supernet
 
 
 class SupernetModule(FoldModule):
@@ -39,11 +50,24 @@ class SupernetModule(FoldModule):
         super().__init__(context)
         self.automatic_optimization = False
         self.space, self.settings = learner.space, context.sized(settings)
+        self._new_supernet = partial(make_supernet, learner, self.store.graphs.schema, settings)
         seed_torch(self.seed, self.store.device)
-        self.network = learner.supernet(self.store.graphs.schema, settings.hidden, settings.dropout)
+        self.network = self._new_supernet()
         self.network_parameters = list(self.network.parameters())
         self.options = {decision.name: decision.options for decision in self.space.decisions}
         self._clipping: dict[str, Any] = {}
+
+    @property
+    def most_epochs(self) -> int:
+        return self.settings.epochs
+
+    @property
+    def progress(self) -> float:
+        """From 0 towards 1, for the learning rates."""
+        return self.current_epoch / self.settings.epochs
+
+    def resume(self, rows: Sequence[Row]) -> None:
+        """Before a stopped search goes on. It gets what was logged in each finished epoch."""
 
     def architecture_weights(self) -> Weights:
         """For each decision, its options' probabilities. They are logged after each epoch."""
@@ -78,8 +102,7 @@ class SupernetModule(FoldModule):
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         settings = self.settings
-        decay = {"weight_decay": settings.weight_decay} if settings.weight_decay else {}
-        how = settings.hidden, self.can_fuse, {"lr": settings.lr[0]} | decay
+        how = settings.hidden, self.can_fuse, usual_arguments(settings, settings.lr[0])
         return [make_optimizer(settings.optimizer, self.network, *how)]
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
@@ -105,7 +128,12 @@ class SupernetModule(FoldModule):
         """Set a learning rate from the epoch alone, so that a resumed run needs no scheduler."""
         first, last = ends
         for group in self.trainer.optimizers[number].param_groups:
-            group["lr"] = last + (first - last) * cosine(self.current_epoch / self.settings.epochs)
+            group["lr"] = last + (first - last) * cosine(self.progress)
+
+    def training_batches(self, steps: int | None, random: np.random.Generator) -> list[Indices]:
+        """So many, from as many passes over the training set as that takes; None for one pass."""
+        passes = (self.shuffled(self.fold.train, random) for _ in count())
+        return list(islice(chain.from_iterable(passes), steps)) if steps else next(passes)
 
     def plan_validation(self) -> list[Indices]:
         """Each batch must mix the classes, by which datasets are often sorted."""
@@ -138,9 +166,7 @@ class SinglePathModule(SupernetModule):
 
     def plan_epoch(self) -> list[Indices]:
         random = np.random.default_rng([self.seed, self.current_epoch])
-        steps = self.settings.steps
-        passes = (self.shuffled(self.fold.train, random) for _ in count())
-        return list(islice((b for each in passes for b in each), steps)) if steps else next(passes)
+        return self.training_batches(self.settings.steps, random)
 
     def on_train_start(self) -> None:
         # Even to skip the rest, the optimiser would have to visit tens of thousands of tensors.

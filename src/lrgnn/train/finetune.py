@@ -14,6 +14,7 @@ from torch.nn import functional
 from torch.optim import lr_scheduler
 
 from lrgnn.config.settings import VALIDATION_TIMES, TrainConfig
+from lrgnn.core.metrics import standard_error
 from lrgnn.core.specs import resolve
 from lrgnn.core.task import Task
 from lrgnn.core.tensors import to_device
@@ -22,18 +23,20 @@ from lrgnn.data.graphs import Indices
 from lrgnn.nn.norm import calibrate, has_norms, set_momentum
 from lrgnn.train.learner import FitContext
 from lrgnn.train.modules import FoldModule
-from lrgnn.train.optimizers import Muon, make_optimizer
+from lrgnn.train.optimizers import Muon, make_optimizer, usual_arguments
 
 _MAX_CALIBRATION_BATCHES = 8
+_CLEARLY_BETTER = 3  # standard errors. The best of many epochs is one or two ahead by luck.
 _SHARPENING = 0.3  # the temperature of the network's own predictions
 _RAMP = 0.5  # of the training, over which consistency grows: early predictions are guesses
 
 
 class FinetuneModule(FoldModule):
-    """Trains one derived network on one fold, and keeps the epoch with the best validation score.
+    """Trains one derived network on one fold.
 
-    It trains the search's candidates, the tuning trials and the tested networks. Subclass it with
-    `train.module._target_=`, and pass the constructor's arguments on.
+    It keeps the mean weights of the later epochs under `train.averaging`, and otherwise those with
+    the best validation score. It trains the search's candidates, the tuning trials and the tested
+    networks. Subclass it with `train.module._target_=`, and pass the constructor's arguments on.
 
     Args:
         network: It maps a batch to logits [examples, outputs].
@@ -48,6 +51,8 @@ class FinetuneModule(FoldModule):
         self.best_weights: dict[str, Tensor] = {}
         self.best_logits: Tensor | None = None
         self._has_norms = has_norms(network)
+        self._mean_weights: list[Tensor] = []
+        self._averaged_epochs = 0
 
     def plan_epoch(self) -> list[Indices]:
         random = np.random.default_rng([self.seed, self.current_epoch])
@@ -78,8 +83,7 @@ class FinetuneModule(FoldModule):
 
     def configure_optimizer(self) -> torch.optim.Optimizer:
         settings = self.settings
-        decay = {"weight_decay": settings.weight_decay} if settings.weight_decay else {}
-        arguments = {"lr": settings.lr} | decay | settings.optimizer_arguments
+        arguments = usual_arguments(settings, settings.lr) | settings.optimizer_arguments
         built = make_optimizer(settings.optimizer, self, settings.hidden, self.can_fuse, arguments)
         if isinstance(built, Muon) and self.trainer.precision == "bf16-mixed":
             built.dtype = torch.bfloat16
@@ -122,6 +126,16 @@ class FinetuneModule(FoldModule):
         progress = self.current_epoch / self.settings.epochs
         return training_loss(self.network, batch, self.loss, self.settings.consistency, progress)
 
+    @torch.no_grad()
+    def on_train_epoch_end(self) -> None:
+        if self.current_epoch < round((1 - self.settings.averaging) * self.settings.epochs):
+            return
+        self._averaged_epochs += 1
+        weights = [each.detach().float() for each in self.network.parameters()]
+        self._mean_weights = self._mean_weights or [each.clone() for each in weights]
+        for mean, weight in zip(self._mean_weights, weights, strict=True):
+            mean.lerp_(weight, 1 / self._averaged_epochs)
+
     def on_validation_epoch_start(self) -> None:
         if self.settings.norm_statistics == "running":
             set_momentum(self.network, 0.0)
@@ -140,22 +154,42 @@ class FinetuneModule(FoldModule):
         return map(self.store.batch, plan[: max(2, min(len(plan) // 6, _MAX_CALIBRATION_BATCHES))])
 
     @torch.no_grad()
-    def restore_best(self) -> None:
+    def keep_final_weights(self) -> None:
         """The model predicts in float32, so its statistics and its score must come from that."""
         callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
-        # Stochastic weight averaging ends by loading its average, which is then the model.
-        averaged = any(isinstance(each, StochasticWeightAveraging) for each in callbacks)
-        if not (averaged := averaged and not self.trainer.should_stop):
-            self.network.load_state_dict(self.best_weights)
         set_momentum(self.network.eval(), 0.0)
-        if averaged or self.trainer.precision != "32-true":
-            if self._has_norms and (averaged or self.settings.norm_statistics == "measured"):
-                calibrate(self.network, self._sample())
-            batches = map(self.store.batch, self.plan_validation())
-            self.best_logits = torch.cat([self(batch) for batch in batches])
+        # Stochastic weight averaging ends by loading its average, which is then the model.
+        has_callback = any(isinstance(each, StochasticWeightAveraging) for each in callbacks)
+        if has_callback and not self.trainer.should_stop:
+            self._validate_again(measure_norms=True)
+        elif self.diverged or not self._keep_mean_weights():
+            self.network.load_state_dict(self.best_weights)
+            if self.trainer.precision != "32-true":
+                self._validate_again(self.settings.norm_statistics == "measured")
         if self.best_logits is not None:
             places = to_device(self._order.argsort(), self.best_logits.device)
             self.best_logits = self.best_logits[places]
+
+    def _keep_mean_weights(self) -> bool:
+        """Not if one epoch was clearly better, as when a network finds the rule only late."""
+        if not self._mean_weights:
+            return False
+        for weight, mean in zip(self.network.parameters(), self._mean_weights, strict=True):
+            weight.copy_(mean)
+        of_best_epoch, best = self.best_logits, self.best[0]
+        _, score = self.judge(self._validate_again(measure_norms=True))
+        noise = standard_error(self.task.metric, best, len(self.fold.validation))
+        if self.task.sign * score >= best - _CLEARLY_BETTER * noise:
+            return True
+        self.best_logits = of_best_epoch
+        return False
+
+    def _validate_again(self, measure_norms: bool) -> Tensor:
+        if self._has_norms and measure_norms:
+            calibrate(self.network, self._sample())
+        batches = map(self.store.batch, self.plan_validation())
+        self.best_logits = torch.cat([self(batch) for batch in batches])
+        return self.best_logits
 
     def validated(self, logits: Tensor) -> tuple[float, float]:
         loss, score = super().validated(logits)

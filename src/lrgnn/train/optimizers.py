@@ -7,11 +7,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lrgnn.config.settings import OPTIMIZERS
+from lrgnn.config.settings import OPTIMIZERS, SearchConfig, TrainConfig
 from lrgnn.core.specs import resolve
 
 _SGD_MOMENTUM = 0.9
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # Jordan et al.'s coefficients
+
+
+def usual_arguments(settings: SearchConfig | TrainConfig, lr: float) -> dict[str, Any]:
+    arguments = {"lr": lr}
+    if settings.weight_decay:
+        arguments["weight_decay"] = settings.weight_decay
+    if settings.optimizer == "muon":
+        arguments["momentum"] = settings.momentum
+    return arguments
 
 
 def make_optimizer(

@@ -148,11 +148,15 @@ class Supernet(PredictionHead):
         """One path through a supernet."""
         return partial(self, mixture=one_hot(architecture))
 
+    def share_merges_between_cells(self) -> None:
+        """Cells that make the same decisions, as Repeat's do, get the same weights for merging."""
+        merges: dict[str, MixedOp] = {}
+        for block in self._blocks():
+            block.merge = merges.setdefault(block.merge.decision, block.merge)
+
     def tie_merges(self) -> None:
         """Share one linear map among a node's merges, so that their outputs are comparable."""
-        for block in (
-            each for each in self.modules() if isinstance(each, Block | PostprocessingBlock)
-        ):
+        for block in self._blocks():
             merges = block.merge.candidates.values()
             linears = [
                 each.linear for each in merges if isinstance(each, Merge) and not each.is_bare
@@ -160,6 +164,9 @@ class Supernet(PredictionHead):
             square = [each for each in linears if each.in_features == each.out_features]
             for linear in square[1:]:
                 linear.weight, linear.bias = square[0].weight, square[0].bias
+
+    def _blocks(self) -> list[Block | PostprocessingBlock]:
+        return [each for each in self.modules() if isinstance(each, Block | PostprocessingBlock)]
 
 
 class _CellModule(nn.Module):
