@@ -31,8 +31,8 @@ from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.splits import paper_splits
-from lrgnn.models.architectures import load_architecture
-from lrgnn.search.weight_sharing import SupernetModule
+from lrgnn.nas.weight_sharing import SupernetModule
+from lrgnn.train.architectures import load_architecture
 from lrgnn.train.executor import Executor
 from lrgnn.train.finetune import FinetuneModule
 from lrgnn.train.learner import FitContext, make_learner

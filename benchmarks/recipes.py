@@ -24,7 +24,7 @@ from lrgnn.core.runtime import Compute
 from lrgnn.data.splits import Fold, cut
 from lrgnn.run.prepare import prepare
 from lrgnn.run.prepared import Invocation
-from lrgnn.search.halving import Recipe
+from lrgnn.searches.halving import Recipe
 from lrgnn.train.store import Fit
 
 TABLE = Path(__file__).with_suffix(".csv")

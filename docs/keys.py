@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -21,24 +22,27 @@ def settings(*options: str) -> dict[str, Any]:
 
 
 def comments() -> Iterator[tuple[str, str]]:
-    """Each key of config.yaml that has a comment beside it, or else right above it."""
-    group, above = "", ""
-    for line in (CONF / "config.yaml").read_text().splitlines():
-        if comment := re.fullmatch(r" +# (.*)", line):
-            above = f"{above} {comment[1]}".strip()
-            continue
-        if found := re.fullmatch(r"(  )?(\w+):(.*?)(?: +# (.*))?", line):
-            group = group if found[1] else found[2]
-            if words := found[4] or above:
-                yield f"{group}.{found[2]}" if found[1] else group, words
-        above = ""
+    """Each key of config.yaml and the bases that has a comment beside it, or right above it."""
+    for path in CONF / "config.yaml", *sorted(CONF.glob("*/base.yaml")), CONF / "block/paper.yaml":
+        lines = path.read_text().splitlines()
+        is_global = path.parent == CONF or "@package _global_" in lines[0]
+        prefix, group, above = "" if is_global else f"{path.parent.name}.", "", ""
+        for line in dropwhile(lambda line: line.startswith("#"), lines):
+            if comment := re.fullmatch(r" *# (.*)", line):
+                above = f"{above} {comment[1]}".strip()
+                continue
+            if found := re.fullmatch(r"(  )?(\w+):(.*?)(?: +# (.*))?", line):
+                group = group if found[1] else found[2]
+                if words := found[4] or above:
+                    yield prefix + (f"{group}.{found[2]}" if found[1] else group), words
+            above = ""
 
 
 def generated() -> str:
     lines = ["", "| Group | Options |", "| --- | --- |"]
     for folder in sorted(CONF.glob("*/")):
         names = sorted(path.stem for path in folder.glob("*.yaml"))
-        names = [name for name in names if name not in ("own", "memory", "memory_nodes")]
+        names = [name for name in names if name not in ("base", "own", "memory", "memory_nodes")]
         if names and folder.name != "dataset":
             lines.append(f"| `{folder.name}` | {', '.join(names)} |")
     lines += ["", "## Budgets", ""]

@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 
 import lrgnn
+from lrgnn.applied.inputs import predict
 from lrgnn.config.builtins import builtins
 from lrgnn.config.compose import configure, typed
 from lrgnn.config.settings import ModelConfig
@@ -21,11 +22,10 @@ from lrgnn.data.features.vocabulary import Text
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.groups import with_groups
 from lrgnn.data.targets import class_labels
-from lrgnn.predict.inputs import predict
+from lrgnn.method.alpha import to_mixture
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation
 from lrgnn.run.splitting import choose_splits
-from lrgnn.search.alpha import to_mixture
 from lrgnn.train.learner import FitContext, make_learner
 
 ROOT = Path(__file__).parents[1]

@@ -24,7 +24,7 @@ import lrgnn
 from lrgnn import UserError
 from lrgnn.core.runtime import device_slots
 from lrgnn.data.batching import GraphStore
-from lrgnn.search.alpha import Alpha
+from lrgnn.method.alpha import Alpha
 from lrgnn.train.store import Fit
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

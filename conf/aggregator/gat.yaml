@@ -1,1 +1,1 @@
-gat: {_target_: lrgnn.nn.aggregators.Gat}
+gat: {_target_: lrgnn.method.aggregators.Gat}

@@ -1,1 +1,1 @@
-gatedgcn: {_target_: lrgnn.nn.aggregators.GatedGcn}
+gatedgcn: {_target_: lrgnn.method.aggregators.GatedGcn}

@@ -1,1 +1,1 @@
-gcn: {_target_: lrgnn.nn.aggregators.Gcn}
+gcn: {_target_: lrgnn.method.aggregators.Gcn}

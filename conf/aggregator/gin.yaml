@@ -1,1 +1,1 @@
-gin: {_target_: lrgnn.nn.aggregators.Gin}
+gin: {_target_: lrgnn.method.aggregators.Gin}

@@ -1,1 +1,1 @@
-gine: {_target_: lrgnn.nn.aggregators.Gine}
+gine: {_target_: lrgnn.method.aggregators.Gine}

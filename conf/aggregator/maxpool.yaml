@@ -1,1 +1,1 @@
-maxpool: {_target_: lrgnn.nn.aggregators.MaxPool}
+maxpool: {_target_: lrgnn.method.aggregators.MaxPool}

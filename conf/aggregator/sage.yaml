@@ -1,1 +1,1 @@
-sage: {_target_: lrgnn.nn.aggregators.Sage}
+sage: {_target_: lrgnn.method.aggregators.Sage}

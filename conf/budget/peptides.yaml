@@ -2,6 +2,6 @@
 # What experiment=peptides spends.
 defaults: [standard, _self_]
 budget: peptides
-search: {steps: 80}
-counts:
-  own: {search_epochs: 12, candidate_epochs: 4, epochs: 160}
+search: {steps: 80, epochs: 12, candidate_epochs: 4}
+tune: {trials: 0, epochs: 30}
+train: {epochs: 160}

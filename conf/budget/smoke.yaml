@@ -7,9 +7,3 @@ search: {seeds: 1, epochs: 2, candidate_epochs: 1, folds: 1, samples: 2, populat
 tune: {trials: 2, folds: 1, epochs: 1, screen_epochs: 1, hidden: [8, 16]}
 train: {epochs: 1, hidden: 16}
 
-counts:
-  own: {search_epochs: 2, candidate_epochs: 1, trials: 2, trial_epochs: 1, epochs: 1, hidden: 16}
-  nodes: {seeds: 1, search_epochs: 2, steps: null, search_hidden: 16, population: 4, parents: 2,
-          finalists: 1, trials: 2, epochs: 1, hidden: 16, widths: [8, 16]}
-  text: {layers: 2, search_epochs: 2, steps: 5, paths: 1, search_hidden: 16, population: 4,
-         parents: 2, finalists: 1, epochs: 1, validations: 1, hidden: 16, batch_size: 512}

@@ -1,11 +1,10 @@
 # @package _global_
 defaults:
-  - kind: text
-  - _self_
+  - override /dataset/kind: text
 
 dataset:
   source: corpus
-  _target_: lrgnn.data.readers.texts.read_corpus
+  _target_: lrgnn.applied.readers.texts.read_corpus
   name: ag_news
   max_length: 256
   train_hidden: 256

@@ -1,7 +1,6 @@
 # @package _global_
 defaults:
-  - kind: nodes
-  - _self_
+  - override /dataset/kind: nodes
 
 dataset:
   source: planetoid

@@ -1,9 +1,8 @@
 # @package _global_
 # A folder with edges.csv, graphs.csv and any nodes.csv, by dataset.path=.
 defaults:
-  - kind: own
-  - _self_
+  - override /dataset/kind: own
 dataset:
   source: edges
-  _target_: lrgnn.data.readers.edge_lists.load_edge_lists
+  _target_: lrgnn.applied.readers.edge_lists.load_edge_lists
   batch_size: 64

@@ -1,10 +1,9 @@
 # @package _global_
 defaults:
-  - kind: own
-  - _self_
+  - override /dataset/kind: own
 dataset:
   source: ogb
-  _target_: lrgnn.data.readers.ogb.load_ogb
+  _target_: lrgnn.applied.readers.ogb.load_ogb
   inputs: smiles
   name: ogbg-molhiv
   url: https://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download/hiv.zip

@@ -1,8 +1,7 @@
 # @package _global_
 # Generated: no network of less depth than hops can tell its classes apart.
 defaults:
-  - kind: own
-  - _self_
+  - override /dataset/kind: own
 dataset:
   source: paths
   _target_: lrgnn.data.readers.generated.generate_paths

@@ -1,10 +1,9 @@
 # @package _global_
 defaults:
-  - kind: own
-  - _self_
+  - override /dataset/kind: own
 dataset:
   source: pyg
-  _target_: lrgnn.data.readers.pyg_datasets.load_pyg
+  _target_: lrgnn.applied.readers.pyg_datasets.load_pyg
   inputs: smiles
   name: peptides-func
   loader: torch_geometric.datasets.LRGBDataset

@@ -1,11 +1,10 @@
 # @package _global_
 defaults:
-  - kind: nodes
-  - _self_
+  - override /dataset/kind: nodes
 
 dataset:
   source: pyg
-  _target_: lrgnn.data.readers.pyg_datasets.load_pyg
+  _target_: lrgnn.applied.readers.pyg_datasets.load_pyg
   name: PPI
   loader: torch_geometric.datasets.PPI
   metric: micro_f1

@@ -1,8 +1,7 @@
 # @package _global_
 # Any PyG dataset, by dataset.loader= and dataset.arguments=.
 defaults:
-  - kind: own
-  - _self_
+  - override /dataset/kind: own
 dataset:
   source: pyg
-  _target_: lrgnn.data.readers.pyg_datasets.load_pyg
+  _target_: lrgnn.applied.readers.pyg_datasets.load_pyg

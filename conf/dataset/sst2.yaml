@@ -1,11 +1,10 @@
 # @package _global_
 defaults:
-  - kind: text
-  - _self_
+  - override /dataset/kind: text
 
 dataset:
   source: sst2
-  _target_: lrgnn.data.readers.texts.read_sst
+  _target_: lrgnn.applied.readers.texts.read_sst
   name: SST-2
   url: https://nlp.stanford.edu/sentiment
   max_length: 64

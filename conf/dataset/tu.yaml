@@ -1,8 +1,7 @@
 # @package _global_
 # Any TUDataset by dataset.name=, or a folder or zip in that format by dataset.path=.
 defaults:
-  - kind: own
-  - _self_
+  - override /dataset/kind: own
 dataset:
   source: tu
   _target_: lrgnn.data.readers.tu.load_tu

@@ -1,11 +1,10 @@
 # @package _global_
 defaults:
-  - kind: text
-  - _self_
+  - override /dataset/kind: text
 
 dataset:
   source: corpus
-  _target_: lrgnn.data.readers.texts.read_corpus
+  _target_: lrgnn.applied.readers.texts.read_corpus
   name: yahoo_answers
   max_length: 1024
   train_hidden: 32

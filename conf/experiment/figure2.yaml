@@ -5,8 +5,7 @@ defaults:
 command: finetune
 tune: {trials: 0}
 train: {hidden: 128, batch_size: 64, lr: 0.01}
-protocol:
-  name: ${usual_protocol:paper}
+protocol: {ten_folds: paper}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -2,8 +2,7 @@
 # Over-smoothing: accuracy and the mean distance between nodes, against depth.
 model: {distance: true}
 train: {label_smoothing: 0.0, consistency: 0.0}  # as the paper trains
-protocol:
-  name: ${usual_protocol:paper}
+protocol: {ten_folds: paper}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,7 +1,6 @@
 # @package _global_
 # Depth and skip scheme: the two NCI columns of Table 6.
-protocol:
-  name: ${usual_protocol:paper}
+protocol: {ten_folds: paper}
 hydra:
   mode: MULTIRUN
   sweeper:

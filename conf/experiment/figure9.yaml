@@ -4,8 +4,7 @@ defaults:
   - override /search: gumbel
   - override /block: paper
 ops: 12
-protocol:
-  name: ${usual_protocol:paper}
+protocol: {ten_folds: paper}
 hydra:
   mode: MULTIRUN
   sweeper:

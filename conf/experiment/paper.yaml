@@ -4,10 +4,9 @@ defaults:
   - authors
   - override /budget: paper
 
-protocol:
-  name: ${usual_protocol:paper}
+protocol: {ten_folds: paper}
 dataset:
-  batch_size: ${oc.select:counts.paper_batch_size,128}
+  batch_size: ${published.batch_size}
 search:
   folds: 1
   alternate: pass

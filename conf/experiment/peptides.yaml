@@ -10,4 +10,4 @@ dataset: {metric: average_precision}
 model: {walks: 20, head_layers: 5, head_width: 6, readout_dropout: true}
 train: {optimizer: muon, batch_size: 128, dropout: 0.1, lr: 0.003, weight_decay: 0.05}
 trainer: {precision: auto}
-protocol: {control: "${usual_control:gcnplus,gcn2,bigru}"}
+controls: {lrgnn: gcnplus}

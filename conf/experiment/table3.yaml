@@ -3,8 +3,7 @@
 defaults:
   - override /search: gumbel
   - override /block: paper
-protocol:
-  name: ${usual_protocol:paper}
+protocol: {ten_folds: paper}
 hydra:
   mode: MULTIRUN
   sweeper:

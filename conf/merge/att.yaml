@@ -1,1 +1,1 @@
-att: {_target_: lrgnn.nn.merges.Attention}
+att: {_target_: lrgnn.method.merges.Attention}

@@ -1,1 +1,1 @@
-concat: {_target_: lrgnn.nn.merges.Concat}
+concat: {_target_: lrgnn.method.merges.Concat}

@@ -1,1 +1,1 @@
-lstm: {_target_: lrgnn.nn.merges.Lstm}
+lstm: {_target_: lrgnn.method.merges.Lstm}

@@ -1,1 +1,1 @@
-max: {_target_: lrgnn.nn.merges.Max}
+max: {_target_: lrgnn.method.merges.Max}

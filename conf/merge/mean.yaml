@@ -1,1 +1,1 @@
-mean: {_target_: lrgnn.nn.merges.Mean}
+mean: {_target_: lrgnn.method.merges.Mean}

@@ -1,1 +1,1 @@
-sum: {_target_: lrgnn.nn.merges.Sum}
+sum: {_target_: lrgnn.method.merges.Sum}

@@ -1,5 +1,5 @@
 name: appnp
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [node, layers, ensemble, distance, weights]
 title: APPNP
 node_layer: appnp

@@ -5,8 +5,9 @@ time_limit: 600
 ops: 4
 model:
   name: auto
-  _target_: lrgnn.models.portfolio.Portfolio
+  _target_: lrgnn.applied.learners.portfolio.Portfolio
   supports: [graph, time_limit, blocks, edge_features, features, weights, encodings]
+  pipeline: {_target_: lrgnn.applied.auto.pipeline.AgainstTheClock}
   title: Auto
   networks: 6
   # They are tried in order. Each `sees` substructure counts (`counts`), descriptors of the whole

@@ -1,5 +1,5 @@
 name: gat
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [node, layers, ensemble, distance]
 title: GAT
 node_layer: gat

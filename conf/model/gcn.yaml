@@ -1,7 +1,7 @@
 name: gcn
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [graph, node, layers, ensemble, edge_features, distance, features, weights, pooling, encodings]
 title: GCN
-encoder: {_target_: lrgnn.models.baselines.stacks.Stack}
+encoder: {_target_: lrgnn.baselines.stacks.Stack}
 node_layer: gcn
 layers: 8

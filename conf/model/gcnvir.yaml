@@ -1,6 +1,6 @@
 name: gcnvir
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [graph, node, layers, ensemble, edge_features, distance, features, weights, pooling, encodings]
 title: GCNVIR
-encoder: {_target_: lrgnn.models.baselines.stacks.VirtualNodeStack}
+encoder: {_target_: lrgnn.baselines.stacks.VirtualNodeStack}
 layers: 8

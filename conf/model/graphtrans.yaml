@@ -1,6 +1,6 @@
 name: graphtrans
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [graph, layers, ensemble, edge_features, features, weights, encodings]
 title: GraphTrans
-encoder: {_target_: lrgnn.models.baselines.transformer.GraphTrans}
+encoder: {_target_: lrgnn.baselines.transformer.GraphTrans}
 layers: 3

@@ -1,3 +1,5 @@
 name: lrgnn
-_target_: lrgnn.models.lrgnn.learner.Lrgnn
-supports: [graph, search, mixing, blocks, ensemble, edge_features, colours, features, weights, encodings]
+_target_: lrgnn.method.learner.Lrgnn
+supports: [graph, search, blocks, ensemble, edge_features, features, weights, encodings]
+architectures: {_target_: lrgnn.method.architectures}
+drawing: {_target_: lrgnn.report.drawings.draw_cells}

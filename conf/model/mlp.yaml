@@ -1,7 +1,7 @@
 name: mlp
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [graph, node, layers, ensemble, distance, features, pooling]
 title: MLP
-encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: nodewise}
+encoder: {_target_: lrgnn.baselines.stacks.Stack, layer: nodewise}
 passes_messages: false
 layers: 2

@@ -1,6 +1,6 @@
 name: resgcn
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [graph, node, layers, ensemble, edge_features, distance, features, weights, pooling, encodings]
 title: ResGCN
-encoder: {_target_: lrgnn.models.baselines.stacks.Stack, skip: residual}
+encoder: {_target_: lrgnn.baselines.stacks.Stack, skip: residual}
 layers: 8

@@ -1,6 +1,6 @@
 name: sagpool
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [graph, layers, ensemble, features, pooling, encodings]
 title: SAGPool
-encoder: {_target_: lrgnn.models.baselines.pooling.SagPool}
+encoder: {_target_: lrgnn.baselines.pooling.SagPool}
 layers: 2

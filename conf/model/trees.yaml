@@ -1,6 +1,7 @@
 name: trees
-_target_: lrgnn.models.portfolio.Portfolio
+_target_: lrgnn.applied.learners.portfolio.Portfolio
 supports: [graph, time_limit, edge_features, features, weights]
+pipeline: {_target_: lrgnn.applied.auto.pipeline.AgainstTheClock}
 title: Trees
 learners:
   boosted_trees:

@@ -1,6 +1,6 @@
 name: twohop
-_target_: lrgnn.models.baselines.Baseline
+_target_: lrgnn.baselines.learner.Baseline
 supports: [graph, node, layers, ensemble, edge_features, distance, features, weights, pooling, encodings]
 title: TwoHop
-encoder: {_target_: lrgnn.models.baselines.stacks.Stack, layer: twohop}
+encoder: {_target_: lrgnn.baselines.stacks.Stack, layer: twohop}
 layers: 4

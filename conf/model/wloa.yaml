@@ -1,4 +1,4 @@
 name: wloa
-_target_: lrgnn.models.kernel.AssignmentKernel
+_target_: lrgnn.applied.learners.kernel.AssignmentKernel
 supports: [graph, layers]
 layers: 7  # The odd numbers of WL iterations up to this are tried.

@@ -1,1 +1,1 @@
-gatt: {_target_: lrgnn.nn.readouts.Attention}
+gatt: {_target_: lrgnn.method.readouts.Attention}

@@ -1,1 +1,1 @@
-gmax: {_target_: lrgnn.nn.readouts.Max}
+gmax: {_target_: lrgnn.method.readouts.Max}

@@ -1,1 +1,1 @@
-gmean: {_target_: lrgnn.nn.readouts.Mean}
+gmean: {_target_: lrgnn.method.readouts.Mean}

@@ -1,1 +1,1 @@
-gsort: {_target_: lrgnn.nn.readouts.Sort}
+gsort: {_target_: lrgnn.method.readouts.Sort}

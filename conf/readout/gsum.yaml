@@ -1,1 +1,1 @@
-gsum: {_target_: lrgnn.nn.readouts.Sum}
+gsum: {_target_: lrgnn.method.readouts.Sum}

@@ -1,1 +1,1 @@
-mema: {_target_: lrgnn.nn.readouts.MeanMax}
+mema: {_target_: lrgnn.method.readouts.MeanMax}

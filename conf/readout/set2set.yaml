@@ -1,1 +1,1 @@
-set2set: {_target_: lrgnn.nn.readouts.Set2Set}
+set2set: {_target_: lrgnn.method.readouts.Set2Set}

@@ -1,5 +1,5 @@
 name: bayes
-_target_: lrgnn.search.sampled.Sampled
+_target_: lrgnn.searches.sampled.Sampled
 supports: [samples]
 learns: true
 min_steps: 7

@@ -1,5 +1,5 @@
 name: evolution
-_target_: lrgnn.search.evolution.Evolution
+_target_: lrgnn.autoattend.evolution.Evolution
 supports: [supernet, paths, population, audit]
 module: {_target_: lrgnn.SinglePathModule}
 optimizer: adam

@@ -1,5 +1,5 @@
 name: gumbel
-_target_: lrgnn.search.differentiable.Differentiable
+_target_: lrgnn.method.search.Differentiable
 supports: [supernet, alpha, mixing]
 module: {_target_: lrgnn.AlternatingModule}
 noise: true

@@ -1,5 +1,5 @@
 name: halving
-_target_: lrgnn.search.halving.Halving
+_target_: lrgnn.searches.halving.Halving
 supports: [blocks]
 mutations: 2
 # Chosen to complement each other, by `python -m benchmarks.recipes choose`. Add one here or with

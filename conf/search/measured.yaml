@@ -1,6 +1,6 @@
 # Gumbel-softmax search with room for alpha to move, and each choice then measured.
 name: measured
-_target_: lrgnn.search.measured.Measured
+_target_: lrgnn.searches.measured.Measured
 supports: [supernet, alpha, mixing]
 module: {_target_: lrgnn.AlternatingModule}
 noise: true

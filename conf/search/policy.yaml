@@ -1,5 +1,5 @@
 name: policy
-_target_: lrgnn.search.policy_gradient.PolicyGradient
+_target_: lrgnn.searches.policy_gradient.PolicyGradient
 supports: [supernet, alpha, paths, blocks, audit, yields]
 module: {_target_: lrgnn.PolicyModule}
 optimizer: adam

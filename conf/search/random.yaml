@@ -1,5 +1,5 @@
 name: random
-_target_: lrgnn.search.sampled.Sampled
+_target_: lrgnn.searches.sampled.Sampled
 supports: [samples]
 learns: false
 min_steps: 7

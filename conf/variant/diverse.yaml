@@ -1,2 +1,2 @@
 name: diverse
-_target_: lrgnn.models.lrgnn.space.Diverse
+_target_: lrgnn.method.space.Diverse

@@ -1,2 +1,2 @@
 name: full
-_target_: lrgnn.models.lrgnn.space.Full
+_target_: lrgnn.method.space.Full

@@ -1,2 +1,2 @@
 name: repeat
-_target_: lrgnn.models.lrgnn.space.Repeat
+_target_: lrgnn.method.space.Repeat

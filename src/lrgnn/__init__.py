@@ -7,13 +7,13 @@ from lrgnn.core.errors import UserError
 
 if TYPE_CHECKING:
     from lrgnn.api import Model, build, fit, load
-    from lrgnn.nn.blocks import Block
+    from lrgnn.method.blocks import Block
+    from lrgnn.method.search import AlternatingModule
+    from lrgnn.nas.strategy import Strategy
+    from lrgnn.nas.trained import TrainedSupernet
+    from lrgnn.nas.weight_sharing import SinglePathModule
     from lrgnn.nn.norm import calibrate
-    from lrgnn.search.differentiable import AlternatingModule
-    from lrgnn.search.policy_gradient import PolicyModule
-    from lrgnn.search.strategy import Strategy
-    from lrgnn.search.trained import TrainedSupernet
-    from lrgnn.search.weight_sharing import SinglePathModule
+    from lrgnn.searches.policy_gradient import PolicyModule
     from lrgnn.train.finetune import FinetuneModule
 
 __all__ = [
@@ -32,13 +32,13 @@ __all__ = [
     "load",
 ]
 _HOMES = {
-    "AlternatingModule": "search.differentiable",
-    "Block": "nn.blocks",
+    "AlternatingModule": "method.search",
+    "Block": "method.blocks",
     "FinetuneModule": "train.finetune",
-    "PolicyModule": "search.policy_gradient",
-    "SinglePathModule": "search.weight_sharing",
-    "Strategy": "search.strategy",
-    "TrainedSupernet": "search.trained",
+    "PolicyModule": "searches.policy_gradient",
+    "SinglePathModule": "nas.weight_sharing",
+    "Strategy": "nas.strategy",
+    "TrainedSupernet": "nas.trained",
     "calibrate": "nn.norm",
 }
 

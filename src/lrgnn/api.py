@@ -17,6 +17,10 @@ import pandas as pd
 from joblib import cpu_count
 from torch import nn
 
+from lrgnn.applied import inputs
+from lrgnn.applied.readers.graphml import from_networkx
+from lrgnn.applied.readers.objects import example_features, read_objects
+from lrgnn.applied.readers.tables import ENDINGS, ending
 from lrgnn.config.builtins import stated
 from lrgnn.config.objects import configure_from
 from lrgnn.config.schema import Config, flatten
@@ -26,13 +30,10 @@ from lrgnn.core.files import MODEL, RESULT, architecture_file, read_json
 from lrgnn.core.runtime import in_float32
 from lrgnn.core.specs import TARGET, instantiate, resolve, targets_in
 from lrgnn.core.trust import Trust
-from lrgnn.data.datasets import load_dataset, read_objects
+from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs
-from lrgnn.data.readers.graphml import from_networkx
 from lrgnn.data.readers.pyg_fields import each_graph
-from lrgnn.data.readers.tables import ENDINGS, ending
-from lrgnn.models.saved import model_folder
-from lrgnn.predict import inputs
+from lrgnn.nas.trained import TrainedSupernet, load_supernet
 from lrgnn.predict.predictor import Embedder, Predictor
 from lrgnn.predict.pyg_network import PygNetwork
 from lrgnn.report.alpha_page import read_alpha
@@ -41,8 +42,8 @@ from lrgnn.report.predictions import joined_header
 from lrgnn.run.command import train
 from lrgnn.run.prepare import for_learner
 from lrgnn.run.prepared import Invocation
-from lrgnn.search.trained import TrainedSupernet, load_supernet
 from lrgnn.train.learner import make_learner
+from lrgnn.train.saved import model_folder
 
 _Split = tuple[Iterable[int], Iterable[int], Iterable[int]]
 _Folder = str | os.PathLike[str]
@@ -78,7 +79,8 @@ class Model:
     @cached_property
     def network(self) -> nn.Module:
         """From a PyG `Batch` to logits. It is a copy: training it leaves `predict` as it is."""
-        return PygNetwork(copy.deepcopy(self._predictor.network), self._predictor.saved.schema)
+        network = copy.deepcopy(self._predictor.network)
+        return PygNetwork(network, self._predictor.saved.schema, example_features)
 
     @property
     def result(self) -> dict[str, Any]:
@@ -186,7 +188,7 @@ def fit(graphs: _Data, *, split: _Split | None = None, **options: Any) -> Model:
         raise UserError("split= is one split, so it needs protocol=holdout and no other splits.")
     shown = "".join(f", {key}={value!r}" for key, value in options.items() if key != "out")
     cores = config.cores or cpu_count(only_physical_cores=True)
-    line = f"lrgnn.fit(graphs{', split=split' * bool(split)}{shown})"
+    line = f"lrgnn.fit(graphs, split=split{shown})" if split else f"lrgnn.fit(graphs{shown})"
     reader = read if split is None else lambda dataset: _with_split(read(dataset), split)
     with in_float32():
         train(config, Invocation(line, cores, started=started), reader)
@@ -219,7 +221,9 @@ def build(architecture: _Folder | Mapping[str, Any], graphs: _Data, **options: A
     with in_float32():
         data = for_learner(load_dataset(config.dataset, read(config.dataset)), learner)
         schema = data.featurized(learner.featurizers(), data.labelled).schema
-        return PygNetwork(learner.sized(schema).build(schema), schema)
+        return PygNetwork(
+            learner.network_learner.sized(schema).build(schema), schema, example_features
+        )
 
 
 def _saved_with(architecture: Any) -> dict[str, Any] | None:
@@ -259,7 +263,7 @@ def _configured(
     given = flatten(options)
     if isinstance(graphs, str) and stated("dataset", graphs) and not Path(graphs).exists():
         fixed["dataset"] = graphs
-        sources = [configure_from(fixed | given).dataset.source] * ("dataset" not in given)
+        sources = [configure_from(fixed | given).dataset.source] if "dataset" not in given else []
 
         def read(dataset: DatasetConfig) -> Graphs:
             return instantiate(dataset.spec, dataset)
@@ -276,7 +280,7 @@ def _configured(
         fixed["dataset"] = "memory"
 
         def read(dataset: DatasetConfig) -> Graphs:
-            return read_objects(items, dataset)
+            return read_objects(dataset, items)
 
     config = configure_from(fixed | given)
     if config.command not in ("run", "search", "finetune") or config.dataset.source not in sources:
@@ -298,16 +302,20 @@ def _with_split(graphs: Graphs, split: _Split) -> Graphs:
     parts = [np.array(list(part)) for part in split]
     if len(parts) != 3 or any(part.size and part.dtype.kind not in "iu" for part in parts):
         raise UserError("split= is three lists of whole numbers: train, validation and test.")
-    places = pd.RangeIndex(len(graphs)) if graphs.own_columns is None else graphs.own_columns.index
-    used, count = np.concatenate(parts), len(graphs) + len(graphs.skipped_lines)
+    places = (
+        pd.RangeIndex(len(graphs))
+        if graphs.source.own_columns is None
+        else graphs.source.own_columns.index
+    )
+    used, count = np.concatenate(parts), len(graphs) + len(graphs.source.skipped_lines)
     if len(np.intersect1d(used, np.arange(count))) < len(used):
         raise UserError(f"split= must use each number from 0 to {count - 1} at most once.")
     found = (places.get_indexer(part.astype(np.int64)) for part in parts)
     train, validation, test = (part[np.isin(part, graphs.labelled)] for part in found)
-    notes = ["split= takes the place of the masks"] * (graphs.official_split is not None)
+    notes = ["split= takes the place of the masks"] if graphs.official_split is not None else []
     if unused := len(graphs.labelled) - len(train) - len(validation) - len(test):
         notes.append(f"left out: {counted(unused, 'example')} that split= does not number")
-    return replace(graphs, official_split=(train, validation, test), notes=(*graphs.notes, *notes))
+    return replace(graphs.noting(*notes), official_split=(train, validation, test))
 
 
 def _is_file(text: str) -> bool:

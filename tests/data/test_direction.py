@@ -10,9 +10,9 @@ import lrgnn
 from lrgnn.data.edges import with_direction
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
-from lrgnn.nn.aggregators import EdgeEmbedding
+from lrgnn.method.aggregators import EdgeEmbedding
+from lrgnn.method.outside_ops import make_aggregator
 from lrgnn.nn.functional import propagate_max
-from lrgnn.nn.ops import make_aggregator
 
 
 def directed(*edges):

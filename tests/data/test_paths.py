@@ -5,7 +5,7 @@ import pytest
 from support import colour_histogram, grouped
 
 from lrgnn.config.compose import configure
-from lrgnn.config.settings import READING
+from lrgnn.core.rules import READING
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.features.walks import return_probabilities
 from lrgnn.data.splits import paper_splits

@@ -120,7 +120,7 @@ def test_graphs_with_no_nodes_are_left_out_with_their_labels_and_named(tmp_path)
     graphs = read_tu(write_files(tmp_path, files))
     assert (graphs.task.classes, graphs.sizes.tolist()) == (("0", "1"), [2, 1])
     assert graphs.notes == ("left out: 3 graphs with no nodes (number 1, 3, 5)",)
-    assert (graphs.own_columns.graph.tolist(), graphs.ignored) == (
+    assert (graphs.source.own_columns.graph.tolist(), graphs.source.ignored) == (
         [2, 4],
         ("the file G_extra.txt",),
     )

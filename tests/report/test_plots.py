@@ -2,10 +2,10 @@ from random import Random
 
 import pytest
 
-from lrgnn.models.autoattend.space import POOLS, AutoAttendSpace
-from lrgnn.models.lrgnn.space import make_space
+from lrgnn.autoattend.space import POOLS, AutoAttendSpace
+from lrgnn.method.space import make_space
+from lrgnn.nas.history import Candidate, Epoch, SearchResult, certainty
 from lrgnn.report import alpha_plots
-from lrgnn.search.history import Candidate, Epoch, SearchResult, certainty
 
 
 @pytest.fixture(autouse=True)

@@ -20,12 +20,12 @@ from support import (
 )
 from torch_geometric.data import Data
 
+from lrgnn.applied.readers.chemistry import parse
 from lrgnn.config.compose import configure, typed
 from lrgnn.core.calibration import fit_calibration
 from lrgnn.core.errors import UserError
 from lrgnn.core.task import Classification
 from lrgnn.data.batching import batch_size
-from lrgnn.data.readers.chemistry import parse
 from lrgnn.predict.export import export
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation

@@ -6,7 +6,7 @@ import pytest
 import wandb
 from support import findings, read, run_here
 
-from lrgnn.search.measured import Measured
+from lrgnn.searches.measured import Measured
 
 SHORT = "protocol=holdout", "search=measured", "tune.trials=1"
 

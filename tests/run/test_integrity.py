@@ -13,13 +13,13 @@ from scipy import sparse
 from support import molecule_table, read, run_here, write_files
 
 import lrgnn
+from lrgnn.applied.explain.command import explain
+from lrgnn.applied.inputs import predict
+from lrgnn.applied.learners.forest import Forest
+from lrgnn.applied.learners.tree_arrays import Tree, boost
+from lrgnn.applied.readers import labelled_rows
 from lrgnn.config.compose import configure
 from lrgnn.core import parallel
-from lrgnn.data.readers import labelled_rows
-from lrgnn.nn.forest import Forest
-from lrgnn.nn.tree_arrays import Tree, boost
-from lrgnn.predict.explain import explain
-from lrgnn.predict.inputs import predict
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation
 from lrgnn.run.refit import refit

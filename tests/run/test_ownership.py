@@ -9,13 +9,13 @@ from support import molecule_table, run_here, tu_files, write_files
 from torch_geometric.datasets import TUDataset
 from torch_geometric.transforms import OneHotDegree
 
+from lrgnn.applied.explain.command import explain
+from lrgnn.applied.inputs import predict
 from lrgnn.config.compose import configure
 from lrgnn.core.errors import UserError
 from lrgnn.core.ownership import Outputs
 from lrgnn.data.datasets import load_dataset
-from lrgnn.predict.explain import explain
 from lrgnn.predict.export import export
-from lrgnn.predict.inputs import predict
 from lrgnn.report.wandb_workspace import save_dashboard
 from lrgnn.run.describe import describe
 from lrgnn.run.gather import report_on_input

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from support import many_tu_files, read, run_here, write_files
 
+from lrgnn.applied.learners import kernel
 from lrgnn.config.builtins import builtins
 from lrgnn.core.errors import UserError
-from lrgnn.models import kernel
 from lrgnn.run.gather import report
 
 PARTS = [list(range(start, start + 10)) for start in (0, 10, 20, 30)]

@@ -8,8 +8,8 @@ import pytest
 from support import findings, many_tu_files, read, run_here, write_files
 
 from lrgnn.core.errors import UserError
-from lrgnn.models.architectures import load_architecture
 from lrgnn.run.folder import RunFolder
+from lrgnn.train.architectures import load_architecture
 
 CROSSFIT = "protocol=crossfit"
 

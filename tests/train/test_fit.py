@@ -6,11 +6,12 @@ import torch
 from support import DEFAULTS, context_of, join_texts, learner_of, whole_batch
 from torch.nn import functional
 
+from lrgnn.autoattend.architectures import from_layers
 from lrgnn.core.runtime import Compute
 from lrgnn.core.tensors import load_tensors
 from lrgnn.data.readers.generated import generate_paths, generate_rings
 from lrgnn.data.splits import Fold, paper_splits
-from lrgnn.models.architectures import from_layers, from_listing
+from lrgnn.method.architectures import from_listing
 from lrgnn.train import modules
 from lrgnn.train.finetune import FinetuneModule
 from lrgnn.train.store import Fit

@@ -3,19 +3,12 @@
 defaults:
   - override /block: modern
 
-search:
-  epochs: ${counts.own.search_epochs}
-  candidate_epochs: ${counts.own.candidate_epochs}
 train:
-  epochs: ${counts.own.epochs}
-  hidden: ${counts.own.hidden}
   optimizer: adamw
   lr: 0.003
   label_smoothing: 0.0
 trainer: {gradient_clip_val: 1.0}
 tune:
-  trials: ${counts.own.trials}
-  epochs: ${counts.own.trial_epochs}
   dropout: [0.0, 0.1, 0.2]
   optimizer: [adamw]
   lr: [0.002, 0.006]

@@ -29,7 +29,8 @@ def main() -> None:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # news of its font cache
     # Hydra refuses options on both sides of -m.
     sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in ("-m", "--multirun"))
-    sys.argv += ["--resolve"] * any(word in ("-c", "--cfg") for word in sys.argv[1:])
+    if any(word in ("-c", "--cfg") for word in sys.argv[1:]):
+        sys.argv.append("--resolve")
     try:
         with exit_on_user_error():
             places = [n for n, word in enumerate(sys.argv) if n and "=" in word and word[0] != "-"]

@@ -19,16 +19,16 @@ from lrgnn.config.schema import Config
 from lrgnn.config.usage import notes_on_unused_keys
 from lrgnn.core.errors import UserError
 from lrgnn.core.processes import load_libraries
-from lrgnn.models.architectures import given_architecture
 from lrgnn.run.sweep import Sweep
+from lrgnn.train.architectures import given_architecture
 
 _IMPORTED = time.time()  # as good as the start of the command
 
 # Each is imported only when it is used, since most of them need torch.
 _TRAINING = {"refit": "lrgnn.run.refit.refit", "range": "lrgnn.run.range.find_range"}
 _AT_ONCE = {
-    "predict": "lrgnn.predict.inputs.predict",
-    "explain": "lrgnn.predict.explain.explain",
+    "predict": "lrgnn.applied.inputs.predict",
+    "explain": "lrgnn.applied.explain.command.explain",
     "export": "lrgnn.predict.export.export",
     "dashboard": "lrgnn.report.wandb_workspace.save_dashboard",
     "report": "lrgnn.run.gather.report_on_input",
@@ -72,7 +72,7 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
     if config.command in _AT_ONCE:
         for note in notes_on_unused_keys(config):  # A run that trains keeps them in its report.
             print(f"Note: {note}.")
-        command(_AT_ONCE[config.command])(config, *[name] * (config.command == "describe"))
+        command(_AT_ONCE[config.command])(config, *([name] if config.command == "describe" else []))
         return
     started = time.time() if sweep else _IMPORTED
     given_architecture(config)  # A mistake in it does not wait for the libraries.

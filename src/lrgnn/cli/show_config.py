@@ -59,6 +59,10 @@ def _files_by_key(words: Sequence[str]) -> dict[str, str]:
     for default in loader.compute_defaults_list("config", list(words), RunMode.RUN).defaults:
         stated = loader.repository.load_config(default.config_path).config
         content: Any = OmegaConf.to_container(stated)
-        for key, value in flatten(content, f"{default.package}." * bool(default.package)).items():
-            files[key] = f"conf/{default.config_path}.yaml" + f", as {value}" * ("${" in str(value))
+        for key, value in flatten(
+            content, (f"{default.package}." if default.package else "")
+        ).items():
+            files[key] = f"conf/{default.config_path}.yaml" + (
+                f", as {value}" if "${" in str(value) else ""
+            )
     return files

@@ -28,15 +28,18 @@ def stated(group: str, option: str) -> dict[str, Any]:
     path = CONF / group / f"{option}.yaml"
     text = path.read_text("utf-8") if os.path.isfile(path) else ""  # noqa: PTH113
     content = yaml.safe_load(text) or {}
+    if group not in OP_GROUPS:
+        content.pop("defaults", None)
     return content if text.startswith("# @package _global_") else {group: content}
 
 
 @cache
 def builtins(group: str, name_key: str = "name") -> dict[str, dict[str, Any]]:
     """Each name of the group, with what its file says."""
-    options = {p.stem: stated(group, p.stem)[group] for p in sorted((CONF / group).glob("*.yaml"))}
+    names = sorted(path.stem for path in (CONF / group).glob("*.yaml") if path.stem != "base")
+    options = {name: stated(group, name)[group] for name in names}
     if group in OP_GROUPS:
-        names = dict.fromkeys([*options["all"]["defaults"], *options])
+        names = list(dict.fromkeys([*options["all"]["defaults"], *options]))
         return {name: options[name][name] for name in names if name in options[name]}
     return {each[name_key]: each for each in options.values() if name_key in each}
 

@@ -14,15 +14,15 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
+from lrgnn.config.automatic import settle
 from lrgnn.config.builtins import CONF, OP_GROUPS, block_of, builtins, stated
 from lrgnn.config.schema import Config, flatten, parse_config, unflatten
-from lrgnn.config.settings import READING, TUNED
 from lrgnn.core.errors import UserError
+from lrgnn.core.rules import READING
 from lrgnn.core.specs import TARGET
 
 _HYDRA = threading.RLock()  # It keeps its state in a global.
 _IMPLIED = "++implied="
-_PAPER_CELL_OPS = 4
 _NAME_KEYS = {"search": "search.name", "logger": "logger.name", "dataset": "dataset.source"}
 # A file sets each of these, together with all that belongs to it.
 _SET_BY = {key: group for group, key in _NAME_KEYS.items()}
@@ -57,14 +57,10 @@ def with_implied(overrides: Sequence[str], specs: Mapping[str, Any] | None = Non
     for group, name_key in _NAME_KEYS.items():
         if target := options.get(f"{group}.{TARGET}"):
             implied |= {group: "own", f"++{name_key}": re.split(r"[.:<>]", target)[-1].lower()}
-    for name, key in TUNED.items():
-        if f"train.{name}" in options:  # Tuning keeps a value that was typed.
-            ends = [f"${{train.{name}}}"] * (1 if key.tuned == "choice" else 2)
-            implied[f"tune.{name}"] = f"[{','.join(ends)}]"
     implied = {key: value for key, value in implied.items() if key.lstrip("+") not in options}
     mark = f"{_IMPLIED}[{','.join(key.lstrip('+') for key in implied)}]"
     words = [f"{key}={value}" for key, value in implied.items()]
-    return [*words, *[mark] * bool(words), *overrides]
+    return [*words, *([mark] if words else []), *overrides]
 
 
 def without_implied(words: Sequence[str]) -> list[str]:
@@ -101,9 +97,10 @@ def to_config(
         if f"{_SET_BY[key]}.{TARGET}" not in options:
             raise UserError(f"{key}= selects nothing. Use {_SET_BY[key]}={options[key]}.")
     values = cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
-    del values["implied"], values["counts"]  # Their values are in the other keys now.
+    del values["implied"], values["published"]  # Their values are in the other keys now.
     if specs:
         values = unflatten(flatten(values, keep_empty=True) | dict(specs))
+    settle(values, options)
     if values["dataset"].setdefault("reading", READING) != READING:
         raise UserError("There is no option 'dataset.reading'. See --help.")
     values["classes"] = {group: _list_ops(values, group) for group in OP_GROUPS}
@@ -143,35 +140,4 @@ def run_folder(out: object) -> str:
     return str(Path(str(out)).expanduser())
 
 
-def usual_cells(variant: str, ops: object) -> int:
-    """Full has one cell, and the others have the paper's four ops in each."""
-    if variant == "full" or not isinstance(ops, int) or ops < 2:
-        return 1
-    return ops // max(n for n in range(1, min(_PAPER_CELL_OPS, ops - 1) + 1) if ops % n == 0)
-
-
-def usual_protocol(folded: str, _root_: DictConfig) -> str:
-    """Only published graphs that have no split of their own are tested on ten folds."""
-    dataset = _root_.dataset
-    is_published = dataset.name and (not dataset.path or dataset.counts)  # `counts` vouches for it.
-    if not (dataset.source == "rings" or (dataset.source == "tu" and is_published)):
-        return "holdout"
-    # A portfolio makes all its choices inside each split.
-    return "nested" if "time_limit" in _root_.model.get("supports", ()) else folded
-
-
-def usual_control(of_lrgnn: str, on_graphs: str, on_text: str, _root_: DictConfig) -> str | None:
-    """Only a search has one, and it is of the same space."""
-    able = _root_.model.get("supports", ())
-    if "search" not in able or _root_.architecture or _root_.checkpoint:
-        return None
-    return of_lrgnn if "blocks" in able else on_text if _root_.model.pool == "text" else on_graphs
-
-
-def differs(first: object, second: object) -> bool:
-    return first != second
-
-
 OmegaConf.register_new_resolver("run_folder", run_folder, replace=True, use_cache=True)
-for _each in usual_cells, usual_protocol, usual_control, differs:
-    OmegaConf.register_new_resolver(_each.__name__, _each, replace=True)

@@ -67,9 +67,10 @@ def _missing_option(error: hydra_errors.MissingConfigException) -> str:
         return "Slurm needs the extra: pip install '.[slurm]' in the checkout."
     if not error.options:  # Hydra does not list them for a member of a list.
         return f"There is no {group}={option}. See --help."
-    close = difflib.get_close_matches(option.lower(), error.options, n=1)
+    options = [name for name in error.options if name != "base"]
+    close = difflib.get_close_matches(option.lower(), options, n=1)
     hint = f"Did you mean {close[0]}? " if close else ""
-    return f"There is no {group}={option}. {hint}Choose from {', '.join(error.options)}."
+    return f"There is no {group}={option}. {hint}Choose from {', '.join(options)}."
 
 
 def _composition_problem(error: Exception) -> str:

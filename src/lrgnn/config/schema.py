@@ -1,7 +1,7 @@
 """All the settings of a run, checked against each other."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Annotated, Any, Literal, Self
 
@@ -35,6 +35,7 @@ from lrgnn.config.settings import (
     VariantConfig,
     keys_of,
 )
+from lrgnn.config.support import ModelSupport, SearchSupport
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, Spec, names_in
 from lrgnn.core.trust import Trust
@@ -141,7 +142,7 @@ class Config(Settings):
             raise ValueError("command=refit needs checkpoint=DIR, the folder of a finished run")
         if self.command in ("run", "search") and self.architecture:
             raise ValueError("architecture= needs command=finetune")
-        if self.command == "range" and (self.architecture or not self.model.supports("search")):
+        if self.command == "range" and (self.architecture or not self.model.supports.search):
             raise ValueError(
                 "command=range builds its own networks; leave out model= and architecture="
             )
@@ -164,7 +165,7 @@ class Config(Settings):
             raise ValueError("command=report and input=DIR go together")
         if (self.command == "evaluate") != (self.fold is not None):
             raise ValueError("command=evaluate and fold=NUMBER go together")
-        if not self.model.supports("search") and (self.command == "search" or self.architecture):
+        if not self.model.supports.search and (self.command == "search" or self.architecture):
             raise ValueError(f"model={self.model.name} has no architecture to search or to give")
         if self.dataset.split not in ("auto", "random", "scaffold") and not is_holdout:
             raise ValueError("a split column gives one split, so it needs protocol=holdout")
@@ -177,9 +178,11 @@ class Config(Settings):
     @model_validator(mode="after")
     def _portfolio_fits(self) -> Self:
         name, protocol = self.model.name, self.protocol
-        if not self.model.supports("time_limit"):
+        if not self.model.supports.time_limit:
             if self.time_limit:
-                raise ValueError(f"time_limit= needs {self.model.supporting('time_limit')}")
+                raise ValueError(
+                    f"time_limit= needs {ModelSupport.options_that(lambda can: can.time_limit)}"
+                )
         elif self.command in ("tune", "evaluate"):
             raise ValueError(f"model={name} cannot be spread over jobs")
         elif protocol.name in ("paper", "crossfit") or protocol.repeats > 1:
@@ -200,43 +203,43 @@ class Config(Settings):
         known = "text" if dataset.inputs == "text" else known
         if problem := unfit_model(model, known):
             raise ValueError(problem)
-        if model.supports("layers") == (model.layers is None):
+        if model.supports.layers == (model.layers is None):
             raise ValueError("a baseline's depth is model.layers=, and LRGNN's size is ops=")
-        wanted = {
-            "colours": ("model.colours, which experiment=best sets,", model.colours),
-            "blocks": ("model.feed_forward", model.feed_forward),
-            "ensemble": ("train.ensemble", self.train.ensemble > 1),
-            "features": ("dataset.features", dataset.features),
-            "distance": ("model.distance=true", model.distance),
-            "edge_features": (
-                "dataset.directed=true" if dataset.directed else "model.edge_features=true",
-                model.edge_features or dataset.directed,
-            ),
-        }
+        edges = "dataset.directed=true" if dataset.directed else "model.edge_features=true"
+        needs: list[tuple[str, object, Callable[[ModelSupport], bool]]] = [
+            ("model.colours, which experiment=best sets,", model.colours, lambda can: can.lrgnn),
+            ("model.feed_forward", model.feed_forward, lambda can: can.blocks),
+            ("train.ensemble", self.train.ensemble > 1, lambda can: can.ensemble),
+            ("dataset.features", dataset.features, lambda can: can.features),
+            ("model.distance=true", model.distance, lambda can: can.distance),
+            (edges, model.edge_features or dataset.directed, lambda can: can.edge_features),
+        ]
         if dataset.directed and model.edge_features is False:
             raise ValueError(
                 "dataset.directed=true needs the edge features that carry the direction"
             )
-        for ability, (option, is_wanted) in wanted.items():
-            if is_wanted and not model.supports(ability):
-                raise ValueError(f"{option} needs {model.supporting(ability)}")
-        if model.supports("search") and search.supports("mixing") and not model.supports("mixing"):
+        for option, is_wanted, can in needs:
+            if is_wanted and not can(model.supports):
+                raise ValueError(f"{option} needs {ModelSupport.options_that(can)}")
+        if model.supports.search and search.supports.mixing and not model.supports.blocks:
             raise ValueError(
                 f"search={search.name} mixes all options, but the weights of model={model.name} "
                 "belong to one path's context. Use search=evolution, random or bayes"
             )
-        if model.supports("search") and search.supports("blocks") and not model.supports("blocks"):
-            raise ValueError(f"search={search.name} needs {model.supporting('blocks')}")
+        if model.supports.search and search.supports.blocks and not model.supports.blocks:
+            raise ValueError(
+                f"search={search.name} needs {ModelSupport.options_that(lambda can: can.blocks)}"
+            )
         if model.block != "modern" and (model.feed_forward or self.train.virtual_node):
             raise ValueError("model.feed_forward and train.virtual_node need block=modern")
-        if model.supports("text"):  # AutoAttend's keys
+        if model.supports.text:  # AutoAttend's keys
             if (model.layers or 0) > MAX_LAYERS:
                 raise ValueError(f"AutoAttend has at most {MAX_LAYERS} layers")
             if (model.pool == "text") != (known == "text"):
                 raise ValueError("model.pool=text is for text, and macro and micro for graphs")
-        if self.protocol.control and not model.supports("ensemble"):
+        if self.protocol.control and not model.supports.ensemble:
             raise ValueError(f"protocol.control needs a network, and not model={model.name}")
-        if model.max_parameters and not model.supports("ensemble"):
+        if model.max_parameters and not model.supports.ensemble:
             raise ValueError(f"model.max_parameters needs a network, and not model={model.name}")
         widths = self.typed.keys() & {"train.hidden", "tune.hidden", "search.max_parameters"}
         widths |= {"search=halving"} if "recipes" in search.definition else set()
@@ -244,9 +247,11 @@ class Config(Settings):
             raise ValueError(f"model.max_parameters sets the size, so leave out {min(widths)}")
         if model.stride > model.window:
             raise ValueError("model.stride is above model.window, which would skip words")
-        if search.audit and not search.supports("audit"):
-            raise ValueError(f"search.audit needs {search.supporting('audit')}")
-        if search.supports("population") and search.audit > search.population:
+        if search.audit and not search.supports.audit:
+            raise ValueError(
+                f"search.audit needs {SearchSupport.options_that(lambda can: can.audit)}"
+            )
+        if search.supports.population and search.audit > search.population:
             raise ValueError("search.audit needs a search.population at least as large")
         return self
 
@@ -271,12 +276,13 @@ def op_spec(group: str, name: str, classes: Mapping[str, Mapping[str, Spec]]) ->
 
 def unfit_model(model: ModelConfig, example: str | None) -> str | None:
     """Why it cannot learn examples that are each a graph, a node or a text; None if not known."""
-    if example is None or model.supports(example):
+    if example is None or getattr(model.supports, example):
         return None
+    others = ModelSupport.options_that(lambda can: getattr(can, example))
     if example == "text":
-        return f"model={model.name} needs a graph. For text use {model.supporting('text')}"
+        return f"model={model.name} needs a graph. For text use {others}"
     if example == "node":
-        return f"model={model.name} classifies graphs. For nodes use {model.supporting('node')}"
+        return f"model={model.name} classifies graphs. For nodes use {others}"
     return f"model={model.name} classifies nodes, and this dataset's examples are graphs"
 
 

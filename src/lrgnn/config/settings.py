@@ -15,7 +15,9 @@ from pydantic import (
 )
 
 from lrgnn.config.builtins import builtins
+from lrgnn.config.support import ModelSupport, SearchSupport
 from lrgnn.core.metrics import KNOWN_METRICS
+from lrgnn.core.rules import READING, Rules, rules_of
 from lrgnn.core.specs import TARGET, Spec
 
 Pooling = Literal["gmean", "gsum"]
@@ -23,10 +25,10 @@ InputKind = Literal["graphs", "smiles", "text"]
 TaskKind = Literal["auto", "classification", "multilabel", "regression"]
 OPTIMIZERS = {name.lower(): f"torch.optim.{name}" for name in ("Adam", "AdamW", "Adagrad", "SGD")}
 OPTIMIZERS["muon"] = "lrgnn.train.optimizers.Muon"
-CODE_KEYS = TARGET, "supports", "module", "encoder"  # of a `Component`
+_READ_BY_THE_RUN = "supports", "pipeline", "architectures", "drawing"
+CODE_KEYS = TARGET, "module", "encoder", *_READ_BY_THE_RUN  # of a `Component`
 SCHEDULERS = "cosine", "plateau", "none"
 
-READING = 4  # the present version of the readers' rules
 FOLDS = 10
 GAT_HEADS = 4
 ATTENTION_HEADS = 8
@@ -172,19 +174,8 @@ class Component(Settings):
 
     @property
     def spec(self) -> Spec:
-        return {key: value for key, value in self.definition.items() if key != "supports"}
-
-    def supports(self, what: str) -> bool:
-        return what in self.definition.get("supports", ())
-
-    @classmethod
-    def supporting(cls, what: str) -> str:
-        """The built-in options that do, for a message. Searched models come first."""
-        found = {name: each.get("supports", ()) for name, each in builtins(cls.part).items()}
-        names = sorted(
-            (n for n in found if what in found[n]), key=lambda n: "search" not in found[n]
-        )
-        return f"{cls.part}={', '.join(names)}"
+        """What its class is built from."""
+        return {k: v for k, v in self.definition.items() if k not in _READ_BY_THE_RUN}
 
 
 class VariantConfig(Component):
@@ -213,13 +204,7 @@ class DatasetConfig(Component):
     missing: Annotated[tuple[float, ...] | None, Key("dataset")] = None
     directed: Annotated[bool | None, Key("dataset")] = False
     positive: Annotated[str | None, Key("dataset")] = None
-    # The version of the readers' rules, since a stored run must see the same data again.
-    # 1: atoms as written, classes in alphabetical order, no edge weights or masks.
-    # 2: the first form of `paths`; folds that ignore salts, and how often an example repeats;
-    #    MAXPOOL without edge features; fingerprints without cis and trans in rings.
-    # 3: copies among `rings`; scaffolds as the only groups where there were any; ids as features;
-    #    missing values unmarked; no parallel edges or self-loops; walks through hubs.
-    reading: Annotated[Literal[1, 2, 3, 4], Key("dataset")] = 1
+    reading: Annotated[Count, Field(le=READING), Key("dataset")] = 1  # see core/rules.py
     group: Annotated[bool | str, Key("dataset")] = True
     split: Annotated[str, Key("dataset")]
     task: Annotated[TaskKind, Key("dataset")]
@@ -249,6 +234,10 @@ class DatasetConfig(Component):
         return str(positive) if isinstance(positive, bool) else positive
 
     @property
+    def rules(self) -> Rules:
+        return rules_of(self.reading)
+
+    @property
     def is_table(self) -> bool:
         return self.source in ("smiles", "text", "edges", "graphml")
 
@@ -266,7 +255,7 @@ class DatasetConfig(Component):
 
     @model_validator(mode="after")
     def _can_be_found(self) -> Self:
-        if self.spec[TARGET] is None and self.source != "memory":
+        if self.spec[TARGET] is None:
             raise ValueError(f"dataset=own needs dataset.{TARGET}=MODULE.FUNCTION")
         if self.source == "tu" and not (self.name or self.path):
             raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
@@ -327,6 +316,10 @@ class ModelConfig(Component):
     window: Annotated[Count, Key("text")]
     stride: Annotated[Count, Key("text")]
 
+    @property
+    def supports(self) -> ModelSupport:
+        return ModelSupport.of(self.definition)
+
     def under_name(self, name: str, **keys: Any) -> "ModelConfig":
         """The same settings for another built-in model."""
         own = self.model_dump(include=set(ModelConfig.model_fields))
@@ -334,7 +327,10 @@ class ModelConfig(Component):
 
 
 class SearchConfig(Component):
-    """A strategy reads the keys whose activity its file in conf/search/ lists under `supports`."""
+    """A strategy reads the keys whose activity its file in conf/search/ lists under `supports`.
+
+    The others have the defaults below, which a strategy of the user's own may read.
+    """
 
     part = "search"
     name: str
@@ -350,14 +346,14 @@ class SearchConfig(Component):
     epochs: Annotated[Count, Key("supernet", budget=True)]
     seeds: Annotated[Count, Key("supernet", budget=True)]
     optimizer: Annotated[Optimizer, Key("supernet")] = "adam"
-    lr: Annotated[tuple[Positive, NonNegative], Key("supernet")]
-    weight_decay: Annotated[NonNegative, Key("supernet")]
-    alpha_lr: Annotated[tuple[Positive, NonNegative], Key("alpha")]
+    lr: Annotated[tuple[Positive, NonNegative], Key("supernet")] = (0.005, 0.0005)
+    weight_decay: Annotated[NonNegative, Key("supernet")] = 0.005
+    alpha_lr: Annotated[tuple[Positive, NonNegative], Key("alpha")] = (0.1, 0.02)
     warm_up: Annotated[Fraction, Key("alpha")] = 0.0
-    alpha_weight_decay: Annotated[NonNegative, Key("mixing")]
-    alternate: Annotated[Literal["batch", "pass"], Key("mixing")]
-    threshold: Annotated[Fraction, Key("mixing")]
-    temperature: Annotated[tuple[Positive, Positive], Key("mixing")]
+    alpha_weight_decay: Annotated[NonNegative, Key("mixing")] = 0.0
+    alternate: Annotated[Literal["batch", "pass"], Key("mixing")] = "batch"
+    threshold: Annotated[Fraction, Key("mixing")] = 0.05
+    temperature: Annotated[tuple[Positive, Positive], Key("mixing")] = (0.5, 0.05)
     patience: Annotated[Index, Key("mixing")] = 0
     restarts: Annotated[Index, Key("mixing")] = 0
     draws: Annotated[Index, Key("mixing")] = 0
@@ -370,8 +366,12 @@ class SearchConfig(Component):
     population: Annotated[Count, Key("population", budget=True)]
     parents: Annotated[Count, Key("population")]
     rounds: Annotated[Index, Key("population", budget=True)]
-    mutation: Annotated[float, Field(gt=0, le=1), Key("population")]
+    mutation: Annotated[float, Field(gt=0, le=1), Key("population")] = 0.05
     finalists: Annotated[Count, Key("population", budget=True)]
+
+    @property
+    def supports(self) -> SearchSupport:
+        return SearchSupport.of(self.definition)
 
 
 # These arguments of Lightning's Trainer take the place of train.validations.

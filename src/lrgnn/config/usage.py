@@ -7,6 +7,7 @@ from typing import Any
 from lrgnn.config.builtins import builtins
 from lrgnn.config.schema import Config, flatten
 from lrgnn.config.settings import VALIDATION_TIMES, keys_of
+from lrgnn.config.support import ModelSupport
 from lrgnn.core.specs import TARGET
 
 _STRATEGY = {
@@ -54,17 +55,17 @@ def _lacking(settings: Mapping[str, Any], example: str | None) -> dict[str, str]
     """The activities that this run does not have, each with the reason."""
     command, source = settings.get("command", "run"), settings["dataset.source"]
     name, strategy = settings["model.name"], settings["search.name"]
-    model, able = f"model={name}", _supports(settings, "model")
+    model, able = f"model={name}", ModelSupport.of({"supports": _supports(settings, "model")})
     applies = command in ("predict", "explain")
     trains = command not in ("describe", "report", "export", "dashboard") and not applies
-    timed, is_text = "time_limit" in able, settings["dataset.inputs"] == "text"
+    timed, is_text = able.time_limit, settings["dataset.inputs"] == "text"
     given = settings.get("architecture") or settings.get("checkpoint")
-    searches = "search" in able or (timed and "blocks" in able)
-    is_network = searches or "ensemble" in able
+    searches = able.search or (timed and able.blocks)
+    is_network = searches or able.ensemble
     usual_layers = "model.node_layer" in settings and example != "graph"
-    attends = "text" in able  # AutoAttend
-    is_modern = "blocks" in able and settings["model.block"] == "modern"
-    has_walks = "encodings" in able and settings["model.walks"]
+    attends = able.text  # AutoAttend
+    is_modern = able.blocks and settings["model.block"] == "modern"
+    has_walks = able.encodings and settings["model.walks"]
     has = {
         # A dashboard has a panel for each decision of the space that the options give.
         "training": (trains or command == "dashboard", f"command={command} trains nothing"),
@@ -100,17 +101,17 @@ def _lacking(settings: Mapping[str, Any], example: str | None) -> dict[str, str]
         "space": (searches, f"{model} has no search space"),
         "open": (given in (None, "random"), "the architecture is given"),
         "search": (not given and command != "range", "no architecture is searched"),
-        "blocks": ("blocks" in able, f"{model} has no blocks"),
+        "blocks": (able.blocks, f"{model} has no blocks"),
         "lstm": ("lstm" in settings["merge"] or given, "there is no LSTM merge"),
         "modern": (is_modern, "the block is not modern"),
         "colours": (settings["model.colours"], "model.colours is 0"),
-        "encodings": ("encodings" in able, f"{model} takes no encodings"),
+        "encodings": (able.encodings, f"{model} takes no encodings"),
         "head": (not attends and not (usual_layers and example), f"{model} has no head"),
         "walks": (has_walks and not timed, "the networks have no optional encodings"),
         "attention": (attends, f"{model} is not AutoAttend"),
         "norm": (not attends and not (usual_layers and example), f"{model} has no batch norm"),
         "words": (attends != is_text or usual_layers, f"{model} reads no bag of words here"),
-        "pooling": ("pooling" in able and example != "node", f"{model} has no choice of pooling"),
+        "pooling": (able.pooling and example != "node", f"{model} has no choice of pooling"),
         "text": (is_text, "the dataset is not text"),
         "tu": (source == "tu", "the dataset is not in the TU format"),
         "loader": (source == "pyg", "the dataset is not one of PyG's"),

@@ -36,15 +36,27 @@ def resolve(name: str) -> Any:
         return handed_over[name]
     # An installed command would not otherwise find a module beside the user's data.
     lent = (here := str(Path.cwd())) not in sys.path
-    sys.path += [here] * lent
+    if lent:
+        sys.path.append(here)
     try:
-        # A model of format 3 that was made from a copy of a built-in file names this package.
-        return pkgutil.resolve_name(name.replace("lrgnn.learners.", "lrgnn.models."))
+        return imported(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(f"Could not import {name}: {first_line(error)}.") from None
     finally:
         if lent:
             sys.path.remove(here)
+
+
+def imported(name: str) -> Any:
+    """A user's copy of a built-in file may name a part of lrgnn that has since moved."""
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        if not name.startswith("lrgnn."):
+            raise
+    from lrgnn.formats.moved import present_name
+
+    return pkgutil.resolve_name(present_name(name))
 
 
 def arguments(spec: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,19 +1,19 @@
 """Which classes a stored file may name. Importing any other would run someone's code."""
 
-import pkgutil
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lrgnn.core.errors import UserError
+from lrgnn.core.specs import imported
 
 # Only names that start like this are looked up at all, so nothing foreign is ever imported.
 _LOOKED_UP = re.compile(
-    r"(lrgnn\.nn|torch\.(nn|optim)|torch_geometric\.(nn|transforms))(\.[A-Za-z]\w*)+"
+    r"(lrgnn\.(nn|method)|torch\.(nn|optim)|torch_geometric\.(nn|transforms))(\.[A-Za-z]\w*)+"
 )
 # Not PyG's Sequential, which compiles its arguments, nor all models: some download.
 _LAYERS = re.compile(
-    r"lrgnn\.nn\.|torch\.nn\.modules\.|torch\.optim\.|torch_geometric\.transforms\."
+    r"lrgnn\.(nn|method)\.|torch\.nn\.modules\.|torch\.optim\.|torch_geometric\.transforms\."
     r"|torch_geometric\.nn\.(conv|aggr|norm|dense)\."
     r"|torch_geometric\.nn\.models\.(mlp|jumping_knowledge|basic_gnn|attentive_fp|graph_unet)$"
 )
@@ -44,7 +44,7 @@ def _is_layer(name: str) -> bool:
     from torch_geometric.transforms import BaseTransform
 
     try:
-        found = pkgutil.resolve_name(name)
+        found = imported(name)
     except (ImportError, AttributeError):
         return False
     home = getattr(found, "__module__", "")

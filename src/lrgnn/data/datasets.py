@@ -1,11 +1,8 @@
 """From a dataset's settings to its graphs."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from lrgnn.config.settings import DatasetConfig
@@ -17,12 +14,8 @@ from lrgnn.data.features.encoding import Features
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.graphs import Graphs, Labels, Layout, changed
 from lrgnn.data.identifiers import are_ids
-from lrgnn.data.readers.edge_lists import read_graph_tables
-from lrgnn.data.readers.graphml import from_networkx
-from lrgnn.data.readers.molecules import is_numbered_by_pyg
-from lrgnn.data.readers.pyg import read_pyg
+from lrgnn.data.names import plain
 from lrgnn.data.readers.pyg_fields import each_graph
-from lrgnn.data.readers.tables import plain
 from lrgnn.data.targets import with_metric, with_positive
 from lrgnn.data.transforms import with_transforms
 
@@ -32,51 +25,40 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
     if graphs is None and config.is_outside:
         with blamed_on(f"dataset.{TARGET}={config.spec[TARGET]}"):
             items = list(each_graph(instantiate(config.spec)))
-        graphs = read_objects(items, config)
+        graphs = instantiate(DatasetConfig.builtin("memory"), config, items)
+    elif graphs is None and config.source == "memory":
+        raise UserError("dataset=memory stands for the graphs that lrgnn.fit is given.")
     elif graphs is None:
         graphs = instantiate(config.spec, config)
     graphs = _with_repeats(replace(graphs, reading=config.reading))
     if config.by_diameter:
         graphs = label_by_diameter(graphs, config.by_diameter)
     _check_named_columns(graphs, config)
-    if config.source in ("edges", "tu") and config.reading > 3 and not graphs.edges:
+    if config.source in ("edges", "tu") and config.rules.checks and not graphs.edges:
         raise UserError(f"{graphs.name} has no edges at all. Is its file of edges empty?")
-    if (
-        config.inputs == "smiles"
-        and graphs.originals
-        and is_numbered_by_pyg(graphs.node_features.labels)
-    ):
-        raise UserError("dataset.inputs=smiles needs OGB's numbers for atoms, and these are PyG's.")
-    if config.is_own and config.reading > 3 and not graphs.smiles:
+    if config.is_own and config.rules.checks and not graphs.smiles:
         _refuse_unnamed_ids(graphs, config)
-    is_directed = graphs.has_directions and any("one-way" in note for note in graphs.notes)
+    is_directed = graphs.source.has_directions and graphs.source.one_way > 0
     if is_directed if config.directed is None else config.directed:
         graphs = with_direction(graphs)
-    graphs, first = with_transforms(graphs, config.transforms), config.reading == 1
-    guess = not first and graphs.own_columns is not None  # A benchmark's classes are in order.
+    graphs, rules = with_transforms(graphs, config.transforms), config.rules
+    is_benchmark = graphs.source.own_columns is None  # Its classes are in order.
+    guess, single = rules.positive_by_meaning and not is_benchmark, not rules.double_precision
     task, targets = with_positive(Labels(graphs.task, graphs.targets), config.positive, guess)
     return replace(
-        graphs,
+        graphs.noting(*_notes_on_values(graphs)),
         task=with_metric(task, targets, config.metric, config.inputs == "smiles"),
         targets=targets,
-        node_features=graphs.node_features.narrowed(first),
-        entry_features=graphs.entry_features and graphs.entry_features.narrowed(first),
-        entry_weights=None if first else graphs.entry_weights,
+        node_features=graphs.node_features.narrowed(single),
+        entry_features=graphs.entry_features and graphs.entry_features.narrowed(single),
+        entry_weights=graphs.entry_weights if rules.edge_weights else None,
         featurizers=[ExampleColumns()] if graphs.example_features else [],
-        notes=(*graphs.notes, *_notes_on_values(graphs)),
     )
-
-
-def read_objects(items: Sequence[Any], config: DatasetConfig) -> Graphs:
-    """networkx's graphs, or PyG's."""
-    if any(isinstance(item, nx.Graph) for item in items):
-        return read_graph_tables(from_networkx(items, config.ignore), config)
-    return read_pyg(config.name or config.source, items, config)
 
 
 def _with_repeats(graphs: Graphs) -> Graphs:
     """Parallel edges and self-loops. A loop that every node has says nothing."""
-    loops, keeps = graphs.loops, graphs.parallel and graphs.reading > 3
+    loops, keeps = graphs.loops, graphs.parallel and graphs.rules.repeated_edges
     if not keeps or loops is None or np.allclose(loops, loops[0], atol=0):
         return restricted(graphs, keeps)
     return graphs
@@ -85,7 +67,7 @@ def _with_repeats(graphs: Graphs) -> Graphs:
 def _check_named_columns(graphs: Graphs, config: DatasetConfig) -> None:
     layout = graphs.layout or Layout()
     read = {plain(name) for name in (*layout.nodes, *layout.edges, *layout.examples)}
-    left = {plain(re.sub(r"^the (\w+'|column|field) | \(but .*", "", n)) for n in graphs.ignored}
+    left = set(map(plain, graphs.source.ignorable))
     for option, known in (
         ("categorical", read),
         ("ignore", left),

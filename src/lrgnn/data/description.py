@@ -13,7 +13,9 @@ _ALL = 200  # Each ignored column is named, within reason.
 
 def describe_reading(graphs: Graphs) -> list[str]:
     lines = [f"Features: {_features(graphs)}.", f"{_targets(graphs)}."]
-    return lines + ([f"Ignored: {some(graphs.ignored, _ALL)}."] if graphs.ignored else [])
+    return lines + (
+        [f"Ignored: {some(graphs.source.ignored, _ALL)}."] if graphs.source.ignored else []
+    )
 
 
 def edge_features_in_words(graphs: Graphs) -> str:
@@ -26,15 +28,17 @@ def _features(graphs: Graphs) -> str:
     if graphs.text:
         return f"words, of which {counted(graphs.summary()['features'], 'different one')}"
     parts["nodes"] = _columns(graphs.node_features, layout.nodes) or "degree"
-    parts["nodes"] += ", self-loops" * (graphs.loops is not None)
+    if graphs.loops is not None:
+        parts["nodes"] += ", self-loops"
     entries = graphs.entry_features
     if entries and graphs.weighting == "adjacency and feature":
         entries = Features(entries.labels, entries.values[:, :-1])
     if is_marked := entries and graphs.directed and not graphs.transforms:
         entries = Features(entries.labels[:, :-1], entries.values)
     edges = [_columns(entries, layout.edges)] if entries and any(entries.columns) else []
-    edges += [layout.weight or "edge_weight"] * (graphs.entry_weights is not None)
-    parts["edges"] = ", ".join(edges + ["direction"] * bool(is_marked))
+    if graphs.entry_weights is not None:
+        edges.append(layout.weight or "edge_weight")
+    parts["edges"] = ", ".join(edges + (["direction"] if is_marked else []))
     if graphs.example_features:
         parts["each example"] = _columns(graphs.example_features, layout.examples)
     return "; ".join(f"of {owner}, {words}" for owner, words in parts.items() if words)

@@ -13,11 +13,9 @@ ALONG, AGAINST, BOTH = 0, 1, 2
 def restricted(graphs: Graphs, parallel: bool = False, loops: int = 0) -> Graphs:
     """With parallel edges only if `parallel`, and with so many values for self-loops."""
     own = np.zeros((graphs.nodes, 2)) if graphs.loops is None else graphs.loops
-    notes = graphs.notes + changed(0 if loops else int(own[:, 0].sum()), "self-loop", "dropped")
-    graphs = replace(
-        graphs, loops=own[:, :loops] if loops else None, parallel=parallel, notes=notes
-    )
-    if graphs.reading < 4 and graphs.entry_weights is not None:
+    graphs = graphs.noting(*changed(0 if loops else int(own[:, 0].sum()), "self-loop", "dropped"))
+    graphs = replace(graphs, loops=own[:, :loops] if loops else None, parallel=parallel)
+    if not graphs.rules.gaps_and_limits and graphs.entry_weights is not None:
         graphs = replace(graphs, entry_weights=np.nan_to_num(graphs.entry_weights, nan=1))
     if parallel or graphs.text:
         return graphs
@@ -26,12 +24,11 @@ def restricted(graphs: Graphs, parallel: bool = False, loops: int = 0) -> Graphs
         return graphs
     dropped = (~kept).sum() // 2 if listed is None else listed[~kept].sum()
     return replace(
-        graphs,
+        graphs.noting(*changed(int(dropped), "repeated edge", "dropped")),
         **adjacency(rows[kept], graphs.columns[kept]),
         entry_features=graphs.entry_features and graphs.entry_features[kept],
         entry_weights=None if weights is None else weights[kept],
         entry_listed=None if listed is None else listed[kept],
-        notes=notes + changed(int(dropped), "repeated edge", "dropped"),
     )
 
 
@@ -48,7 +45,6 @@ def with_direction(graphs: Graphs) -> Graphs:
     return replace(
         graphs,
         entry_features=Features(np.column_stack([own.labels, labels]), own.values),
-        notes=tuple(note for note in graphs.notes if "one-way" not in note),
         directed=True,
     )
 

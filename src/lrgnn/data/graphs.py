@@ -1,7 +1,7 @@
 """A whole dataset of graphs as a few flat arrays."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import SerializeAsAny
 
-from lrgnn.config.settings import READING
 from lrgnn.core.calibration import Calibration
 from lrgnn.core.errors import UserError, counted
+from lrgnn.core.rules import READING, Rules, rules_of
 from lrgnn.core.task import Classification, Task
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.features.featurizer import Featurizer
@@ -76,11 +76,31 @@ class Schema:
     calibration: Calibration = field(default_factory=Calibration)  # of a trained model's logits
 
     @property
+    def rules(self) -> Rules:
+        return rules_of(self.reading)
+
+    @property
     def node_width(self) -> int:
         """With the featurizers' columns for each node."""
         return self.nodes.width + sum(
             each.width for each in self.featurizers if each.gives == "node"
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What the reader noticed, for messages and outputs. No network sees it."""
+
+    notes: tuple[str, ...] = ()  # what was changed on reading
+    ignored: tuple[str, ...] = ()  # in words: what the user handed over and no model will see
+    ignorable: tuple[str, ...] = ()  # the columns and fields that dataset.ignore may name
+    one_way: int = 0  # edges that were listed in one direction only
+    has_directions: bool = False  # as it declares
+    # The user's cells or ids for each example, indexed by its place in the input.
+    own_columns: pd.DataFrame | None = None
+    skipped_lines: tuple[int, ...] = ()  # of a table: rows that did not become examples
+    node_names: Sequence[str] | None = None  # the user's ids
+    originals: Sequence[Any] = ()  # PyG's `Data`, until the transforms have seen its other fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,35 +123,30 @@ class Graphs:
     columns: NDArray[np.int32]  # [entries]
     gcn_weights: NDArray[np.float32]  # [entries], of D^-1/2 (A + I) D^-1/2
     entry_features: Features | None  # those of self-loops mean nothing
-    notes: tuple[str, ...] = ()  # what was changed on reading, for the user
-    ignored: tuple[str, ...] = ()  # what the user handed over and no model will see
+    source: Source = field(default_factory=Source)
     entry_weights: NDArray[np.float64] | None = None  # as they were read
     # [entries]: whether an edge was listed in the direction in which that message passes
     entry_listed: NDArray[np.bool_] | None = None
     directed: bool = False  # whether the last label of the entries is their direction
-    has_directions: bool = False  # as its source declares
     parallel: bool = True  # or else only one of parallel edges is kept
     loops: np.ndarray | None = None  # [nodes, 1 or 2]: their number, and any sum of their weights
     weighting: Weighting | None = None  # once they have been applied
     example_features: Features | None = None
     layout: Layout | None = None
-    # The user's cells or ids for each example, indexed by its place in the input.
-    own_columns: pd.DataFrame | None = None
     usable: Indices | None = None  # the examples that a split may use, if not all
     keys: dict[str, Indices] = field(default_factory=dict)  # [examples] each; see groups.py
+    # Further keys that a given split keeps apart, from these graphs and a number of cores.
+    keys_in_split: Callable[["Graphs", int], dict[str, Indices]] | None = None
     groups: Indices | None = None  # [examples]; no split may part a group
     grouped_by: tuple[str, ...] = ()  # the kinds of key that made them
     featurizers: Sequence[Featurizer] = ()  # that every model of these graphs has
     reading: int = READING  # the version of the readers' rules
     example: Example = "graph"
     official_split: tuple[Indices, Indices, Indices] | None = None  # train, validation, test
-    skipped_lines: tuple[int, ...] = ()  # of a table: rows that did not become examples
     text: Text | None = None
     smiles: Sequence[str] | None = None  # as they were written
-    node_names: Sequence[str] | None = None  # the user's ids
     fitted: Schema | None = None
     transforms: Transforms | None = None  # that these graphs have been through
-    originals: Sequence[Any] = ()  # PyG's `Data`, until the transforms have seen its other fields
     computed: dict[Any, Any] = field(default_factory=dict)  # by featurizers; copies share it
 
     @classmethod
@@ -181,7 +196,7 @@ class Graphs:
             if edge_weights is None or not edges.size
             else edge_weights[origins].astype(float),
             entry_listed=listed,
-            notes=changed(one_way, "one-way edge", "made undirected"),
+            source=Source(one_way=one_way),
         )
 
     @classmethod
@@ -193,6 +208,10 @@ class Graphs:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    @property
+    def rules(self) -> Rules:
+        return rules_of(self.reading)
 
     @property
     def sizes(self) -> Indices:
@@ -228,6 +247,17 @@ class Graphs:
     def schema(self) -> Schema:
         """That of the whole dataset, unless one was fitted or given."""
         return self.fitted or self._fit(self.labelled)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        one_way = 0 if self.directed else self.source.one_way
+        return changed(one_way, "one-way edge", "made undirected") + self.source.notes
+
+    def noting(self, *notes: str) -> Self:
+        return self.with_source(notes=(*self.source.notes, *notes))
+
+    def with_source(self, **noticed: Any) -> Self:
+        return replace(self, source=replace(self.source, **noticed))
 
     def fitted_on(self, training: Indices) -> Self:
         return replace(self, fitted=self._fit(training))
@@ -303,9 +333,9 @@ class Graphs:
             "positive": task.classes[1]
             if isinstance(task, Classification) and task.outputs == 2
             else None,
-            "ignored": self.ignored,
+            "ignored": self.source.ignored,
             "notes": self.notes,
-            "skipped_lines": self.skipped_lines,
+            "skipped_lines": self.source.skipped_lines,
             "fingerprint": self.fingerprint(),
         }
 
@@ -336,7 +366,7 @@ class Graphs:
     def names_digest(self) -> str:
         """Changes with the names that a run's outputs and its model repeat."""
         targets, layout = self.summary()["targets"], self.layout or Layout()
-        own = pd.DataFrame() if self.own_columns is None else self.own_columns
+        own = pd.DataFrame() if self.source.own_columns is None else self.source.own_columns
         ids = own.loc[:, [str(n).strip() not in (*targets, *layout.examples) for n in own.columns]]
         cells = [[str(cell).strip() for cell in (name, *column)] for name, column in ids.items()]
         return hashlib.sha256(repr([targets, layout, cells]).encode()).hexdigest()[:12]
@@ -353,7 +383,7 @@ def adjacency(rows: Indices, columns: np.ndarray) -> dict[str, Any]:
 
 
 def changed(count: int, noun: str, how: str) -> tuple[str, ...]:
-    return (f"{counted(count, noun)} {'was' if count == 1 else 'were'} {how}",) * bool(count)
+    return (f"{counted(count, noun)} {'was' if count == 1 else 'were'} {how}",) if count else ()
 
 
 def _symmetric_entries(edges: Indices, nodes: int) -> tuple[Indices, Indices, NDArray[np.bool_]]:

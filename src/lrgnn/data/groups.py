@@ -20,30 +20,26 @@ from scipy.sparse.csgraph import connected_components
 
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
-from lrgnn.core.parallel import map_items
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Indices
-from lrgnn.data.readers.molecule_numbers import scaffold_of
-from lrgnn.plain import category, mix
+from lrgnn.data.hashing import category, mix
 
 _MAX_ROUNDS = 200
-_COMPARED, _PROBED = 1_000, 200  # molecules, to tell whether a split keeps scaffolds apart
 
 
 def with_groups(graphs: Graphs, settings: DatasetConfig, cores: int = 1) -> Graphs:
     keys = dict(graphs.keys)
     if isinstance(settings.group, str) and "named" not in keys:
         raise UserError(f"dataset.group={settings.group}: {graphs.name} has no such column.")
-    if graphs.example == "graph" and ("parent" not in keys or graphs.reading < 4):
+    if graphs.example == "graph" and ("parent" not in keys or not graphs.rules.copies_together):
         keys["copy"] = _copies(graphs)
     # Scaffolds that were asked for are the split itself.
     joining = {k: each for k, each in keys.items() if settings.group or k == "scaffold"}
-    if settings.group and "scaffold" not in keys and _keeps_scaffolds_apart(graphs, cores):
-        scaffolds = hashed(map_items(scaffold_of, graphs.smiles or (), cores))
-        # The few that the given test set does share are its author's choice.
-        is_test = np.isin(np.arange(len(graphs)), (graphs.official_split or ())[2:])
-        joining["scaffold"] = scaffolds + is_test * (graphs.reading > 3)
-    if "scaffold" in joining and graphs.reading < 4:  # Earlier runs had scaffolds alone.
+    if settings.group and graphs.official_split and graphs.keys_in_split:
+        joining = joining | graphs.keys_in_split(graphs, cores)
+    if (
+        "scaffold" in joining and not graphs.rules.copies_together
+    ):  # Earlier runs had scaffolds alone.
         joining = {"scaffold": joining["scaffold"]}
     return replace(
         graphs, keys=keys, groups=_joined(list(joining.values())), grouped_by=(*joining,)
@@ -76,22 +72,6 @@ def _joined(keys: list[Indices]) -> Indices | None:
     parts = connected_components(coo_array(links, shape=(count * (len(keys) + 1),) * 2))[1]
     groups = pd.factorize(parts[:count])[0]
     return groups if groups.max() + 1 < count else None
-
-
-def _keeps_scaffolds_apart(graphs: Graphs, cores: int) -> bool:
-    """It does if test molecules share a training scaffold far more seldom than training ones do."""
-    if not (smiles := graphs.smiles) or not graphs.official_split:
-        return False
-
-    def scaffolds(rows: Indices) -> list[str]:
-        return list(map_items(scaffold_of, [smiles[row] for row in rows], cores))
-
-    train, _, test = map(np.random.default_rng(0).permutation, graphs.official_split)
-    if not (count := min(_PROBED, len(train) // 2)) or not len(test):
-        return False
-    known = list(set(scaffolds(train[count:][:_COMPARED])))
-    own, tested = (np.isin(scaffolds(rows[:count]), known).mean() for rows in (train, test))
-    return bool(tested < own / 8)
 
 
 def _copies(graphs: Graphs) -> Indices:

@@ -125,7 +125,7 @@ def cut(graphs: Graphs, examples: Indices, count: int) -> list[Indices]:
     if isinstance(graphs.task, Classification):
         classes = graphs.targets[examples]
         order = order[classes[firsts[order]].argsort(kind="stable")]
-        if graphs.reading > 3:  # A group counts for its rarest class.
+        if graphs.rules.copies_together:  # A group counts for its rarest class.
             np.maximum.at(strata, groups, (-np.bincount(classes)).argsort().argsort()[classes])
     filled, part_of_group = np.zeros((strata.max() + 1, count)), np.empty(len(sizes), int)
     part_of_group[order] = np.arange(len(sizes)) % count
@@ -143,7 +143,9 @@ def scorable_folds(graphs: Graphs, rows: Indices, most: int) -> list[Fold]:
         folds = [Fold(np.setdiff1d(rows, part), part) for part in cut(graphs, rows, count)]
         if all(can_be_scored(graphs, fold) for fold in folds):
             return folds
-    if graphs.reading < 4 and graphs.groups is not None:  # as a run of an earlier release began
+    if (
+        not graphs.rules.copies_together and graphs.groups is not None
+    ):  # as a run of an earlier release began
         return scorable_folds(replace(graphs, groups=None), rows, most)
     raise UserError(
         f"{graphs.name} has too few different labels to cross-validate. {_advice(graphs)}"
@@ -209,7 +211,9 @@ def check_targets(graphs: Graphs, splits: Mapping[int, Split]) -> None:
         for fold in split.folds:
             parts += [("training", fold.train), ("validation", fold.validation)]
         for name, part in parts:
-            place = f"The {name} set of {graphs.name}" + f", split {number}," * (len(splits) > 1)
+            place = f"The {name} set of {graphs.name}" + (
+                f", split {number}," if len(splits) > 1 else ""
+            )
             if not len(part):
                 raise UserError(f"{place} is empty. {_advice(graphs)}")
             needs_spread = name == "training" or not isinstance(graphs.task, Regression)

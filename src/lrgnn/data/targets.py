@@ -68,7 +68,7 @@ def without_marks(
 ) -> dict[str, Target]:
     """The numbers in `dataset.missing` become NaN. What only the user can tell is refused."""
     read = dict(targets)
-    for name, target in targets.items() if config.reading > 3 else ():
+    for name, target in targets.items() if config.rules.checks else ():
         if target.words:
             continue
         if config.missing is None and (mark := _likely_mark(target, config.task)) is not None:

@@ -23,7 +23,7 @@ _MAX_ENTRIES = 500_000_000  # of the one-hot features of all nodes
 
 def with_transforms(graphs: Graphs, specs: Mapping[str, Spec]) -> Graphs:
     if not specs:
-        return replace(graphs, originals=())
+        return graphs.with_source(originals=())
     links = graphs.entry_features and graphs.entry_features[graphs.rows != graphs.columns]
     one_hot = partial(Encoding.one_hot, reading=graphs.reading)
     encodings = one_hot(graphs.node_features), one_hot(links) if links else None
@@ -67,13 +67,11 @@ def transformed(graphs: Graphs, transforms: Transforms) -> Graphs:
         f"the transforms' {key} " + (f"joins {home}" if home else "is not used")
         for key, home in homes.items()
     ]
-    notes = [*graphs.notes, *(f"after the transforms, {note}" for note in changed.notes), *notes]
+    notes = [*(f"after the transforms, {note}" for note in changed.notes), *notes]
     return replace(
-        graphs,
+        graphs.noting(*notes).with_source(originals=()),
         **parts,
-        notes=tuple(notes),
         transforms=transforms,
-        originals=(),
         computed={},
         entry_listed=None,
     )
@@ -91,7 +89,7 @@ def to_pyg(graphs: Graphs, nodes: Encoding, edges: Encoding | None) -> Iterator[
             item.edge_attr = _dense(edges, graphs.entry_features[links])
         if graphs.entry_weights is not None:
             item.edge_weight = torch.from_numpy(graphs.entry_weights[links]).float()
-        original = graphs.originals[number] if graphs.originals else Data()
+        original = graphs.source.originals[number] if graphs.source.originals else Data()
         for key in set(original.keys()) - {*READ, "batch", "ptr"}:
             if "edge" not in key:  # The edges are in another order now.
                 item[key] = original[key]

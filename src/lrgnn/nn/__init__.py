@@ -1,1 +1,1 @@
-"""Operators: merges, aggregators and readouts."""
+"""The layers and operations that every network shares."""

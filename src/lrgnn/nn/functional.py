@@ -193,3 +193,9 @@ class _PropagateMax(torch.autograd.Function):
         won.mul_(shares.index_select(0, rows))
         sent = functional.embedding_bag(batch.mirrored, won, batch.row_starts, mode="sum")
         return sent, None, won if ctx.needs_input_grad[2] else None
+
+
+def segment_max(x: Tensor, segments: Tensor, count: int) -> Tensor:
+    """From [rows, width] to [count, width]. PyG's `scatter` warns on CUDA without torch-scatter."""
+    places, largest = segments.unsqueeze(1).expand_as(x), x.new_zeros(count, x.shape[1])
+    return largest.scatter_reduce_(0, places, x, "amax", include_self=False)

@@ -10,7 +10,6 @@ import torch
 from torch import nn
 from torch_geometric.data import Batch, Data
 
-from lrgnn import plain
 from lrgnn.config.builtins import USUAL_OPS
 from lrgnn.config.schema import Config, op_spec
 from lrgnn.core.errors import UserError
@@ -21,12 +20,13 @@ from lrgnn.core.specs import TARGET, blamed_on
 from lrgnn.core.task import Classification, Regression
 from lrgnn.core.tensors import save_tensors
 from lrgnn.data.graphs import Layout, Schema
-from lrgnn.models.lrgnn.learner import Lrgnn
-from lrgnn.models.lrgnn.space import READOUT, Node, used_nodes
-from lrgnn.models.saved import load_model
+from lrgnn.method.learner import Lrgnn
+from lrgnn.method.space import READOUT, Node, used_nodes
 from lrgnn.nn.ensemble import Ensemble
+from lrgnn.predict import plain
 from lrgnn.predict.pyg_network import PygNetwork, beyond_tensors, input_design, known_colours
 from lrgnn.train.learner import make_learner
+from lrgnn.train.saved import load_model
 
 _RENAMED = {
     r"\.nodes\.": ".",
@@ -52,7 +52,7 @@ def export(config: Config) -> None:
         if not isinstance(learner, Lrgnn):
             raise UserError(f"command=export is for LRGNN, and this is model={saved.model.name}.")
         learner = learner.restored(saved.architecture, str(checkpoint), config.trusted)
-        members = [learner.member(number) for number in range(saved.training.ensemble)]
+        members = learner.members
         if parts := [*beyond_tensors(saved.schema), *(op for m in members for op in _own_ops(m))]:
             raise UserError(f"command=export cannot write {', '.join(dict.fromkeys(parts))}.")
         design, tensors = (
@@ -89,7 +89,7 @@ def _tensors(network: nn.Module, schema: Schema) -> dict[str, torch.Tensor]:
     for name, tensor in network.state_dict().items():
         for pattern, replacement in _RENAMED.items():
             name = re.sub(pattern, replacement, name)
-        tensors["members." + "0." * (not isinstance(network, Ensemble)) + name] = tensor
+        tensors["members." + ("0." if not isinstance(network, Ensemble) else "") + name] = tensor
     return tensors
 
 
@@ -102,7 +102,7 @@ def _design(members: list[Lrgnn], schema: Schema) -> dict[str, Any]:
         "columns": {"nodes": layout.nodes, "edges": layout.edges},
         "node_width": schema.node_width,
         "edge_width": schema.edges and schema.edges.width,
-        "maxpool_sees_edges": schema.reading > 2,
+        "maxpool_sees_edges": schema.rules.maxpool_sees_edges,
         "members": list(map(_member, members)),
     }
 

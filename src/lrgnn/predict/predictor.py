@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,10 @@ from lrgnn.core.trust import Trust
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.conform import conformed
 from lrgnn.data.graphs import Graphs
-from lrgnn.models.blending import conformal_reach
-from lrgnn.models.portfolio import SIMILARITY, Blend, intervals, nearest, too_far
-from lrgnn.models.saved import load_model
 from lrgnn.nn.ensemble import Ensemble
 from lrgnn.nn.sized import SizedByData
 from lrgnn.report.predictions import PROBLEM, UNSEEN, prediction_table
+from lrgnn.train.saved import load_model
 
 _BATCH_NODES = 4_000  # and one graph more, however large. Larger states leave the CPU's cache.
 
@@ -63,13 +61,11 @@ class Predictor:
         return self._schema.calibration(logits), unseen, store
 
     def _extras(self, logits: Tensor, unseen: np.ndarray, store: GraphStore | None) -> Predictions:
-        if not isinstance(blend := self.network, Blend):
+        """Such as intervals, from a network that has a method for them."""
+        if not hasattr(network := cast(Any, self.network), "further_predictions"):
             return {}
         blocks = store.graph_blocks(np.arange(len(logits))) if store else {}
-        nearness = nearest(blend.neighbours, blocks[blend.counted]) if blocks else np.empty(0)
-        is_far = too_far(nearness, unseen, float(blend.least_similarity))
-        reach = conformal_reach(blend.residuals, self.coverage)
-        return intervals(self._schema.task, logits, reach, is_far) | {SIMILARITY: nearness}
+        return network.further_predictions(self._schema.task, logits, unseen, blocks, self.coverage)
 
     def in_place(self, graphs: Graphs | None, problems: Sequence[str]) -> pd.DataFrame:
         """A row for each of `problems`; `graphs` are the inputs that have none."""

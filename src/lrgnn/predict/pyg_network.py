@@ -1,6 +1,6 @@
 """A learner's network for a user's own PyTorch code."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from itertools import chain
 from typing import Any, Self
@@ -18,11 +18,11 @@ from lrgnn.data.features.colours import WlFeatures
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.features.walks import FAINTEST, RandomWalkEncoding, hub_ratio
 from lrgnn.data.graphs import Layout, Schema
-from lrgnn.data.readers.pyg import example_features, from_pyg
+from lrgnn.data.readers.pyg import from_pyg
 from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.nn.norm import set_momentum
 from lrgnn.nn.sized import SizedByData
-from lrgnn.plain import computed_features, read_graph
+from lrgnn.predict.plain import computed_features, read_graph
 
 
 class PygNetwork(nn.Module):
@@ -30,10 +30,15 @@ class PygNetwork(nn.Module):
 
     Gradients reach the weights, and any `x`, `edge_attr` and `edge_weight` of floats. Models with
     transforms, kernels or trees read their input through NumPy, which gives it no gradient.
+
+    `read_columns` reads the fields that `dataset.features` named from a list of graphs.
     """
 
-    def __init__(self, network: nn.Module, schema: Schema) -> None:
+    def __init__(
+        self, network: nn.Module, schema: Schema, read_columns: Callable[..., Any] | None = None
+    ) -> None:
         super().__init__()
+        self._read_columns = read_columns
         self.network, self.schema, self._design = network, schema, input_design(schema)
         self._known_colours = known_colours(schema)
         self._on_tensors = not beyond_tensors(schema) and not any(
@@ -67,8 +72,8 @@ class PygNetwork(nn.Module):
         joined = from_pyg("the batch", items, None)
         if all(isinstance(getattr(item, "smiles", None), str) for item in items):
             joined = replace(joined, smiles=[item.smiles for item in items])
-        if kinds := (self.schema.layout or Layout()).examples:
-            joined = replace(joined, example_features=example_features(items, kinds))
+        if (kinds := (self.schema.layout or Layout()).examples) and self._read_columns:
+            joined = replace(joined, example_features=self._read_columns(items, kinds))
         ready, _ = conformed(joined, self.schema)
         return GraphStore(ready, str(device)).batch(np.arange(len(ready)))
 
@@ -141,4 +146,4 @@ def beyond_tensors(schema: Schema) -> list[str]:
     parts += [f"dataset.transforms.{name}" for name in transforms]
     columns = (schema.layout or Layout()).examples.items()
     parts += [f"the categories of {name}" for name, kind in columns if kind == "category"]
-    return parts + ["text"] * bool(schema.vocabulary)
+    return parts + (["text"] if schema.vocabulary else [])

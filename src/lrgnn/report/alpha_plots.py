@@ -9,9 +9,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from lrgnn.core.space import Architecture, SearchSpace, Weights
-from lrgnn.models.lrgnn.space import ON, LrgnnSpace
+from lrgnn.method.space import ON, LrgnnSpace
+from lrgnn.nas.history import SearchResult
 from lrgnn.report.plots import column_figure, plot_steps, to_png
-from lrgnn.search.history import SearchResult
 
 _COLUMNS, _MAX_PANELS, _MAX_LINES = 3, 9, 16  # the last two for each kind
 _COLOURS, _DASHES = 10, ("-", "--", ":", "-.")
@@ -72,8 +72,9 @@ def draw_alpha(space: SearchSpace, search: SearchResult, title: str, step: str) 
             axes.remove()
         for axes in grid[: len(panels)][-columns:]:
             axes.tick_params(labelbottom=True)
-        more = f", the first {_MAX_PANELS}" * (len(panels) > _MAX_PANELS)
-        more += ": the weight of ON" * (kind == "connection")
+        more = f", the first {_MAX_PANELS}" if len(panels) > _MAX_PANELS else ""
+        if kind == "connection":
+            more += ": the weight of ON"
         part.suptitle(f"{kind.capitalize()}s{more}", fontsize=7.5, weight="bold")
         handles = [keys[colour] for colour in sorted(keys)][:_MAX_LINES]
         look = {"fontsize": 6, "frameon": False, "handlelength": 1.2, "columnspacing": 1}

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import torch
 from scipy import stats
 
 from lrgnn.core.metrics import METRICS, Answers, score, weighted_scores
@@ -16,6 +17,7 @@ from lrgnn.report.tested import TestedFold
 
 _RESAMPLES, _AT_ONCE = 1_000, 2_000_000  # the latter in resamples x examples
 _FEWEST_GROUPS, _FEWEST_HITS = 20, 5  # Resampling fewer gives intervals that are too narrow.
+_BINS = 10  # of confidence, for the calibration error
 _LARGE = 5_000  # From so many examples on, a fifth of the resamples will do.
 
 
@@ -100,3 +102,23 @@ def _resampled(folds: Sequence[TestedFold], *methods: Sequence[Answers]) -> np.n
 def _constant_answers(fold: TestedFold) -> Answers:
     guess = fold.task.constant_logits(fold.training_targets)
     return fold.task.answers(guess.expand(len(fold.examples), -1), fold.targets)
+
+
+def calibration_summary(tested: Sequence[TestedFold]) -> dict[str, float] | None:
+    """The mean probability given to the likeliest class, how often that is right, and their gap."""
+    if isinstance(task := tested[0].task, Regression):
+        return None
+    predicted = task.expected(torch.cat([fold.logits for fold in tested]))
+    truth = task.encoded(torch.cat([fold.targets for fold in tested]))
+    if isinstance(task, Classification):
+        sure, right = predicted.amax(dim=1), predicted.argmax(dim=1) == truth.argmax(dim=1)
+    else:
+        predicted, truth = predicted[~truth.isnan()], truth[~truth.isnan()]
+        sure, right = predicted.maximum(1 - predicted), (predicted > 0.5) == (truth > 0)
+    bins = (sure * _BINS).long().clamp(max=_BINS - 1)
+    gaps = torch.bincount(bins, sure - right.float())
+    return {
+        "confidence": float(sure.mean()),
+        "right": float(right.float().mean()),
+        "error": float(gaps.abs().sum() / len(sure)),
+    }

@@ -162,7 +162,7 @@ def _mean_of(runs: Sequence[Entry]) -> Entry:
         parameters=round(fmean(run.parameters for run in runs)),
         seconds=sum(run.seconds for run in runs),
         search_seconds=fmean(run.search_seconds for run in runs),
-        hand_made=f"hand-made in {hand_made} of {len(runs)} seeds" * bool(hand_made),
+        hand_made=(f"hand-made in {hand_made} of {len(runs)} seeds" if hand_made else ""),
         pooled=runs,
     )
 
@@ -202,7 +202,7 @@ def _comparison(runs: list[Entry]) -> Comparison:
         first.sign,
         first.protocol,
         repetition(first.protocol),
-        f"budget={first.budget}" + f" ({' '.join(shared)})" * bool(shared),
+        f"budget={first.budget}" + (f" ({' '.join(shared)})" if shared else ""),
         sorted({dataset for row in rows.values() for dataset in row}),
         {method: rows[method] for method in sorted(rows, key=_numbers_in_order)},
         seeds,

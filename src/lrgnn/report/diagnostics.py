@@ -57,7 +57,7 @@ def _draw_roc(axes: Axes, names: Sequence[str], margins: np.ndarray, truth: np.n
             false_rate, true_rate, _ = metrics.roc_curve(true[known], predicted[known])
             axes.plot(false_rate, true_rate, label=f" {literal(name[:30])}")  # _ would hide it
     axes.plot([0, 1], [0, 1], color="grey", linewidth=1, linestyle=":", label=" chance")
-    title = "ROC" + f", the first {_MAX_CURVES}" * (len(names) > _MAX_CURVES)
+    title = "ROC" + (f", the first {_MAX_CURVES}" if len(names) > _MAX_CURVES else "")
     axes.set(xlabel="false positive rate", ylabel="true positive rate", title=title)
     axes.legend(fontsize=8, loc="lower right")
 

@@ -13,8 +13,8 @@ from lrgnn.config.schema import Config, flatten
 from lrgnn.config.settings import LoggerConfig
 from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.specs import TARGET, blamed_on, instantiate, resolve
+from lrgnn.nas.history import Epoch, alpha_rows
 from lrgnn.report.alpha_page import kind_of
-from lrgnn.search.history import Epoch, alpha_rows
 from lrgnn.train.learner import Row
 from lrgnn.train.store import as_logged
 

@@ -82,13 +82,13 @@ def score_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTable:
             mark = " ↑" if comparison.sign * gap.difference > 0 else " ↓"
         return (
             f"{mean_and_deviation(run.test, run.metric)}{mark} [L{run.depth}]"
-            + f" ({len(run.pooled)} seeds)" * (bool(run.pooled) and len(seeds) > 1)
-            + f" ({run.hand_made})" * bool(run.hand_made)
+            + (f" ({len(run.pooled)} seeds)" if bool(run.pooled) and len(seeds) > 1 else "")
+            + (f" ({run.hand_made})" if run.hand_made else "")
         )
 
     table = _by_run(comparison, _caption(comparison, gaps, seeds), cell)
     ranked, count = len(comparison.ranked_datasets), len(comparison.datasets)
-    rank_header = "Avg. rank" + f" ({ranked} of {count})" * (ranked < count)
+    rank_header = "Avg. rank" + (f" ({ranked} of {count})" if ranked < count else "")
     table.header.extend(["Parameters", rank_header, "Time"])
     for cells, (method, row) in zip(table.rows, comparison.rows.items(), strict=True):
         sizes = sorted(run.parameters for run in row.values())
@@ -114,7 +114,7 @@ def _caption(comparison: Comparison, gaps: Mapping[str, Gap], seeds: set[int]) -
     folds = {len(run.runs[0].test["folds"]) for run in comparison.runs}
     over = f"the {comparison.repetition}s"
     if comparison.repetition == "fold" and len(folds) == len(seeds) == 1:
-        over = counted(min(folds), "fold") + f" and {min(seeds)} seeds" * (min(seeds) > 1)
+        over = counted(min(folds), "fold") + (f" and {min(seeds)} seeds" if min(seeds) > 1 else "")
     caption = (
         f"Test {comparison.measure}: mean ± standard deviation over {over}, with the mean "
         "depth in brackets and the best in bold. Parameters range over the datasets, and the time "
@@ -126,8 +126,10 @@ def _caption(comparison: Comparison, gaps: Mapping[str, Gap], seeds: set[int]) -
             f" ↑ and ↓ mark scores that are significantly better or worse than {gap.reference} "
             f"(p < {_LEVEL}, t-tests with Holm's correction)."
         )
-    return caption + " These runs had budget=smoke, and mean nothing." * (
-        comparison.runs[0].budget == "smoke"
+    return caption + (
+        " These runs had budget=smoke, and mean nothing."
+        if comparison.runs[0].budget == "smoke"
+        else ""
     )
 
 

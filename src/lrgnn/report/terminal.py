@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -14,8 +14,11 @@ from rich.table import Table
 
 from lrgnn.core.specs import targets_in
 from lrgnn.core.trust import Trust
-from lrgnn.models.architectures import from_description
-from lrgnn.report import tables, text
+from lrgnn.report import text
+from lrgnn.train.architectures import from_description
+
+if TYPE_CHECKING:  # A single run shows no table.
+    from lrgnn.report.tables import ReportTable
 
 
 class Display:
@@ -117,7 +120,8 @@ class Display:
         if "test" in result:
             folds, protocol = len(result["test"]["folds"]), result["protocol"]
             score = text.mean_and_deviation(result["test"], metric) + text.unit(metric)
-            score += f" over {folds} {text.repetition(protocol)}s" * (folds > 1)
+            if folds > 1:
+                score += f" over {folds} {text.repetition(protocol)}s"
             lines.append(f"Test {metric}: {score} ({text.protocol_note(protocol)})")
             lines += text.assessment(result) + text.trustworthiness(result) + text.verdict(result)
             if members := [member["mean"] for member in result.get("members", [])]:
@@ -131,7 +135,7 @@ class Display:
         lines = text.learned_nothing(result) + lines
         self.say(*lines, f"Took {text.duration(result['seconds']['total'])}. Results: {folder}")
 
-    def show_table(self, table: tables.ReportTable) -> None:
+    def show_table(self, table: "ReportTable") -> None:
         grid = Table(*table.header, box=box.SIMPLE)
         for row in table.rows:
             grid.add_row(*row)

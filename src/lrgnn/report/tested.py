@@ -48,7 +48,7 @@ class TestedFold:
 
 def tested_table(graphs: Graphs, folds: Sequence[TestedFold]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The user's own columns with the true targets, and the predictions; both by example."""
-    own = graphs.own_columns
+    own = graphs.source.own_columns
     own = pd.DataFrame({"graph": np.arange(len(graphs)) + 1}) if own is None else own
     names = {str(name).strip() for name in own.columns}
     truth = {name: each for name, each in _truth(graphs).items() if name not in names}

@@ -42,7 +42,7 @@ _LATEX = {
 
 
 def unit(metric: str) -> str:
-    return "%" * (metric in SHARES)
+    return "%" if metric in SHARES else ""
 
 
 def shown(score: float | None, metric: str) -> str:
@@ -66,7 +66,7 @@ def assessment(result: Mapping[str, Any]) -> list[str]:
     """What stands beside a test score."""
     if not (found := result.get("assessment")):
         old = "Folds tested by an earlier lrgnn kept no predictions, so there is no interval."
-        return [old] * ("assessment" in result)
+        return [old] if "assessment" in result else []
     metric, tested = result["metric"], counted(found["examples"], "test example")
     if found.get("groups", found["examples"]) < found["examples"]:
         tested += f" in {counted(found['groups'], 'group')}"
@@ -75,7 +75,7 @@ def assessment(result: Mapping[str, Any]) -> list[str]:
         interval = f"95% interval {span(found['interval'], metric)}{unit(metric)}"
     second = (f"{name} {shown(each, name)}{unit(name)}" for name, each in found["metrics"].items())
     guess = f" A constant guess scores {shown(found['constant'], metric)}{unit(metric)}."
-    lines = [f"On {tested}: {interval}.{guess * (found['constant'] is not None)}"]
+    lines = [f"On {tested}: {interval}.{'' if found['constant'] is None else guess}"]
     lines.append(f"Also: {', '.join(second)}.")
     if sure := result.get("calibration"):
         lines.append(
@@ -91,7 +91,7 @@ def span(ends: Sequence[float], metric: str) -> str:
 
 
 def signed(gap: float, metric: str) -> str:
-    return "+" * (gap >= 0) + shown(gap, metric)
+    return ("+" if gap >= 0 else "") + shown(gap, metric)
 
 
 def verdict(result: Mapping[str, Any]) -> list[str]:
@@ -142,7 +142,7 @@ def contest(result: Mapping[str, Any]) -> list[str]:
     metric, adopted = result["metric"], result["adopted"]
     scores = {"found": result["candidates"][0]["validation"]} | incumbents
     listed = ", ".join(f"{name} {shown(s, metric) or 'diverged'}" for name, s in scores.items())
-    ending = f" The hand-made {adopted} takes the found network's place." * bool(adopted)
+    ending = f" The hand-made {adopted} takes the found network's place." if adopted else ""
     return [f"Validation {metric} after the same short training: {listed}.{ending}"]
 
 
@@ -151,7 +151,7 @@ def substitution(result: Mapping[str, Any]) -> str:
     choices = result.get("outer_folds") or [result]
     if not (names := [each["adopted"] for each in choices if each.get("adopted")]):
         return ""
-    share = f" in {len(names)} of {len(choices)} folds" * (len(choices) > 1)
+    share = f" in {len(names)} of {len(choices)} folds" if len(choices) > 1 else ""
     return f"hand-made {' or '.join(dict.fromkeys(names))}{share}"
 
 
@@ -172,7 +172,9 @@ def trustworthiness(result: Mapping[str, Any]) -> list[str]:
     if (held := result["coverage"]) and held["test"] is not None:
         share = f"{held['wanted']:.0%} intervals hold {held['test']:.1%} of the test values"
         far = held.get("withheld", 0)
-        lines.append(f"The {share}" + f"; {far:.1%} were too far away for one" * (far > 0) + ".")
+        lines.append(
+            f"The {share}" + (f"; {far:.1%} were too far away for one" if far > 0 else "") + "."
+        )
     return lines
 
 
@@ -211,7 +213,7 @@ def early_ends(result: Mapping[str, Any]) -> list[str]:
     if epochs := sorted(filter(None, stops)):
         span = " to ".join(dict.fromkeys(f"{each:.4g}" for each in (epochs[0], epochs[-1])))
         where = f" in {len(epochs)} of {len(stops)} {repetition(result['protocol'])}s"
-        lines.append(f"Training ended early{where * (len(stops) > 1)}, after {span} epochs.")
+        lines.append(f"Training ended early{where if len(stops) > 1 else ''}, after {span} epochs.")
     return lines
 
 

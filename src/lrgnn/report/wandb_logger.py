@@ -112,7 +112,7 @@ class WandbLogger(Logger):
         self._sent, self._step = {row["axis"]: row["epoch"] for row in sent}, len(sent)
         self._step = max(self._step, self._run.step)
         if self._run.offline:
-            why = " with your own data, unless you add logger=wandb" * is_private
+            why = " with your own data, unless you add logger=wandb" if is_private else ""
             say(f"W&B is offline{why}. To upload this run: {self._sync('offline-run')}")
         elif not self._run.disabled:
             say(f"W&B: {self._run.url}")

@@ -47,7 +47,7 @@ def wandb_mode(is_private: bool = False) -> str | None:
 
 def open_decisions(config: Config) -> Decisions:
     """Those that a run with these settings searches."""
-    if not config.model.supports("search") or config.architecture or config.checkpoint:
+    if not config.model.supports.search or config.architecture or config.checkpoint:
         return {}
     learner: Any = make_learner(config.model, config.train)
     decisions = learner.configured_space(config).decisions

@@ -7,10 +7,10 @@ from lrgnn.config.builtins import OP_GROUPS
 from lrgnn.config.schema import Config, parse_config
 from lrgnn.config.settings import TrainConfig, keys_of
 from lrgnn.core.errors import UserError
-from lrgnn.models.pretrained import Pretrained
-from lrgnn.models.saved import keys_learned_by, load_model
 from lrgnn.nn.ensemble import Ensemble
 from lrgnn.train.learner import Learner, make_learner
+from lrgnn.train.pretrained import Pretrained
+from lrgnn.train.saved import keys_learned_by, load_model
 
 _FIXED = "model", "block", "ops", "cells", "variant", *OP_GROUPS
 

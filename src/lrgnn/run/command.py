@@ -8,29 +8,16 @@ from lrgnn.config.schema import Config
 from lrgnn.core.errors import some
 from lrgnn.core.files import RESULT, read_json, write_json
 from lrgnn.data.split_files import describe_splits
-from lrgnn.models.saved import weights_digest
 from lrgnn.report.loggers import check_logger
 from lrgnn.run import stages
-from lrgnn.run.auto import pipeline as auto
 from lrgnn.run.checkpoints import with_checkpoints_settings
 from lrgnn.run.folder import WHOLE, RunFolder, run_record
-from lrgnn.run.outputs import announce, report_result, report_search
+from lrgnn.run.outputs import announce
+from lrgnn.run.pipeline import pipeline_of
 from lrgnn.run.prepare import Reader, prepare
 from lrgnn.run.prepared import Invocation, Run
 from lrgnn.run.result import fixed_splits
-
-
-def search_tune_evaluate(run: Run) -> None:
-    """The protocol says how many designs there are, and which splits test each."""
-    if run.config.model.supports("time_limit"):  # A portfolio does all three against the clock.
-        designs, evaluation = auto.cross_validate(run)
-        report_search(run, designs)
-    else:
-        designs = stages.search(run)
-        report_search(run, designs)  # now, so that it can be seen while the folds train
-        designs = stages.tune(run, designs)
-        evaluation = stages.evaluate(run, designs)
-    report_result(run, designs, evaluation)
+from lrgnn.train.saved import weights_digest
 
 
 def train(config: Config, invocation: Invocation, read: Reader | None = None) -> None:
@@ -38,10 +25,11 @@ def train(config: Config, invocation: Invocation, read: Reader | None = None) ->
     folder = RunFolder(Path(config.out), config.overwrite)
     config, kept = folder.resumed(with_checkpoints_settings(config))
     check_logger(config.logger)
+    pipeline = pipeline_of(config)
     if read is None:
-        auto.refuse_long_table(config, invocation)
+        pipeline.check(config, invocation)
     run = prepare(config, invocation, read)
-    plan = auto.plan(run) if config.model.supports("time_limit") else stages.plan(run)
+    plan = pipeline.plan(run)
     say = run.monitor.display.say
     with folder.claimed(run.monitor.role, _record(run)):
         say(*(f"Note: {note}." for note in folder.notes))
@@ -57,16 +45,13 @@ def train(config: Config, invocation: Invocation, read: Reader | None = None) ->
             folder.check_outputs()
             with run.outputs.staged() as staging:
                 write_json(staging / "splits.json", describe_splits(run.splits.values()))
-            given = "the given " * bool(config.architecture) + run.learner.label
-            words = [stage.words for stage in plan.values()]
-            is_found = "search" in plan or config.model.supports("time_limit")
-            announce(run, words if is_found else [given, *words])
+            announce(run, [stage.words for stage in plan.values()])
             name = f"{config.label or run.learner.label} on {run.graphs.name}"
             if invocation.name:
                 name = f"{config.label} {invocation.name}" if config.label else invocation.name
             with run.monitor.tracker.opened(config, folder.run_id, name, invocation.group):
                 run.monitor.add_seconds({"prepare": time.time() - invocation.started})
-                search_tune_evaluate(run)
+                pipeline.search_tune_evaluate(run)
 
 
 def _show_earlier_result(run: Run) -> None:

@@ -209,7 +209,7 @@ def _gather(source: Path) -> Gathered:
             if (folder / "alpha.csv").exists():
                 gathered.searches[name] = folder
             if (drawing := folder / "architecture.png").exists():
-                origin = f" ({substitution(result)})" * bool(substitution(result))
+                origin = f" ({substitution(result)})" if substitution(result) else ""
                 gathered.drawings[f"{result['dataset']['name']}: {name}{origin}"] = drawing
         except UserError as error:
             problems[name] = f"unreadable: {error}"

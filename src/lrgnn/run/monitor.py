@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lrgnn.core.files import read_json, write_json
+from lrgnn.nas.jobs import SupernetJob
 from lrgnn.report.loggers import Tracker
 from lrgnn.report.terminal import Display
-from lrgnn.search.jobs import SupernetJob
 from lrgnn.train.executor import Executor
 
 _POLL_SECONDS = 1.0

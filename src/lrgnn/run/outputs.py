@@ -8,8 +8,8 @@ import pandas as pd
 from lrgnn.core.errors import counted
 from lrgnn.core.files import RESULT, read_json, write_atomically, write_json
 from lrgnn.data.description import describe_reading
-from lrgnn.models.lrgnn.space import LrgnnSpace
-from lrgnn.models.networks import SearchedLearner
+from lrgnn.method.space import LrgnnSpace
+from lrgnn.nas.history import alpha_table
 from lrgnn.report import plots
 from lrgnn.report.alpha_page import START, alpha_page
 from lrgnn.report.alpha_plots import draw_alpha, draw_connections
@@ -19,7 +19,7 @@ from lrgnn.report.tested import worst_errors, write_tested
 from lrgnn.report.text import learned_nothing, render, repetition, size
 from lrgnn.run.prepared import Design, Evaluation, Run, histories, supernets
 from lrgnn.run.result import describe_run
-from lrgnn.search.history import alpha_table
+from lrgnn.train.networks import SearchedLearner
 from lrgnn.train.store import shed_large_weights
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,19 +23,19 @@ from lrgnn.data.description import edge_features_in_words
 from lrgnn.data.edges import weighted
 from lrgnn.data.graphs import Graphs, Layout
 from lrgnn.data.groups import with_groups
-from lrgnn.data.splits import check_targets, scorable_folds
-from lrgnn.models.architectures import load_architecture
-from lrgnn.models.portfolio import Portfolio
-from lrgnn.models.saved import Description
+from lrgnn.data.splits import check_targets
+from lrgnn.nas.strategy import make_strategy
 from lrgnn.report.terminal import Display
 from lrgnn.run.checkpoints import started_from
 from lrgnn.run.folder import WHOLE, RunFolder
 from lrgnn.run.monitor import Monitor
 from lrgnn.run.prepared import Invocation, Run
 from lrgnn.run.splitting import choose_splits
-from lrgnn.search.strategy import make_strategy
+from lrgnn.train.architectures import load_architecture
 from lrgnn.train.executor import Executor
 from lrgnn.train.learner import FitContext, Learner, make_learner
+from lrgnn.train.networks import NetworkLearner
+from lrgnn.train.saved import Description
 from lrgnn.train.trainer import TrainerOptions
 
 _TRIED_EXAMPLES = 16
@@ -66,7 +66,7 @@ def prepare(
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
     with limited_to(invocation.cores):
         graphs = load_dataset(config.dataset, read(config.dataset) if read else None)
-    source = graphs.fingerprint()
+    fingerprint = graphs.fingerprint()
     # Copies are found with every feature, so that each model gets the same splits.
     graphs = for_learner(with_groups(graphs, config.dataset, invocation.cores), learner)
     trainer = TrainerOptions(config.trainer, config.callbacks)
@@ -74,15 +74,12 @@ def prepare(
     state, role = RunFolder(Path(config.out)).state, parts.get(config.command, WHOLE)
     display = Display(invocation.name, not invocation.shares_terminal, invocation.started)
     monitor = Monitor(state, role, Executor(invocation.cores, compute), display)
-    run = Run(config, invocation, learner, strategy, trainer, graphs, [], monitor, source)
+    run = Run(config, invocation, learner, strategy, trainer, graphs, [], monitor, fingerprint)
     if saved:
         return run
     selections, notes = choose_splits(config, graphs, run.learned_before)
     run = replace(run, selections=selections, control=_control(config, learner, graphs))
     check_targets(graphs, run.splits)
-    if isinstance(learner, Portfolio):  # It is refused now if its folds cannot be cut.
-        for fold in (split.fold for split in run.splits.values()):
-            scorable_folds(graphs, np.union1d(fold.train, fold.validation), 2)
     if config.fold is not None and config.fold not in run.splits:
         raise UserError(f"fold={config.fold}: the folds are 0 to {len(run.splits) - 1}.")
     notes += _notes_on_choices(run) + notes_on_unused_keys(config, graphs.example)
@@ -95,7 +92,7 @@ def prepare(
             if config.model.max_parameters:  # Refuse a limit that no width meets.
                 drawn = network.proposing(network.space.draw(Random(0))) if strategy else network
                 drawn.sized(graphs.schema)
-    return replace(run, graphs=replace(graphs, notes=(*graphs.notes, *notes)))
+    return replace(run, graphs=graphs.noting(*notes))
 
 
 def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
@@ -105,8 +102,9 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     notes = learner.check(graphs)
     if settings.edge_features and graphs.entry_features is None and graphs.entry_weights is None:
         raise UserError(f"model.edge_features=true, and {graphs.name} has none.")
-    able = _takes_edge_features(learner, graphs)
-    named = (graphs.layout or Layout()).edges or learner.wants_edge_features or graphs.directed
+    use = learner.edge_features(graphs)
+    able = use != "never"
+    named = (graphs.layout or Layout()).edges or use == "always" or graphs.directed
     is_wanted = named if settings.edge_features is None else settings.edge_features
     if graphs.directed and not (able and is_wanted):
         raise UserError(
@@ -116,25 +114,26 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
     if graphs.entry_features and not (able and is_wanted):
         why = f"model={settings.name} cannot use them"
         why = "model.edge_features=true would use them" if able else why
-        ignored = *graphs.ignored, f"the edges' {edge_features_in_words(graphs)} ({why})"
+        ignored = *graphs.source.ignored, f"the edges' {edge_features_in_words(graphs)} ({why})"
         layout = graphs.layout  # Transforms are given all that they were in training.
         layout = layout if graphs.transforms else layout and replace(layout, edges={})
-        graphs = replace(graphs, entry_features=None, ignored=ignored, layout=layout)
-    if graphs.entry_weights is not None and settings.supports("weights"):
+        graphs = replace(graphs.with_source(ignored=ignored), entry_features=None, layout=layout)
+    if graphs.entry_weights is not None and settings.supports.weights:
         if not able and np.isnan(graphs.entry_weights).any():
             raise UserError(f"model={settings.name} needs a weight on every edge, or on none.")
         graphs = weighted(graphs, "adjacency and feature" if able else "adjacency")
     elif graphs.entry_weights is not None:
-        ignored = *graphs.ignored, f"the edges' weights (model={settings.name} cannot use them)"
+        ignored = (
+            *graphs.source.ignored,
+            f"the edges' weights (model={settings.name} cannot use them)",
+        )
         layout = graphs.layout and replace(graphs.layout, weight=None)
         loops = None if graphs.loops is None else graphs.loops[:, :1]
-        graphs = replace(graphs, entry_weights=None, ignored=ignored, layout=layout, loops=loops)
+        graphs = replace(
+            graphs.with_source(ignored=ignored), entry_weights=None, layout=layout, loops=loops
+        )
     _ = graphs.schema  # Features past their limit are refused now.
-    return replace(graphs, notes=(*graphs.notes, *notes))
-
-
-def _takes_edge_features(learner: Learner, graphs: Graphs) -> bool:
-    return learner.settings.supports("edge_features") and learner.passes_edge_features(graphs)
+    return graphs.noting(*notes)
 
 
 def _control(config: Config, learner: Learner, graphs: Graphs) -> Learner | None:
@@ -147,13 +146,13 @@ def _control(config: Config, learner: Learner, graphs: Graphs) -> Learner | None
     else:
         given = None if name.lower() == "random" else load_architecture(name, config.trusted)
         owner = given[0].describe(given[1])["model"] if given else "lrgnn"
-        owner = config.model.name if not given and config.model.supports("search") else owner
+        owner = config.model.name if not given and config.model.supports.search else owner
         settings = learner.settings.under_name(owner, block=block_of(name) or config.model.block)
     if problem := unfit_model(settings, graphs.kind):
         raise UserError(f"protocol.control={name}: {problem}.")
     control = make_learner(settings, config.train)
-    lacks_features = graphs.entry_features and not _takes_edge_features(control, graphs)
-    if is_baseline and (lacks_features or (graphs.weighting and not settings.supports("weights"))):
+    lacks_features = graphs.entry_features and control.edge_features(graphs) == "never"
+    if is_baseline and (lacks_features or (graphs.weighting and not settings.supports.weights)):
         raise UserError(
             f"protocol.control={name} cannot use the edges' features or weights, as "
             f"model={config.model.name} does here. Choose another control, or null."
@@ -163,7 +162,11 @@ def _control(config: Config, learner: Learner, graphs: Graphs) -> Learner | None
 
 def _notes_on_choices(run: Run) -> list[str]:
     config, notes = run.config, []
-    if config.tune.trials and config.command != "search":
+    if (
+        config.tune.trials
+        and config.command != "search"
+        and isinstance(run.learner, NetworkLearner)
+    ):
         for name, distribution in run.learner.distributions(config.tune).items():
             value = f"train.{name}={getattr(config.train, name)}"
             if f"train.{name}" in config.typed:
@@ -180,7 +183,7 @@ def _notes_on_start(run: Run, network: Any) -> list[str]:
         return []
     graphs = run.fitted[0].featurized(network.featurizers(), run.selections[0].search.train)
     left = network.start.load_into(network.build(graphs.schema), graphs.schema)
-    anew = f", but anew in {some(left)}" * bool(left)
+    anew = f", but anew in {some(left)}" if left else ""
     return [f"training starts from the checkpoint's weights{anew}"]
 
 
@@ -204,9 +207,11 @@ def _own_parts(config: Config) -> list[str]:
             parts.append(f"train.{name}")
     if {config.train.optimizer, *config.tune.optimizer} - OPTIMIZERS.keys():
         parts.append("train.optimizer")
-    parts += ["search.optimizer"] * (config.search.optimizer not in OPTIMIZERS)
-    parts += ["model.network"] * ("network" in config.model.definition)
-    return parts + ["search.module"] * ("module" in (config.search.model_extra or {}))
+    if config.search.optimizer not in OPTIMIZERS:
+        parts.append("search.optimizer")
+    if "network" in config.model.definition:
+        parts.append("model.network")
+    return parts + (["search.module"] if "module" in (config.search.model_extra or {}) else [])
 
 
 def _dry_run(run: Run, learner: Any) -> Run:
@@ -230,5 +235,6 @@ def _dry_run(run: Run, learner: Any) -> Run:
             )
     fitting = fitting.proposing(None) if run.strategy else fitting
     fitting = fitting.with_training(optimizer=config.train.optimizer)
-    learner = run.learner.with_network_learner(fitting)
+    is_portfolio = run.learner.network_learner is not run.learner
+    learner = replace(cast(Any, run.learner), network=fitting) if is_portfolio else fitting
     return replace(run, learner=learner, supernet_trainer=trainer)

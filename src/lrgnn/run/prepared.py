@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,12 @@ from lrgnn.config.schema import Config
 from lrgnn.core.ownership import Outputs
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.splits import Selection, Split
-from lrgnn.report.leaderboard import Standing
+from lrgnn.nas.history import Epoch, SearchResult
+from lrgnn.nas.problem import SearchProblem
+from lrgnn.nas.strategy import Strategy
 from lrgnn.report.tested import TestedFold
 from lrgnn.run.folder import RunFolder
 from lrgnn.run.monitor import Monitor
-from lrgnn.search.history import Epoch, SearchResult
-from lrgnn.search.problem import SearchProblem
-from lrgnn.search.strategy import Strategy
 from lrgnn.train.executor import Executor
 from lrgnn.train.learner import Learner
 from lrgnn.train.store import FitResult
@@ -48,7 +47,7 @@ class Run:
     graphs: Graphs
     selections: Sequence[Selection]  # Each has one search and one tuning, and is passed by number.
     monitor: Monitor
-    source: str  # the fingerprint of the data as read, with what this model leaves unused
+    fingerprint: str  # of the data as read, with what this model leaves unused
     control: Learner | None = None  # It is trained as each design is, on the same splits.
     pictures: dict[str, bytes] = field(default_factory=dict)  # those drawn so far
 
@@ -77,7 +76,10 @@ class Run:
     @cached_property
     def fitted(self) -> list[Graphs]:
         """For each selection. The paper's protocol has no graphs that only test."""
-        fitted, graphs = [], replace(self.graphs, own_columns=None)  # Workers have no use for them.
+        fitted, graphs = (
+            [],
+            self.graphs.with_source(own_columns=None),
+        )  # Workers have no use for them.
         for train in (selection.search.train for selection in self.selections):
             is_paper = self.config.protocol.name == "paper"
             fitted.append(graphs.fitted_on(graphs.labelled if is_paper else train))
@@ -129,7 +131,7 @@ class Evaluation:
     folds: list[FitResult] = field(default_factory=list)
     tested: list[TestedFold] = field(default_factory=list)
     control: "Evaluation | None" = None
-    standings: list[Standing] = field(default_factory=list)  # of a portfolio
+    further_results: dict[str, Any] = field(default_factory=dict)  # of a model's own pipeline
     stop: BaseException | None = None  # what cut it short, to be raised once all is saved
 
 

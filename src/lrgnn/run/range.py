@@ -101,7 +101,7 @@ def find_range(config: Config, invocation: Invocation) -> None:
     rows = np.union1d(first.train, first.validation)
     folds = [Fold(np.setdiff1d(rows, part), part) for part in cut(graphs, rows, _PARTS)]
     folds = [fold for fold in folds if can_be_scored(graphs, fold)][:_FOLDS] or [first]
-    chains = _Chains(run, replace(graphs, own_columns=None).fitted_on(rows), folds)
+    chains = _Chains(run, graphs.with_source(own_columns=None).fitted_on(rows), folds)
     with folder.claimed(WHOLE, run_record(config, graphs, "range", None)):
         training = f"{len(folds)} folds x {config.train.epochs} epochs"
         announce(run, [f"chains of depth 0 to {config.ops}", training])
@@ -132,7 +132,7 @@ def range_in_words(result: Mapping[str, Any]) -> str:
     depth, deepest = result["range"]["depth"], result["range"]["scores"][-1]["depth"]
     if depth == 0:
         return f"The edges do not help: no depth up to {deepest} is clearly better than depth 0."
-    more = " That is the limit, so try a larger ops=." * (depth == result["config"]["ops"])
+    more = " That is the limit, so try a larger ops=." if depth == result["config"]["ops"] else ""
     return f"Depth {depth} is the smallest that is as good as any.{more}"
 
 

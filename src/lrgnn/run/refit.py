@@ -6,24 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from lrgnn.config.schema import Config, parse_config
-from lrgnn.config.settings import FOLDS
 from lrgnn.config.stored import resumed, stored_settings
 from lrgnn.config.usage import notes_on_unused_keys
-from lrgnn.core.calibration import Calibration
 from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.files import MODEL, RESULT, RUN_RECORD, read_json, write_json
-from lrgnn.core.runtime import derive_seed
 from lrgnn.core.task import Classification, Task
-from lrgnn.data.readers.tables import plain
-from lrgnn.data.splits import Fold, scorable_folds
-from lrgnn.models.portfolio import Portfolio
-from lrgnn.models.saved import load_model, weights_digest
-from lrgnn.run.auto.pipeline import refit_portfolio
+from lrgnn.data.names import plain
 from lrgnn.run.folder import WHOLE, RunFolder, run_record
+from lrgnn.run.pipeline import pipeline_of
 from lrgnn.run.prepare import prepare
-from lrgnn.run.prepared import Invocation, Run
-from lrgnn.run.stages import save_fits
-from lrgnn.train.store import Fit
+from lrgnn.run.prepared import Invocation
+from lrgnn.train.saved import load_model, weights_digest
 
 _NO_SCORE = "This model has no test score of its own: it has learned from the test examples too."
 
@@ -37,7 +30,7 @@ def refit(asked: Config, invocation: Invocation) -> None:
         _check_start(Path(start), record["settings"]["architecture"], origin)
     config = config.model_copy(update={"checkpoint": start})
     run = prepare(config, invocation, saved=saved)
-    run = replace(run, graphs=replace(run.graphs, own_columns=None))
+    run = replace(run, graphs=run.graphs.with_source(own_columns=None))
     learner, graphs, examples = run.learner, run.graphs, len(run.graphs.labelled)
     _check_task(saved.schema.task, graphs.task, origin)
     notes, say = notes_on_unused_keys(config), run.monitor.display.say
@@ -50,10 +43,7 @@ def refit(asked: Config, invocation: Invocation) -> None:
         say(f"Training {learner.label} on all {counted(examples, 'example')} of {graphs.name}.")
         say(*(f"Note: {note}." for note in notes))
         with run.monitor.stage("evaluate"):
-            if isinstance(learner, Portfolio):
-                refit_portfolio(run, network)
-            else:  # No example is left to calibrate on, so the tested model's scaling is kept.
-                _train_on_all(run, saved.schema.calibration)
+            pipeline_of(config).refit(run, saved, network)
         result = {
             "dataset": graphs.summary(),
             "method": learner.label,
@@ -66,19 +56,6 @@ def refit(asked: Config, invocation: Invocation) -> None:
         with run.outputs.staged() as folder:
             write_json(folder / RESULT, result)
     say(_NO_SCORE, f"The estimate for it is that of {origin}. Model: {run.folder / MODEL}")
-
-
-def _train_on_all(run: Run, calibration: Calibration) -> None:
-    rows, fits = run.graphs.labelled, []
-    fold = Fold(rows, scorable_folds(run.graphs, rows, FOLDS)[0].validation)
-    for number in range(run.config.train.ensemble):
-        path = run.stage_folder("evaluate") / f"fold0-member{number}.json"
-        learner = run.learner.member(number).for_refit()
-        seed = derive_seed(run.config.seed, "refit", number)
-        fits.append(Fit(path, learner, run.graphs.fitted_on(rows), fold, seed))
-    if any(result.validation is None for result in run.executor.run(fits)):
-        raise UserError("The training diverged, so there is no refitted model.")
-    save_fits(run, fits, calibration)
 
 
 def _check_task(learned: Task, given: Task, origin: Path) -> None:

@@ -14,10 +14,10 @@ from scipy import stats
 
 from lrgnn.data.batching import batch_size
 from lrgnn.data.split_files import describe_splits
-from lrgnn.report.assessment import against_control, assess
-from lrgnn.report.leaderboard import calibration_summary, summary
+from lrgnn.nas.history import certainty
+from lrgnn.report.assessment import against_control, assess, calibration_summary
 from lrgnn.run.prepared import Design, Evaluation, Run, histories, supernets
-from lrgnn.search.history import certainty
+from lrgnn.train.networks import NetworkLearner
 
 _LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
 
@@ -30,12 +30,8 @@ def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) ->
             trained = evaluation.folds[min(selection.splits)].training
             choice["hyperparameters"]["hidden"] = trained["hidden"]
     versions = {library: _version(library) for library in _LIBRARIES}
-    standings = {}
-    if evaluation.standings:
-        standings = summary(evaluation.standings, evaluation.tested, config.coverage)
-        standings |= {"time_limit": config.time_limit, "stopped": evaluation.stop is not None}
     is_checked = run.learned_before is not None and bool(config.dataset.group)
-    strategy = None if standings else run.strategy
+    strategy = None if evaluation.further_results else run.strategy
     return {
         "dataset": run.graphs.summary(),
         "protocol": config.protocol.name,
@@ -46,10 +42,12 @@ def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) ->
         "sign": run.graphs.task.sign,
         "method": config.label or designs[0].learner.label,
         "label": config.label,
-        "tested_on": _digest([run.source, *(split.test.tolist() for split in run.splits.values())]),
+        "tested_on": _digest(
+            [run.fingerprint, *(split.test.tolist() for split in run.splits.values())]
+        ),
         **(_scores(evaluation, run.graphs.task.sign) if evaluation.folds else {}),
         "control": _control(run, evaluation),
-        **standings,
+        **evaluation.further_results,
         "seconds": _seconds(run, designs),
         "depth": round(mean(choice["architecture"]["depth"] for choice in choices), 1),
         **choices[0],
@@ -78,7 +76,9 @@ def _digest(content: object) -> str:
 def _describe_design(run: Run, design: Design, is_trained: bool) -> dict[str, Any]:
     learner, task = design.learner, run.graphs.task
     audit = design.search.audit if design.search else []
-    settings = learner.hyperparameters(run.config.tune, task) if is_trained else {}
+    settings = {}
+    if is_trained and isinstance(learner, NetworkLearner):
+        settings = learner.hyperparameters(run.config.tune, task)
     if "batch_size" in settings:
         sizes = run.graphs.sizes[run.graphs.graphs_holding(run.splits[0].fold.train)]
         settings["batch_size"] = batch_size(learner.training, sizes)

@@ -32,7 +32,7 @@ def choose_splits(
     """Also notes on what was kept together or left out. `learned` are a checkpoint's keys."""
     protocol, notes = config.protocol, list[str]()
     begun, count = Path(config.out, "splits.json"), len(graphs.labelled)
-    if graphs.reading < 4 and begun.exists() and not is_damaged(begun):
+    if not graphs.rules.copies_together and begun.exists() and not is_damaged(begun):
         # A run of an earlier release goes on with the splits that it began with.
         splits = read_splits(begun, replace(graphs, usable=np.arange(0)))
         return make_protocol(protocol.name, splits, protocol.repeats), notes
@@ -78,7 +78,7 @@ def _drawn(config: Config, graphs: Graphs, known: Indices) -> list[Split]:
     """The `known` examples only train."""
     new = replace(graphs, usable=np.setdiff1d(graphs.labelled, known))
     by_rows = config.protocol.name == "paper" or config.dataset.source == "rings"
-    if graphs.reading < 4 and by_rows and "scaffold" not in graphs.keys:
+    if not graphs.rules.copies_together and by_rows and "scaffold" not in graphs.keys:
         new = replace(new, groups=None)  # as the release that began the run drew them
     try:
         parts = max(3, round(FOLDS * len(new.labelled) / len(graphs.labelled)))
@@ -97,7 +97,7 @@ def _left_out(given: list[Split], splits: list[Split]) -> list[str]:
     def used(each: list[Split]) -> int:
         return sum(len(split.fold.train) + len(split.fold.validation) for split in each)
 
-    notes, place = [], f", over the {len(splits)} splits" * (len(splits) > 1)
+    notes, place = [], (f", over the {len(splits)} splits" if len(splits) > 1 else "")
     if gone := used(given) - used(splits):
         notes.append(f"left out: {counted(gone, 'example')} of a test example's group{place}")
     pairs = zip(given, splits, strict=True)

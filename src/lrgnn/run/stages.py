@@ -13,16 +13,17 @@ from lrgnn.core.errors import UserError, counted
 from lrgnn.core.runtime import derive_seed
 from lrgnn.data.groups import learned_keys
 from lrgnn.data.splits import Fold, with_further_folds
-from lrgnn.models.saved import LEARNED, Description, joined_weights, save_model
+from lrgnn.nas import incumbents as baselines
+from lrgnn.nas.history import load_search, save_search
+from lrgnn.nas.problem import SearchProblem
+from lrgnn.nas.strategy import Strategy
 from lrgnn.report.tested import TestedFold
 from lrgnn.report.text import repetition
 from lrgnn.run.monitor import Stage
 from lrgnn.run.prepared import Design, Evaluation, Run
-from lrgnn.search import baselines
-from lrgnn.search.history import load_search, save_search
-from lrgnn.search.problem import SearchProblem
-from lrgnn.search.strategy import Strategy
 from lrgnn.train.learner import Learner
+from lrgnn.train.networks import NetworkLearner
+from lrgnn.train.saved import LEARNED, Description, joined_weights, save_model
 from lrgnn.train.store import Fit, ensemble_logits, ensemble_result
 from lrgnn.train.tuning import Tuning
 
@@ -37,10 +38,11 @@ def plan(run: Run) -> dict[str, Stage]:
         words = f"{config.search.name} search of {run.learner.label}"
         work = sum(strategy.work(p) + baselines.work(p) for p in map(run.problem, selections))
         stages["search"] = Stage(f"{words} ({strategy.effort(config.search)})", share * work)
-    if (tune := config.tune).trials and run.learner.distributions(tune):
+    if (tune := config.tune).trials and run.learner.network_learner:
         words = counted(tune.trials, "tuning trial")
         each = "half" if config.protocol.name == "crossfit" else "fold"
-        words += f" (all of it for each {each})" * (len(selections) > 1)
+        if len(selections) > 1:
+            words += f" (all of it for each {each})"
         folds = sum(min(tune.folds, len(_tuning_folds(run, n))) for n in selections)
         screening = len(selections) * tune.screen_epochs * tune.prune
         survivors = _SURVIVING_TRIALS if tune.prune else 1
@@ -48,10 +50,18 @@ def plan(run: Run) -> dict[str, Stage]:
         stages["tune"] = Stage(words, share * work)
     epochs, networks = run.learner.epochs, config.train.ensemble
     factors = [counted(len(run.splits), repetition(config.protocol.name))]
-    factors += [counted(epochs, "epoch")] * (epochs > 0) + [f"{networks} networks"] * (networks > 1)
+    factors += ([counted(epochs, "epoch")] if epochs > 0 else []) + (
+        [f"{networks} networks"] if networks > 1 else []
+    )
     folds = len(run.splits) if config.fold is None else 1
-    words = " x ".join(factors) + f", and the control {config.protocol.control}" * bool(run.control)
+    words = " x ".join(factors) + (
+        f", and the control {config.protocol.control}" if run.control else ""
+    )
     stages["evaluate"] = Stage(words, folds * networks * epochs * (2 if run.control else 1))
+    if not run.strategy:
+        given = f"the given {run.learner.label}" if config.architecture else run.learner.label
+        name, first = next(iter(stages.items()))
+        stages[name] = first._replace(words=f"{given}, {first.words}")
     is_whole = config.command in ("run", "finetune")
     return {name: stage for name, stage in stages.items() if is_whole or name == config.command}
 
@@ -70,9 +80,9 @@ def search(run: Run) -> list[Design]:
 
 def tune(run: Run, designs: Sequence[Design]) -> list[Design]:
     """The same designs, with the hyperparameters of their best trials."""
-    if run.config.command == "search":
+    if run.config.command == "search" or not run.learner.network_learner:
         return list(designs)
-    tunings = [_tuning(run, selection, each.learner) for selection, each in enumerate(designs)]
+    tunings = [_tuning(run, selection, each.network) for selection, each in enumerate(designs)]
     is_worker = run.config.command == "tune"  # of a study that is spread over several jobs
     if "tune" in run.monitor.plan:
         with run.monitor.stage("tune"):
@@ -120,7 +130,7 @@ def save_fits(run: Run, members: list[Fit], calibration: Calibration) -> None:
     keys = learned_keys(run.graphs, np.r_[first.fold.train, first.fold.validation])
     tensors = joined_weights([each.weights for each in members])
     tensors[LEARNED] = torch.from_numpy(keys if before is None else np.union1d(keys, before))
-    learner = first.learner.sized(schema)
+    learner = first.sized_learner(schema)
     save_model(run.outputs, Description.of(run.config, learner, schema), tensors)
 
 
@@ -140,7 +150,7 @@ def _tuning_folds(run: Run, selection: int) -> Sequence[Fold]:
     return with_further_folds(run.fitted[selection], folds[0], run.config.search.folds)
 
 
-def _tuning(run: Run, selection: int, learner: Learner) -> Tuning:
+def _tuning(run: Run, selection: int, learner: NetworkLearner) -> Tuning:
     ranges = run.config.tune
     if run.strategy and run.config.search.max_parameters:  # Tuning must not outgrow it.
         fits = run.problem(selection).is_within_limit
@@ -166,16 +176,16 @@ def _test_fits(run: Run, learners: Sequence[Learner], ending: str = "") -> dict[
     fits: dict[int, list[Fit]] = defaultdict(list)
     for learner, graphs, selection in zip(learners, run.fitted, run.selections, strict=True):
         for number, split in selection.splits.items():
+            if run.config.fold not in (None, number):
+                continue
             # The search saw half of the graphs, which may lack some labels of the split's own.
             is_half = run.config.protocol.name == "crossfit"
             own = graphs.fitted_on(split.fold.train) if is_half else graphs
-            for member in range(run.config.train.ensemble * (run.config.fold in (None, number))):
-                name = f"fold{number}{ending}" + f"-member{member}" * (member > 0)
+            for member, each in enumerate(learner.members):
+                name = f"fold{number}{ending}" + (f"-member{member}" if member else "")
                 path = run.stage_folder("evaluate") / f"{name}.json"
                 seed = derive_seed(run.config.seed, "evaluate", number) + member
-                fits[number] += [
-                    Fit(path, learner.member(member), own, split.fold, seed, split.test)
-                ]
+                fits[number].append(Fit(path, each, own, split.fold, seed, split.test))
     return fits
 
 

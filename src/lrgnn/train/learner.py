@@ -3,17 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import torch
-from optuna.distributions import BaseDistribution
 from torch import Tensor, nn
 
 from lrgnn.config.schema import Config
-from lrgnn.config.settings import ModelConfig, TrainConfig, TuneConfig
+from lrgnn.config.settings import ModelConfig, TrainConfig
 from lrgnn.core.pace import Pace
 from lrgnn.core.specs import TARGET, resolve
-from lrgnn.core.task import Task
 from lrgnn.core.trust import Trust
 from lrgnn.data.batching import GraphStore, batch_size
 from lrgnn.data.features.featurizer import Featurizer
@@ -21,6 +19,7 @@ from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.data.splits import Fold
 
 Row = dict[str, float]  # what was logged in one epoch
+EdgeFeatures = Literal["never", "if named", "always"]  # whether a learner uses them
 
 
 @dataclass(frozen=True)
@@ -79,20 +78,10 @@ class Learner:
         """The learner of the networks that it trains, which may be itself; None if it has none."""
         return None
 
-    def with_network_learner(self, learner: "Learner") -> "Learner":
-        return learner
-
-    def member(self, number: int) -> Self:
-        """The learner of that network in `train.ensemble`."""
-        return self
-
-    def for_refit(self) -> Self:
-        """As it trains on all labelled examples, where none is left to choose an epoch by."""
-        return self
-
-    def sized(self, schema: Schema) -> Self:
-        """At the hidden size that `model.max_parameters` allows on such data."""
-        return self
+    @property
+    def members(self) -> list[Self]:
+        """The learner of each network in `train.ensemble`."""
+        return [self] * self.training.ensemble
 
     def configured(self, config: Config) -> Self:
         """With what it takes from the rest of a run's settings."""
@@ -110,29 +99,11 @@ class Learner:
         """Refuse data that it cannot learn, and return notes on what it will not use."""
         return []
 
-    @property
-    def wants_edge_features(self) -> bool:
-        """Even those that the user has neither named nor asked for."""
-        return False
-
-    def passes_edge_features(self, graphs: Graphs) -> bool:
-        """On these graphs, if it supports them at all."""
-        return True
-
-    def distributions(self, tune: TuneConfig) -> dict[str, BaseDistribution]:
-        """The keys of `training` to tune. With none, there are no trials."""
-        return {}
-
-    def hyperparameters(self, tune: TuneConfig, task: Task) -> dict[str, Any]:
-        """The keys of `training` that are worth reporting."""
-        return {}
+    def edge_features(self, graphs: Graphs) -> EdgeFeatures:
+        return "if named" if self.settings.supports.edge_features else "never"
 
     def featurizers(self) -> Sequence[Featurizer]:
         return ()
-
-    def measure(self, network: nn.Module, store: GraphStore, test: Indices) -> dict[str, Any]:
-        """Further fields of a tested fit's result."""
-        return {}
 
     def with_training(self, **values: Any) -> Self:
         return replace(self, training=self.training.model_copy(update=values))

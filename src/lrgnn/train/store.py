@@ -25,7 +25,7 @@ from lrgnn.core.files import (
 from lrgnn.core.runtime import Compute, seed_torch
 from lrgnn.core.tensors import load_tensors, save_tensors
 from lrgnn.data.batching import GraphStore
-from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.data.splits import Fold
 from lrgnn.nn.ensemble import mean_logits
 from lrgnn.train.learner import FitContext, Learner, Row
@@ -89,6 +89,10 @@ class Fit:
     def featurized(self) -> Graphs:
         return self.graphs.featurized(self.learner.featurizers(), self.fold.train)
 
+    def sized_learner(self, schema: Schema) -> Learner:
+        network = self.learner.network_learner
+        return network.sized(schema) if network else self.learner
+
     def finished(self) -> FitResult | None:
         return FitResult(**read_json(self.path)) if self.path.exists() else None
 
@@ -102,7 +106,7 @@ class Fit:
         seed_torch(self.seed, compute.device)
         (pace := compute.pace())(0)
         store = GraphStore(self.featurized(), device := compute.device)
-        learner = self.learner.sized(store.graphs.schema)
+        learner = self.sized_learner(store.graphs.schema)
         write_atomically(progress, "")
         folder, report = self.path.with_suffix(""), partial(append_line, progress)
         trained = learner.fit(FitContext(store, self.fold, self.seed, folder, report, pace))
@@ -111,7 +115,8 @@ class Fit:
             logits["validation"] = trained.logits
             if self.test is not None:
                 logits["test"] = learner.logits(network, store, self.test)
-                measured = learner.measure(network, store, self.test)
+                if learner.network_learner:
+                    measured = learner.network_learner.measure(network, store, self.test)
             save_tensors(self.weights, network.state_dict())
             save_tensors(self._logits, logits)
         scores = self.scores(logits)

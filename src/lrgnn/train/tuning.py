@@ -15,6 +15,7 @@ from lrgnn.core.trust import Trust
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.splits import Fold
 from lrgnn.train.learner import Learner
+from lrgnn.train.networks import NetworkLearner
 from lrgnn.train.store import Fit
 from lrgnn.train.study import Study
 
@@ -26,7 +27,7 @@ class Tuning:
     """Optuna's trials over the ranges of `tune.*`, which begin as the paper's Table 4."""
 
     folder: Path
-    learner: Learner  # Its own settings are the first trial.
+    learner: NetworkLearner  # Its own settings are the first trial.
     settings: TuneConfig
     graphs: Graphs
     folds: Sequence[Fold]
@@ -46,7 +47,7 @@ class Tuning:
             first.append(first[0] | {"hidden": max(settings.hidden)})
         return Study(
             self.folder,
-            settings.trials if distributions else 0,
+            settings.trials,
             derive_seed(self.seed, "tune"),
             distributions,
             rungs=[partial(self._fits, *rung) for rung in dict.fromkeys(ladder)],

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.graphs import Graphs, Indices
-from lrgnn.plain import counted_colours, look_up
+from lrgnn.data.hashing import counted_colours, look_up
 
 MAX_KNOWN = 200_000  # Each is a row of weights, which every step of the optimiser visits.
 

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lrgnn.config.settings import READING
 from lrgnn.core.errors import UserError
+from lrgnn.core.rules import READING, rules_of
 
 MAX_WIDTH = 20_000
+LARGEST = float(np.finfo(np.float32).max)  # that a network can take
 _BLUR = 1e-4  # of a column's span
 _NARROW = 0.1  # A network hardly sees a column that spans less.
 _FAR = 3  # So many spans beyond the training range, a value is cut off and counts as unseen.
@@ -81,12 +82,12 @@ class Encoding:
             spreads = np.ma.filled(known.std(axis=0, dtype=np.float64), 0)
             means[wide] = np.ma.filled(known.mean(axis=0, dtype=np.float64), 0)
             scales[wide] = np.where(spreads > 0, spreads, 1)
-        if reading > 1 and values.size:
+        if rules_of(reading).narrow_columns_scaled and values.size:
             lowest, spans = values.min(axis=0), np.ptp(values, axis=0)
             narrow = ~wide & (spans > 0) & (spans < _NARROW)
             means[narrow], scales[narrow] = lowest[narrow], spans[narrow]
         encoding = cls(vocabularies, tuple(means.tolist()), tuple(scales.tolist()), degrees)
-        if reading > 3 and values.size:
+        if rules_of(reading).gaps_and_limits and values.size:
             gaps = tuple(np.flatnonzero(np.isnan(values).any(axis=0)).tolist())
             encoding = replace(encoding, gaps=gaps, limits=_limits(values))
         if encoding.width > MAX_WIDTH:

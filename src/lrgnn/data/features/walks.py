@@ -8,8 +8,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from lrgnn.config.settings import READING
 from lrgnn.core.pace import ambient_pace
+from lrgnn.core.rules import READING, rules_of
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.graphs import Graphs, Indices
 
@@ -20,7 +20,7 @@ _LEAST_SCALE = 0.02  # or the rare odd rings would drown all else
 
 
 def hub_ratio(reading: int) -> float:
-    return _HUB if reading > 3 else 1 / FAINTEST  # The latter never applies.
+    return _HUB if rules_of(reading).walks_avoid_hubs else 1 / FAINTEST  # The latter never applies.
 
 
 def return_probabilities(

@@ -40,7 +40,7 @@ def generate_rings(config: DatasetConfig | None = None, near: int = 5, graphs: i
     first = 0
     for size, distance in zip(sizes.tolist(), distances.tolist(), strict=True):
         ring, holders = np.arange(size), np.arange(0)
-        while config is None or config.reading > 3:
+        while config is None or config.rules.distinct_rings:
             holders = random.choice(size, leaves, replace=False)
             pattern = np.isin(ring, [0, distance]) + 2 * np.isin(ring, holders)
             ways = [*pattern.tolist()] * 2, [*pattern[::-1].tolist()] * 2
@@ -69,8 +69,10 @@ def generate_paths(config: DatasetConfig, hops: int, graphs: int) -> Graphs:
     _check_range("graphs", graphs, 20, _MAX_GRAPHS)
     random, spine = np.random.default_rng(0), 2 * hops + 1
     together = np.arange(graphs) % 2 == 0
-    if config.reading < 3:
-        lengths, parents = _unlike_paths(random, spine, 2 * graphs)
+    if not config.rules.distinct_paths:
+        from lrgnn.formats.readings import unlike_paths
+
+        lengths, parents = unlike_paths(random, spine, 2 * graphs)
         apart = [1, 2, 1, 2]
     else:
         trees = [tree for tree in _distinct_trees(random, spine, graphs) for _ in range(2)]
@@ -115,11 +117,3 @@ def _shape(parents: list[int], spine: int) -> tuple[str, ...]:
         children[parents[node]].append(f"({''.join(sorted(children[node]))})")
     branches = tuple("".join(sorted(each)) for each in children[:spine])
     return min(branches, branches[::-1])
-
-
-def _unlike_paths(random: np.random.Generator, spine: int, count: int) -> tuple[Indices, Indices]:
-    """The sizes and parents that runs stored with `dataset.reading` below 3 were given."""
-    lengths = spine + random.integers(_MAX_LEAVES + 1, size=count)
-    places = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
-    inner = random.integers(1, spine - 1, size=len(places))
-    return lengths, np.where(places < spine, places - 1, inner)

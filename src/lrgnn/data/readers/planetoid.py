@@ -48,8 +48,7 @@ def read_planetoid(name: str, files: list[Path]) -> Graphs:
     return replace(
         restricted(
             Graphs.from_edges(name, np.array([nodes]), edges, class_labels(labels), features)
-        ),
-        notes=(),  # The published files repeat edges, which is no news to the user.
+        ).with_source(one_way=0),
         example="node",
         official_split=(train, validation, np.sort(test)),
     )

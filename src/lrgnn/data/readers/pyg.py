@@ -1,6 +1,5 @@
 """PyG's `Data` objects as a dataset."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,20 +9,16 @@ import pandas as pd
 
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, counted
-from lrgnn.data.features.encoding import Features
-from lrgnn.data.graphs import ColumnKinds, Graphs, Indices, Labels, Layout
-from lrgnn.data.readers.cells import LARGEST
-from lrgnn.data.readers.columns import Column, kinds_of, read_features
+from lrgnn.data.features.encoding import LARGEST, Features
+from lrgnn.data.graphs import Graphs, Indices, Labels
 from lrgnn.data.readers.pyg_fields import (
     MASKS,
-    READ,
     Fields,
     UnreadableError,
     array,
     has,
     read_fields,
 )
-from lrgnn.data.readers.tables import Table
 from lrgnn.data.targets import Target, make_labels, without_marks
 
 
@@ -37,65 +32,8 @@ def from_pyg(name: str, items: Sequence[Any], config: DatasetConfig | None) -> G
             fields.append(read_fields(item))
         except UnreadableError as error:
             raise UserError(f"Graph {number} of {name}: {error}.") from None
-    graphs = replace(join_fields(name, fields), originals=items)
+    graphs = join_fields(name, fields).with_source(originals=items)
     return _labelled(graphs, items, config) if config else graphs
-
-
-def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
-    """Also the fields that describe a whole graph, and the names of those that nothing reads."""
-    if config.targets or config.column or config.names_a_split:
-        raise UserError(
-            "dataset.column=, targets= and split= are for a table. A Data has y and masks."
-        )
-    keys = {key for item in items for key in (item.keys() if hasattr(item, "keys") else ())}
-    if unwanted := keys.intersection(config.ignore):
-        items = [_without(item, unwanted) for item in items]
-    graphs = from_pyg(name, items, config)
-    unread = sorted(keys - {*READ, *config.features, config.group, "batch", "ptr"} | unwanted)
-    seen = " (but the transforms see it)" * bool(config.transforms)
-    ignored = *graphs.ignored, *(f"the field {key}{seen}" for key in unread)
-    graphs = replace(graphs, ignored=ignored)
-    if isinstance(config.group, str):
-        table = example_table(items, [config.group], "dataset.group")
-        named = Column(table, table.all_rows(), 1).group_keys()
-        sizes = graphs.sizes if graphs.example == "node" else 1
-        graphs = replace(graphs, keys={"named": named.repeat(sizes)})
-    if not config.features:
-        return graphs
-    if graphs.example == "node":
-        raise UserError("dataset.features describes whole graphs, and the examples here are nodes.")
-    table = example_table(items, config.features)
-    rows = table.all_rows()
-    kinds = kinds_of([Column(table, rows, p) for p in range(1, len(table.header))], config)
-    features = read_features(table, rows, kinds, training=True)
-    return replace(graphs, example_features=features, layout=Layout(examples=kinds))
-
-
-def _without(item: Any, names: set[str]) -> Any:
-    kept = copy.copy(item)
-    kept.num_nodes = item.num_nodes
-    for name in names:
-        kept[name] = None
-    return kept
-
-
-def example_features(items: Sequence[Any], kinds: ColumnKinds) -> Features:
-    table = example_table(items, list(kinds))
-    return read_features(table, table.all_rows(), kinds, training=False)
-
-
-def example_table(
-    items: Sequence[Any], names: Sequence[str], option: str = "dataset.features"
-) -> Table:
-    """These fields, of one value for each graph."""
-    columns: dict[str, list[Any]] = {"graph": list(range(len(items)))}
-    for name in names:
-        values = [np.ravel(array(getattr(item, name, None), name)) for item in items]
-        for number, value in enumerate(values):
-            if not has(items[number], name) or len(value) != 1:
-                raise UserError(f"Graph {number} needs one value in {name}, for {option}.")
-        columns[name] = [value[0] for value in values]
-    return replace(Table.open(pd.DataFrame(columns), "graph"), origin="the graphs", unit="graph")
 
 
 def join_fields(name: str, fields: Sequence[Fields]) -> Graphs:
@@ -135,10 +73,12 @@ def _features(joined: np.ndarray | None, rows: int) -> Features:
 
 
 def _labelled(graphs: Graphs, items: Sequence[Any], config: DatasetConfig) -> Graphs:
-    kind, masks = config.task, config.reading > 1
+    kind, masks = config.task, config.rules.masks
     if lacking := [number for number, item in enumerate(items) if item.y is None]:
-        links = " Predicting links (edge_label) is not supported." * has(
-            items[lacking[0]], "edge_label"
+        links = (
+            (" Predicting links (edge_label) is not supported.")
+            if (has(items[lacking[0]], "edge_label"))
+            else ""
         )
         raise UserError(f"Graph {lacking[0]} has no y.{links}")
     try:
@@ -183,7 +123,7 @@ def _labelled(graphs: Graphs, items: Sequence[Any], config: DatasetConfig) -> Gr
         example = "node" if by_node else "graph"
         notes.append(
             f"left out of the splits: {counted(len(known) - len(usable), example)} "
-            f"with no label{' or no mask' * bool(split)}"
+            f"with no label{' or no mask' if split else ''}"
         )
     task, values = make_labels(
         {n: t._replace(numbers=t.numbers[usable]) for n, t in zip(names, targets, strict=True)},
@@ -194,14 +134,12 @@ def _labelled(graphs: Graphs, items: Sequence[Any], config: DatasetConfig) -> Gr
     owners = np.arange(len(sizes)).repeat(sizes if by_node else 1)
     own = {"graph": owners} | ({"node": np.arange(len(owners))} if by_node else {})
     return replace(
-        graphs,
+        graphs.noting(*notes).with_source(own_columns=pd.DataFrame(own)),
         task=task,
         targets=every,
         example="node" if by_node else "graph",
         official_split=split,
         usable=usable if len(usable) < len(known) else None,
-        notes=(*graphs.notes, *notes),
-        own_columns=pd.DataFrame(own),
     )
 
 

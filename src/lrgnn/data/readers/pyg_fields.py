@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 
-from lrgnn.data.readers.cells import LARGEST
+from lrgnn.data.features.encoding import LARGEST
 
 MASKS = "train_mask", "val_mask", "test_mask"
 READ = "x", "edge_index", "edge_attr", "edge_weight", "adj_t", "adj", "num_nodes", "y", *MASKS

@@ -4,7 +4,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePosixPath
@@ -103,9 +102,7 @@ class _TuFiles:
             if n.startswith(f"{self._name}_") and "readme" not in n.lower()
         )
         off = {self._file("node_attributes"): " (dataset.node_attributes=true would read it)"}
-        return replace(
-            graphs,
-            notes=(*graphs.notes, *[note] * bool(empty)),
+        return graphs.noting(*([note] if empty else [])).with_source(
             ignored=tuple(f"the file {name}{off.get(name, '')}" for name in unread),
             skipped_lines=tuple(empty),
             own_columns=pd.DataFrame({"graph": kept + 1}, kept),

@@ -1,0 +1,2 @@
+_target_: null  # your own subclass of lrgnn.Block
+

@@ -1,0 +1,2 @@
+# @package _global_
+# The paper's benchmarks. The other files' defaults are their recipe.

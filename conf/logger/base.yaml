@@ -1,0 +1,3 @@
+project: lrgnn
+entity: null
+

@@ -1,0 +1,1 @@
+"""The stages of model=auto and model=trees, which work against the clock."""

@@ -1,0 +1,1 @@
+"""command=explain: what each node adds to a prediction."""

@@ -1,0 +1,1 @@
+"""Kernels and trees, their features, and the ensemble that joins them."""

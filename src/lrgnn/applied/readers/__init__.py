@@ -1,0 +1,1 @@
+"""Readers of tables, molecules, texts, edge lists, GraphML, and datasets of PyG and OGB."""

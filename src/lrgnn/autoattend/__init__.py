@@ -1,0 +1,1 @@
+"""AutoAttend (Guan et al., 2021): its space, its network and its evolution."""

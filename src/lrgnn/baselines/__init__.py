@@ -1,0 +1,1 @@
+"""The hand-designed networks that LRGNN is compared with."""

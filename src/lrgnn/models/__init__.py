@@ -1,1 +1,0 @@
-"""What can be fitted: LRGNN, AutoAttend, the baselines, kernels and trees; and saved models."""

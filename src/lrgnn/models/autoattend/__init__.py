@@ -1,1 +1,0 @@
-"""AutoAttend: its space, its network, and the learner that joins them."""

@@ -1,1 +1,0 @@
-"""LRGNN: its space, its network, and the learner that joins them."""

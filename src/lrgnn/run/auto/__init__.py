@@ -1,1 +1,0 @@
-"""model=auto and model=trees: a pipeline that cross-validates learners against the clock."""

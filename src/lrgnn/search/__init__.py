@@ -1,1 +1,0 @@
-"""Strategies that turn a search space and data into architectures."""
