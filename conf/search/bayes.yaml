@@ -2,4 +2,4 @@ name: bayes
 _target_: lrgnn.searches.sampled.Sampled
 supports: [samples]
 learns: true
-min_steps: 7
+min_steps: 6

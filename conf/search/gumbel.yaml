@@ -15,10 +15,10 @@ threshold: 0.05
 temperature: [10.0, 0.2]
 patience: 126
 restarts: 1
-min_steps: 7
+min_steps: 6
 draws: 2
 warm_up: 0.0
 # The paper's schedule has some 2,600 steps of alpha. In a tenth of that alpha would hardly move, so
 # it learns faster and without weight decay.
-alpha_lr: [0.2, 0.04]
+alpha_lr: [0.15, 0.03]
 alpha_weight_decay: 0.0

@@ -2,4 +2,4 @@ name: random
 _target_: lrgnn.searches.sampled.Sampled
 supports: [samples]
 learns: false
-min_steps: 7
+min_steps: 6

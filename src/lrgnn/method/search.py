@@ -100,7 +100,13 @@ class AlternatingModule(SupernetModule):
 
     def derive(self, supernet: TrainedSupernet) -> Mapping[str, str]:
         """Algorithm 2, line 12: keep each decision's option with the largest weight."""
-        return self.space.derive(supernet.weights)
+        return self.usable(self.space.derive(supernet.weights), supernet.weights)
+
+    def usable(self, architecture: Architecture, weights: Weights) -> Architecture:
+        """The published schedule ends cold, where no node can live on a gate that is nearly OFF."""
+        if not self.settings.patience:
+            return architecture
+        return self.space.with_inputs(architecture, weights)
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         decay = self.settings.alpha_weight_decay
@@ -191,7 +197,11 @@ class AlternatingModule(SupernetModule):
 
     def on_validation_epoch_start(self) -> None:
         super().on_validation_epoch_start()
-        self._derived = self.space.derive(self.architecture_weights())  # and not the last sample
+        self._derived = self._heaviest()  # and not the last sample
+
+    def _heaviest(self) -> Architecture:
+        weights = self.architecture_weights()
+        return self.usable(self.space.derive(weights), weights)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.network.along(self._derived)(batch)
@@ -204,9 +214,7 @@ class AlternatingModule(SupernetModule):
             metrics["alpha_loss"] = float(torch.stack(self._alpha_losses).mean())
         if not self.alpha.logits.isfinite().all():
             self.diverged = self.trainer.should_stop = True
-        self.log_exactly(
-            metrics | {"depth": self.space.describe(self.space.derive(weights))["depth"]}
-        )
+        self.log_exactly(metrics | {"depth": self.space.depth(self._heaviest())})
         self.schedule.advance(metrics)
         if self.schedule.is_over:
             self.trainer.should_stop = True
@@ -280,7 +288,8 @@ def best_draws(module: AlternatingModule, derived: Architecture) -> list[Archite
     """
     supernet, random, wanted = module.trained(), Random(module.seed), module.settings.draws
     draws = dict.fromkeys(
-        module.space.draw_by(supernet.weights, random) for _ in range(_SCORED_DRAWS * wanted)
+        module.usable(module.space.draw_by(supernet.weights, random), supernet.weights)
+        for _ in range(_SCORED_DRAWS * wanted)
     )
     draws.pop(derived, None)
     return sorted(draws, key=lambda each: (supernet.loss_and_score(each) or [math.inf])[0])[:wanted]

@@ -90,6 +90,18 @@ class LrgnnSpace(SearchSpace):
                 choices |= dict.fromkeys(_cheapest_path(cell, weights), ON)
         return Architecture(choices)
 
+    def with_inputs(self, architecture: Architecture, weights: Weights) -> Architecture:
+        """Give each used node that has no input its heaviest one.
+
+        Batch norm undoes a gate's size, so the supernet may live on an input that is nearly OFF.
+        """
+        choices = dict(architecture)
+        for cell in self.distinct_cells:
+            for node in reversed(cell):
+                if node.index in used_nodes(cell, choices) and not node.sources(choices):
+                    choices[max(node.connections, key=lambda name: weights[name][ON])] = ON
+        return Architecture(choices)
+
     def at_stake(self, architecture: Architecture) -> list[Decision]:
         idle = {
             name
