@@ -94,7 +94,7 @@ def test_graphml_and_networkx_give_what_the_tables_do(tmp_path):
     config = configure("dataset=memory", *OPTIONS).dataset
     read_ = (
         load(tmp_path / "xml", {}, source="graphml"),
-        load_dataset(config, read_objects([first, second], config)),
+        load_dataset(config, read_objects(config, [first, second])),
     )
     assert {each.fingerprint() for each in read_} == {load(tmp_path / "csv").fingerprint()}
     with pytest.raises(UserError, match=r"cut\.graphml is not valid GraphML"):
