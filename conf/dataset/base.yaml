@@ -34,6 +34,6 @@ vocabulary: 50000  # the most words that a model knows
 min_texts: 1       # it knows, and so quotes, only words that so many training texts have
 vectors: null      # for words: a GloVe file, or a Hugging Face model's name or folder
 vectors_only: false  # no learned embedding is added to the vectors
-batch_size: auto   # auto: from 32 to 128, by the number and the size of the training graphs
+batch_size: auto   # auto: at most 128, by the number of the training graphs, their nodes and edges
 search_hidden: 32
 

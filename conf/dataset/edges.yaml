@@ -5,4 +5,3 @@ defaults:
 dataset:
   source: edges
   _target_: lrgnn.applied.readers.edge_lists.load_edge_lists
-  batch_size: 64

@@ -5,4 +5,3 @@ defaults:
 dataset:
   source: graphml
   _target_: lrgnn.applied.readers.graphml.load_graphml
-  batch_size: 64

@@ -3,4 +3,4 @@
 defaults:
   - override /dataset/kind: own
 
-dataset: {_target_: null, batch_size: 32}
+dataset: {_target_: null}

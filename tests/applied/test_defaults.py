@@ -10,7 +10,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import fit_here, grouped, random_molecules, tu_files, whole_batch, write_files
+from support import chains, fit_here, grouped, random_molecules, tu_files, whole_batch, write_files
 from torch_geometric.data import Data
 
 from lrgnn.applied.readers.cells import entries, number
@@ -54,12 +54,15 @@ def paths(attribute=lambda graph, node: {}, name=lambda node: node):
     [
         ("copy", lambda graph, node: "ab"[graph < 10], "repeats the graphs' kind"),
         ("kind", lambda graph, node: int(graph < 10), "repeats the graphs' kind"),
-        ("SUID", lambda graph, node: 30 * graph + node, "a running number"),
-        ("row", lambda graph, node: (5 * graph + node) * 37 % 100, "a running number"),
-        ("index", lambda graph, node: node, "a running number"),
-        ("subject", lambda graph, node: 1000 + graph, "a running number"),
+        ("SUID", lambda graph, node: 30 * graph + node, "an id"),
+        ("row", lambda graph, node: 5 * graph + node, "an id"),
+        ("index", lambda graph, node: node, "an id"),
+        ("subject", lambda graph, node: 1000 + graph, "an id"),
         ("uuid", lambda graph, node: f"u-{graph}-{node}", "an id"),
         ("label", lambda graph, node: f"n{node}", "an id"),
+        ("rank", lambda graph, node: (5 * graph + node) * 37 % 100, None),
+        ("atom_type_id", lambda graph, node: (graph + node) % 3, None),
+        ("year", lambda graph, node: 1990 + graph * 7 % 20, None),
         ("kind", lambda graph, node: "CNO"[node % 3], None),
         ("amount", lambda graph, node: (5 * graph + node) ** 3 % 9973, None),
         ("age", lambda graph, node: graph + 0.5, None),
@@ -71,6 +74,64 @@ def test_the_target_and_ids_are_no_features(name, value, cause):
     assert list(found.layout.nodes) == [name] * (cause is None)
     assert not cause or cause in found.source.ignored[0]
     assert list(read(graphs, keep=(name,)).layout.nodes) == [name]
+
+
+@pytest.mark.parametrize(
+    "value", [lambda graph, node: graph**2, lambda graph, node: f"word{graph}x{node}"]
+)
+def test_what_may_be_an_id_or_a_feature_is_refused_until_an_option_says_which(value):
+    graphs = paths(lambda *place: {"code": value(*place)})
+    with pytest.raises(UserError, match=r"may be an id or a feature.*dataset.keep"):
+        read(graphs)
+    assert list(read(graphs, keep=("code",)).layout.nodes) == ["code"]
+    assert not read(graphs, ignore=("code",)).layout.nodes
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"business_unit": ["retail", "trade"] * 30},
+        {"dose": [1, 2, 3] * 20, "dose_unit": ["mg", "g"] * 30},
+        {"dose": [1, 2, 3] * 20, "dose relation": [">", "="] * 30},
+    ],
+)
+def test_a_column_about_something_else_does_not_qualify_the_target(columns):
+    assert len(table(y=np.arange(60) / 7, **columns)) == 60
+
+
+def pyg_graphs(y):
+    edges = torch.tensor([[0, 1], [1, 0]])
+    return [Data(torch.randn(2, 2), edges, y=y(number)) for number in range(40)]
+
+
+def test_whole_floats_in_y_are_a_measurement_if_they_are_many():
+    assert read(pyg_graphs(lambda n: torch.tensor([float(n)]))).task.kind == "regression"
+    assert read(pyg_graphs(lambda n: torch.tensor([n % 2.0]))).task.kind == "classification"
+
+
+def test_one_column_of_a_wide_y_is_the_target():
+    graphs = pyg_graphs(lambda n: n / 3 + torch.arange(9.0)[None])
+    found = read(graphs, targets=("y7",))
+    assert found.targets[:, 0] == pytest.approx(np.arange(40) / 3 + 7)
+    with pytest.raises(UserError, match="y0 to y8"):
+        read(graphs, targets=("y9",))
+
+
+def test_graphs_that_differ_only_in_the_attribute_of_a_loop_stay_different():
+    edges = torch.tensor([[0, 1, 0], [1, 0, 0]])
+    graphs = [
+        Data(torch.ones(2, 1), edges, torch.tensor([[0.5], [0.5], [n % 2 + 0.25]]), y=n % 2)
+        for n in range(40)
+    ]
+    assert grouped(read(graphs)).groups.tolist() == [0, 1] * 20
+
+
+def test_pygs_own_folder_holds_the_same_graphs_as_the_plain_files(tmp_path):
+    plain = write_files(tmp_path / "plain", tu_files())
+    write_files(tmp_path / "root/TOY/raw", tu_files())
+    folders = plain, tmp_path / "root", tmp_path / "root/TOY"
+    read_from = [configure("dataset=tu", typed("dataset.path", f)).dataset for f in folders]
+    assert len({load_dataset(each).fingerprint() for each in read_from}) == 1
 
 
 def test_a_running_number_in_a_tensor_is_refused_and_a_pattern_takes_none():
@@ -249,4 +310,4 @@ def test_an_empty_file_of_edges_is_refused(tmp_path):
 
 
 def test_a_hundred_own_graphs_get_several_steps_in_an_epoch():
-    assert batch_size(configure("dataset=memory").train, np.full(100, 10)) == 32
+    assert batch_size(configure("dataset=memory").train, chains(100, 10), np.arange(100)) == 32

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from hydra import errors as hydra_errors
 from omegaconf.errors import OmegaConfBaseException
 
+from lrgnn.config.builtins import OP_GROUPS
 from lrgnn.core.errors import UserError, first_line
 
 _QUOTING = (
@@ -65,6 +66,11 @@ def _missing_option(error: hydra_errors.MissingConfigException) -> str:
     group, _, option = (error.missing_cfg_file or "").rpartition("/")
     if "submitit" in option:
         return "Slurm needs the extra: pip install '.[slurm]' in the checkout."
+    if group in OP_GROUPS and not error.options:
+        return (
+            f"There is no built-in {group}={option}. List only built-in ops in '{group}=[...]': "
+            f"one that you add with +{group}.{option}._target_= joins them by itself."
+        )
     if not error.options:  # Hydra does not list them for a member of a list.
         return f"There is no {group}={option}. See --help."
     options = [name for name in error.options if name != "base"]

@@ -309,6 +309,7 @@ class ModelConfig(Component):
     walks: Annotated[Index, Field(le=MAX_WALKS), Key("encodings")] = 0
     head_layers: Annotated[Count, Field(le=MAX_HEAD_LAYERS), Key("network head")] = 1
     head_width: Annotated[Count, Field(le=MAX_HEAD_WIDTH), Key("network head")] = 1
+    head_activation: Annotated[Literal["relu", "gelu"], Key("network head")] = "relu"
     readout_dropout: Annotated[bool, Key("network head")] = False
     feed_forward: bool = False
     pool: Annotated[Literal["macro", "micro", "text"], Key("attention")]

@@ -5,7 +5,7 @@ It records the version of the rules as `reading`, and formats/readings.py has th
 
 from dataclasses import dataclass
 
-READING = 4  # the present version
+READING = 5  # the present version
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,23 @@ class Rules:
     rich_cells: bool = True  # Lists, per cent and hexadecimal numbers are read.
     checks: bool = True  # for ids, units, and the marks of missing labels
     positive_by_meaning: bool = True  # The positive class is not just the later one by name.
+    no_guesses: bool = True  # about ids, whole numbers as targets, and the class -1
     # Edges
     edge_weights: bool = True
     repeated_edges: bool = True  # Parallel edges and self-loops count.
+    loop_attributes: bool = True
+    tu_alike: bool = True  # A TU dataset is the same by its path as by its name.
     maxpool_sees_edges: bool = True
     walks_avoid_hubs: bool = True
     # Splits
     masks: bool = True  # A Data's masks, and a benchmark's own parts and metric, are used.
     copies_together: bool = True
+    isomorphic_copies: bool = True  # and not all that the Weisfeiler-Lehman test confuses
+    stratified_groups: bool = True
+    official_metrics: bool = True  # of benchmarks on nodes
+    # Training
+    bounded_batches: bool = True
+    muon_by_role: bool = True
     # Generated data
     distinct_paths: bool = True
     distinct_rings: bool = True

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lrgnn.core.errors import UserError
-from lrgnn.data.edges import restricted, weighted, with_direction
+from lrgnn.data.edges import restricted, weighted, with_direction, without_loop_weights
 from lrgnn.data.features.encoding import Encoding, Features
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.graphs import Graphs, Schema
@@ -19,6 +19,8 @@ def conformed(graphs: Graphs, schema: Schema) -> tuple[Graphs, np.ndarray]:
     if schema.vocabulary and not graphs.text:
         raise UserError("This model was trained on text. Use command=predict with a table.")
     graphs = replace(graphs, example=schema.example, reading=schema.reading)
+    if not schema.weights:
+        graphs = replace(graphs, loops=without_loop_weights(graphs.loops))
     graphs, edges = restricted(graphs, schema.parallel, schema.loops), schema.edges
     if not (schema.transforms or schema.nodes.degrees):
         nodes = schema.nodes.without_last(schema.loops)

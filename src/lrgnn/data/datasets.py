@@ -13,7 +13,7 @@ from lrgnn.data.edges import restricted, with_direction
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.graphs import Graphs, Labels, Layout, changed
-from lrgnn.data.identifiers import are_ids
+from lrgnn.data.identifiers import is_id
 from lrgnn.data.names import plain
 from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.data.targets import with_metric, with_positive
@@ -36,7 +36,7 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
     _check_named_columns(graphs, config)
     if config.source in ("edges", "tu") and config.rules.checks and not graphs.edges:
         raise UserError(f"{graphs.name} has no edges at all. Is its file of edges empty?")
-    if config.is_own and config.rules.checks and not graphs.smiles:
+    if config.is_own and config.rules.no_guesses and not graphs.smiles:
         _refuse_unnamed_ids(graphs, config)
     is_directed = graphs.source.has_directions and graphs.source.one_way > 0
     if is_directed if config.directed is None else config.directed:
@@ -58,6 +58,8 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
 
 def _with_repeats(graphs: Graphs) -> Graphs:
     """Parallel edges and self-loops. A loop that every node has says nothing."""
+    if graphs.loops is not None and not graphs.rules.loop_attributes:
+        graphs = replace(graphs, loops=graphs.loops[:, : 1 + (graphs.entry_weights is not None)])
     loops, keeps = graphs.loops, graphs.parallel and graphs.rules.repeated_edges
     if not keeps or loops is None or np.allclose(loops, loops[0], atol=0):
         return restricted(graphs, keeps)
@@ -88,10 +90,11 @@ def _refuse_unnamed_ids(graphs: Graphs, config: DatasetConfig) -> None:
             continue
         for kind, columns in ("labels", features.labels), ("attributes", features.values):
             for place, column in enumerate(columns.T):
-                if are_ids(column, owners[part]):
+                name = f"Column {place} of the {part}' {kind}"
+                options = f"Remove it, or add 'dataset.keep=[{part}]'."
+                if is_id(column.astype(float), owners[part], name, options):
                     raise UserError(
-                        f"Column {place} of the {part}' {kind} is a running number or an id, which "
-                        f"can give the class away. Remove it, or add 'dataset.keep=[{part}]'."
+                        f"{name} is a running number, which can give the class away. {options}"
                     )
 
 

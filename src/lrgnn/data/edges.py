@@ -12,7 +12,8 @@ ALONG, AGAINST, BOTH = 0, 1, 2
 
 def restricted(graphs: Graphs, parallel: bool = False, loops: int = 0) -> Graphs:
     """With parallel edges only if `parallel`, and with so many values for self-loops."""
-    own = np.zeros((graphs.nodes, 2)) if graphs.loops is None else graphs.loops
+    own = np.zeros((graphs.nodes, 1)) if graphs.loops is None else graphs.loops
+    own = np.pad(own, [(0, 0), (0, max(0, loops - own.shape[1]))])
     graphs = graphs.noting(*changed(0 if loops else int(own[:, 0].sum()), "self-loop", "dropped"))
     graphs = replace(graphs, loops=own[:, :loops] if loops else None, parallel=parallel)
     if not graphs.rules.gaps_and_limits and graphs.entry_weights is not None:
@@ -29,6 +30,15 @@ def restricted(graphs: Graphs, parallel: bool = False, loops: int = 0) -> Graphs
         entry_features=graphs.entry_features and graphs.entry_features[kept],
         entry_weights=None if weights is None else weights[kept],
         entry_listed=None if listed is None else listed[kept],
+    )
+
+
+def without_loop_weights(loops: np.ndarray | None) -> np.ndarray | None:
+    """The features of the self-loops, if they have any, keep their columns."""
+    if loops is None:
+        return None
+    return (
+        loops[:, :1] if loops.shape[1] <= 2 else np.where(np.arange(loops.shape[1]) == 1, 0, loops)
     )
 
 

@@ -129,7 +129,7 @@ class Graphs:
     entry_listed: NDArray[np.bool_] | None = None
     directed: bool = False  # whether the last label of the entries is their direction
     parallel: bool = True  # or else only one of parallel edges is kept
-    loops: np.ndarray | None = None  # [nodes, 1 or 2]: their number, and any sum of their weights
+    loops: np.ndarray | None = None  # [nodes, any]: their number, their weight, and their features
     weighting: Weighting | None = None  # once they have been applied
     example_features: Features | None = None
     layout: Layout | None = None
@@ -179,8 +179,10 @@ class Graphs:
         rows, columns = np.divmod(entries, nodes)
         is_loop, loops = edges[0] == edges[1], None
         if is_loop.any():
-            sizes_of = [None] if edge_weights is None else [None, edge_weights[is_loop]]
-            loops = np.stack([np.bincount(edges[0, is_loop], s, nodes) for s in sizes_of], 1) + 0.0
+            weights = None if edge_weights is None else edge_weights[is_loop]
+            loops = _describe_loops(
+                edges[0, is_loop], nodes, weights, edge_features and edge_features[is_loop]
+            )
         if edge_features and not edges.size:  # The self-loops need a row to point at.
             labels_of_one, values_of_one = (np.zeros((1, n), int) for n in edge_features.columns)
             edge_features = Features.of(1, labels_of_one, values_of_one)
@@ -370,6 +372,18 @@ class Graphs:
         ids = own.loc[:, [str(n).strip() not in (*targets, *layout.examples) for n in own.columns]]
         cells = [[str(cell).strip() for cell in (name, *column)] for name, column in ids.items()]
         return hashlib.sha256(repr([targets, layout, cells]).encode()).hexdigest()[:12]
+
+
+def _describe_loops(
+    owners: Indices, nodes: int, weights: np.ndarray | None, features: Features | None
+) -> np.ndarray:
+    """For each node: the number of its self-loops, and the sums of their weights and features."""
+    columns = [np.ones(len(owners))]
+    if weights is not None or features:
+        columns.append(np.zeros(len(owners)) if weights is None else weights)
+    if features:
+        columns += [*features.labels.T, *features.values.T]
+    return np.stack([np.bincount(owners, column, nodes) for column in columns], axis=1)
 
 
 def adjacency(rows: Indices, columns: np.ndarray) -> dict[str, Any]:

@@ -6,22 +6,52 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from lrgnn.core.errors import UserError
+
 _FEWEST_ROWS, _FEWEST_GRAPHS = 40, 10  # to judge by
 _NEARLY_ALL = 0.9
 _PER_STEM = 5  # names for each stem, from which they count as numbered
+_ID = re.compile(r"(^|[\W_])((s?u|uu|gu)?id|identifier)$", re.IGNORECASE)
 
 
-def are_ids(values: np.ndarray, owners: np.ndarray, name: str = "") -> bool:
-    """Whether these numbers tell their graphs apart, or count all rows. NaN is missing."""
-    values, owners = values[known := np.isfinite(values)], owners[known]
-    if len(values) < _FEWEST_ROWS or np.ptp(values) < _FEWEST_GRAPHS - 1 or (values % 1).any():
+def is_id(values: np.ndarray, owners: np.ndarray, name: str, options: str) -> bool:
+    """Whether a column counts the rows or the graphs in file order, or is named as an id.
+
+    `values` are words, or numbers with NaN where missing, and `owners` has each one's graph. A
+    column that may be either an id or a feature is refused, with the `options` that settle it.
+    """
+    is_words = values.dtype.kind in "UO"
+    known = values != "" if is_words else np.isfinite(values)
+    values, owners = values[known], owners[known]
+    of_graphs = pd.Series(values).groupby(owners, sort=False)
+    is_constant = bool((of_graphs.nunique() == 1).all())
+    entries = of_graphs.first().to_numpy() if is_constant else values
+    if len(entries) < (_FEWEST_GRAPHS if is_constant else _FEWEST_ROWS):
         return False
-    spans = pd.Series(values).groupby(owners).agg(["min", "max"]).sort_values("min").to_numpy()
-    if len(spans) >= _FEWEST_GRAPHS and np.mean(spans[1:, 0] > spans[:-1, 1]) > _NEARLY_ALL:
+    numbers = _numbers_in(entries) if is_words else entries
+    is_whole = not (numbers % 1).any()
+    # An id such as atom_type_id, which many rows share, is a feature.
+    all_differ = len(np.unique(entries)) > _NEARLY_ALL * len(entries)
+    is_named = _ID.search(re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", name))
+    if is_named and all_differ and (is_words or is_whole):
         return True
-    # Amounts may all differ too, but they leave gaps.
-    is_numbering = np.ptp(values) < 2 * len(values) or re.search(r"(\b|_)s?u?id$", name, re.I)
-    return bool(is_numbering) and len(np.unique(values)) > _NEARLY_ALL * len(values)
+    rises = is_whole and bool((np.diff(numbers) > 0).all())
+    if rises and np.ptp(np.diff(numbers)) == 0:
+        return True
+    if not is_constant and count_within_graphs(numbers, owners):
+        return True
+    if rises or (is_words and recur(values, owners) is False):
+        habit = "rises from the first row to the last" if rises else "has other words in each graph"
+        raise UserError(f"{name} {habit}, so it may be an id or a feature. {options}")
+    return False
+
+
+def _numbers_in(words: np.ndarray) -> np.ndarray:
+    """Of n0, n1 and n2 they are 0, 1 and 2. Words with different stems have none."""
+    parts = pd.Series(words).str.extract(r"^(\D*)(\d{1,15})$")
+    if parts[0].nunique(dropna=False) > 1:
+        return np.full(len(words), np.nan)
+    return parts[1].to_numpy(float)
 
 
 def count_within_graphs(values: np.ndarray, owners: np.ndarray) -> bool:

@@ -48,6 +48,11 @@ def transformed(graphs: Graphs, transforms: Transforms) -> Graphs:
                 items[number] = apply(item)
                 if not isinstance(items[number], Data):
                     raise UserError(f"it gave a {type(items[number]).__name__}, not a Data.")
+                if items[number].y is not None:
+                    raise UserError(
+                        "a transform cannot set y. Set it in your graphs, or choose a column of y "
+                        "with dataset.targets."
+                    )
     added = [key for key in sorted(items[0].keys()) if key not in (*before, *READ)]
     homes = {key: _home(key, items) for key in added}
     changed = from_pyg(graphs.name, [_joined(item, homes) for item in items], None)

@@ -12,6 +12,10 @@ _ADDED_IN = {
         *("isomers_with_parent", "gaps_and_limits", "rich_cells", "checks"),
         *("repeated_edges", "walks_avoid_hubs", "copies_together", "distinct_rings"),
     ),
+    5: (
+        *("no_guesses", "loop_attributes", "tu_alike", "isomorphic_copies"),
+        *("stratified_groups", "official_metrics", "bounded_batches", "muon_by_role"),
+    ),
 }
 
 

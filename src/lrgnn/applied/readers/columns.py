@@ -17,6 +17,7 @@ from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.data.features.encoding import LARGEST, Features
 from lrgnn.data.graphs import ColumnKinds
+from lrgnn.data.identifiers import is_id
 from lrgnn.data.names import plain
 from lrgnn.data.targets import MOST_GUESSED_CLASSES, Target
 
@@ -133,6 +134,14 @@ class Column:
     def categories(self) -> np.ndarray:
         codes = {cell: cells.code(cell) for cell in set(self.cells)}
         return np.array([codes[cell] for cell in self.cells], np.int64)
+
+    def is_id(self, owners: np.ndarray) -> bool:
+        """`owners` has each row's graph."""
+        if self.spread() != [self]:
+            return False
+        values = np.array(list(map(cells.word, self.cells))) if self.is_words else self.readable()
+        options = f"Add 'dataset.ignore=[{self.name}]' or 'dataset.keep=[{self.name}]'."
+        return is_id(values, owners, self.name, options)
 
     def group_keys(self) -> np.ndarray:
         """An example with no value belongs with no other."""

@@ -18,6 +18,7 @@ from lrgnn.applied.readers.columns import (
 )
 from lrgnn.applied.readers.labelled_rows import Examples, find_roles, read_labelled
 from lrgnn.applied.readers.layouts import NODE, WEIGHT, Part, find_features
+from lrgnn.applied.readers.molecules import with_parents
 from lrgnn.applied.readers.tables import ENDINGS, Row, Table, ending
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, counted, some
@@ -70,6 +71,9 @@ def read_graph_tables(tables: GraphTables, config: DatasetConfig) -> Graphs:
     if tables.graphs is None:
         raise UserError(f"{config.path} has no graphs.csv, with the columns graph and the targets.")
     graphs = read_labelled(_Elements(tables, config).examples(), config)
+    if tables.graphs.has("smiles"):
+        cells = cast(pd.DataFrame, graphs.source.own_columns)
+        graphs = with_parents(graphs, list(cells.iloc[:, tables.graphs.column("smiles")]), config)
     return replace(graphs, name=config.name or tables.name)
 
 

@@ -38,7 +38,7 @@ def graphml_files(path: Path) -> list[Path]:
 
 
 def open_graphml(path: Path, with_table: bool) -> GraphTables:
-    """A graph's id is its file's name.
+    """A graph's id is its file's name, which graphs.csv may give with its ending or without.
 
     Some programs keep no attributes of a whole graph. `with_table` takes those from graphs.csv.
     """
@@ -54,7 +54,10 @@ def open_graphml(path: Path, with_table: bool) -> GraphTables:
     tables = _tables(names, graphs, str(path))
     is_bare = with_table and others and len(cast(Table, tables.graphs).header) == 1
     if is_bare and (table := find_table(path, "graphs")):
-        tables, others = tables._replace(graphs=Table.open(table, "graph")), others - {table}
+        listed = Table.open(table, "graph")
+        if {row.cells[listed.key].strip() for row in listed.rows()} & {f.name for f in files}:
+            tables = _tables([file.name for file in files], graphs, str(path))
+        tables, others = tables._replace(graphs=listed), others - {table}
     ignored = tuple(f"the file {f.name}" for f in sorted(others) if not f.name.startswith("."))
     return tables._replace(
         name=path.resolve().name, ignored=ignored, notes=((note,) if any(groups) else ())

@@ -17,7 +17,7 @@ from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.parallel import map_chunks
 from lrgnn.data.graphs import Graphs, Indices, Labels, Layout
-from lrgnn.data.identifiers import are_ids, recur
+from lrgnn.data.identifiers import recur
 from lrgnn.data.names import plain
 from lrgnn.data.readers.streams import refuse_large
 from lrgnn.data.targets import make_labels, without_marks
@@ -107,9 +107,10 @@ def read_labelled(examples: Examples, config: DatasetConfig) -> Graphs:
         return make_labels(chosen, config.task)
 
     labelled = np.isfinite([target.numbers for target in targets.values()]).any(axis=0)
-    if labels(np.flatnonzero(labelled)).task.kind == "regression" and config.rules.checks:
+    if labels(np.flatnonzero(labelled)).task.kind == "regression" and config.rules.no_guesses:
+        unsettled = [each for each in unused if plain(each.name) not in map(plain, config.ignore)]
         for column in columns:
-            check_qualifiers(column, unused, set(map(plain, config.ignore)))
+            check_qualifiers(column, unsettled)
     kinds = kinds_of(map(at, features), config)
     described = read_features(table, rows, kinds, training=True)
 
@@ -174,6 +175,10 @@ def _is_matched_id(column: Column, config: DatasetConfig) -> bool:
     ):
         return False
     owners = np.arange(len(column.rows))
+    if config.rules.no_guesses:
+        return plain(column.name) in map(plain, config.ignore) or column.is_id(owners)
+    from lrgnn.formats.guesses import are_ids
+
     if column.is_words and column.spread() == [column]:
         return recur(column.categories(), owners) is False
     return are_ids(column.readable(), owners)
@@ -183,6 +188,8 @@ def _target_places(table: Table, config: DatasetConfig, taken: Sequence[int]) ->
     names, used = config.targets, {table.key, *taken}
     used |= {table.column(name) for name in config.ignore if table.has(name) and not names}
     others = {place: name for place, name in enumerate(table.header) if name and place not in used}
+    if not names and table.unit == "record" and len(table.header) == 2:  # a structure and a title
+        raise UserError(f"{table.origin} has no properties, so there is nothing to predict.")
     if not names and len(others) != 1:
         choices = ", ".join(others.values()) or "no other column"
         raise UserError(f"Name what to predict with 'dataset.targets=[..]': {choices}.")

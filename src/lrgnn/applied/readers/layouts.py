@@ -11,7 +11,7 @@ from lrgnn.applied.readers.tables import Row, Table
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.data.features.encoding import MAX_WIDTH
 from lrgnn.data.graphs import ColumnKinds, Indices
-from lrgnn.data.identifiers import are_ids, are_numbered, count_within_graphs, recur
+from lrgnn.data.identifiers import are_numbered, count_within_graphs, recur
 from lrgnn.data.names import plain
 
 WEIGHT, NODE = "weight", "node"
@@ -73,13 +73,24 @@ def _giveaway(column: Column, part: Part, of_graphs: Mapping[str, np.ndarray]) -
         is_same = np.array_equal(each[owners][listed], codes[listed]) and np.ptp(codes)
         if own == plain(name) or (is_same and 2 * len(np.unique(owners)) > len(each)):
             return f"it repeats the graphs' {name}"
+    if not part.table.rules.no_guesses:
+        return "an id" if _was_guessed_to_be_an_id(column, part.owners) else ""
+    if any(column.cells == Column(part.table, part.rows, place).cells for place in part.ids):
+        return "it repeats the nodes' names"
+    return "an id or a running number" if column.is_id(part.owners) else ""
+
+
+def _was_guessed_to_be_an_id(column: Column, every_owner: Indices) -> bool:
+    from lrgnn.formats.guesses import are_ids
+
+    given = column.categories() != cells.code("")
+    codes, owners = column.categories()[given], every_owner[given]
     if column.is_words and column.spread() == [column]:
         words = np.array(column.cells)[given]
         is_own = len(np.unique([owners, codes], axis=1).T) == len(codes) > 2 * len(set(owners))
-        return "an id" if recur(codes, owners) is False or (is_own and are_numbered(words)) else ""
-    numbers = column.readable()
-    is_running = are_ids(numbers, part.owners, own) or count_within_graphs(numbers, part.owners)
-    return "a running number" if is_running else ""
+        return recur(codes, owners) is False or (is_own and are_numbered(words))
+    numbers, name = column.readable(), plain(column.name)
+    return are_ids(numbers, every_owner, name) or count_within_graphs(numbers, every_owner)
 
 
 def _are_labels(names: np.ndarray, owners: Indices) -> bool:

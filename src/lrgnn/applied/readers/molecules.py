@@ -12,6 +12,7 @@ from lrgnn.applied.readers.chemistry import Molecule, parse
 from lrgnn.applied.readers.labelled_rows import Examples, open_table, read_labelled
 from lrgnn.applied.readers.scaffolds import scaffold_keys
 from lrgnn.config.settings import DatasetConfig
+from lrgnn.core.parallel import map_items
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.data.groups import hashed
@@ -22,6 +23,18 @@ def read_molecules(config: DatasetConfig, frame: pd.DataFrame | None = None) -> 
     reader = partial(parse, scaffold=config.split == "scaffold", parent=True, rules=config.rules)
     table = open_table(config, frame)
     return read_labelled(Examples(table, reader, join_molecules, in_workers=True), config)
+
+
+def with_parents(graphs: Graphs, smiles: Sequence[Any], config: DatasetConfig) -> Graphs:
+    """Graphs that carry a SMILES are grouped as molecules are."""
+    texts = [each.strip() if isinstance(each, str) else "" for each in smiles]
+    if not (config.group and config.rules.isomorphic_copies and any(texts)):
+        return graphs
+    molecules = map_items(partial(parse, parent=True), texts, None)
+    # One that cannot be read belongs with no other.
+    parents = [f"#{n}" if isinstance(m, str) else m.parent for n, m in enumerate(molecules)]
+    keys = hashed(parents).repeat(graphs.sizes if graphs.example == "node" else 1)
+    return replace(graphs, keys=graphs.keys | {"parent": keys})
 
 
 def fields_of(item: Any) -> Fields:

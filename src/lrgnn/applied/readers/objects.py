@@ -12,7 +12,7 @@ import pandas as pd
 from lrgnn.applied.readers.columns import Column, kinds_of, read_features
 from lrgnn.applied.readers.edge_lists import read_graph_tables
 from lrgnn.applied.readers.graphml import from_networkx
-from lrgnn.applied.readers.molecules import is_numbered_by_pyg
+from lrgnn.applied.readers.molecules import is_numbered_by_pyg, with_parents
 from lrgnn.applied.readers.tables import Table
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
@@ -32,10 +32,8 @@ def read_objects(config: DatasetConfig, source: Any) -> Graphs:
 
 def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
     """Also the fields that describe a whole graph, and the names of those that nothing reads."""
-    if config.targets or config.column or config.names_a_split:
-        raise UserError(
-            "dataset.column=, targets= and split= are for a table. A Data has y and masks."
-        )
+    if config.column or config.names_a_split:
+        raise UserError("dataset.column= and split= are for a table. A Data has its masks.")
     keys = {key for item in items for key in (item.keys() if hasattr(item, "keys") else ())}
     if unwanted := keys.intersection(config.ignore):
         items = [_without(item, unwanted) for item in items]
@@ -46,11 +44,12 @@ def read_pyg(name: str, items: Sequence[Any], config: DatasetConfig) -> Graphs:
     seen = " (but the transforms see it)" if config.transforms else ""
     ignored = *graphs.source.ignored, *(f"the field {key}{seen}" for key in unread)
     graphs = graphs.with_source(ignored=ignored, ignorable=tuple(unread))
+    graphs = with_parents(graphs, [getattr(item, "smiles", None) for item in items], config)
     if isinstance(config.group, str):
         table = example_table(items, [config.group], "dataset.group")
         named = Column(table, table.all_rows(), 1).group_keys()
         sizes = graphs.sizes if graphs.example == "node" else 1
-        graphs = replace(graphs, keys={"named": named.repeat(sizes)})
+        graphs = replace(graphs, keys=graphs.keys | {"named": named.repeat(sizes)})
     if not config.features:
         return graphs
     if graphs.example == "node":

@@ -40,6 +40,12 @@ _METRICS = {
     **dict.fromkeys(["pcba", "muv", "peptides-func", "ap"], "average_precision"),
     **dict.fromkeys(["moleculenet", "rocauc"], "roc_auc"),
 }
+_METRICS_OF_NODES = {
+    **dict.fromkeys(["pascalvoc-sp", "coco-sp"], "macro_f1"),
+    **dict.fromkeys(["pattern", "cluster"], "balanced_accuracy"),
+    **dict.fromkeys(["ppi", "yelp", "amazonproducts"], "micro_f1"),
+    **dict.fromkeys(["minesweeper", "tolokers", "questions"], "roc_auc"),
+}
 _CUT_SHORT = zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile
 _PLAIN_DATA = [Data, DataEdgeAttr, DataTensorAttr, GlobalStorage, np.ndarray, np.dtype]
 _PLAIN_DATA += [np.empty(0).__reduce__()[0], type(np.dtype(np.int64))]
@@ -90,8 +96,9 @@ def load_pyg(config: DatasetConfig) -> Graphs:
         )
     task = graphs.task
     names = getattr(whole, "eval_metric", ""), arguments.get("name", ""), loader.__name__
+    official = _METRICS | (_METRICS_OF_NODES if config.rules.official_metrics else {})
     metric: Any = next(
-        (_METRICS[n] for n in map(str.lower, map(str, names)) if n in _METRICS), None
+        (official[n] for n in (str(n).lower() for n in names) if n in official), None
     )
     if metric in METRICS[task.kind] and config.rules.masks:
         task = replace(task, metric=metric)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lrgnn.config.settings import DatasetConfig
+from lrgnn.config.settings import DatasetConfig, TaskKind
 from lrgnn.core.errors import UserError, counted
 from lrgnn.data.features.encoding import LARGEST, Features
 from lrgnn.data.graphs import Graphs, Indices, Labels
@@ -19,7 +19,7 @@ from lrgnn.data.readers.pyg_fields import (
     has,
     read_fields,
 )
-from lrgnn.data.targets import Target, make_labels, without_marks
+from lrgnn.data.targets import MOST_GUESSED_CLASSES, Target, make_labels, without_marks
 
 
 def from_pyg(name: str, items: Sequence[Any], config: DatasetConfig | None) -> Graphs:
@@ -103,15 +103,23 @@ def _labelled(graphs: Graphs, items: Sequence[Any], config: DatasetConfig) -> Gr
     targets = [
         Target.from_words(c.tolist()) if worded else Target(c.astype(float)) for c in columns
     ]
-    if kind == "auto" and len(names) == 1 and ys[0].dtype.kind != "f":
-        kind = "classification"
-
+    if config.targets:
+        places = _chosen_columns(config.targets, len(columns))
+        names, targets = [names[n] for n in places], [targets[n] for n in places]
     split, notes = masked_split(items, len(columns.T)) if masks else (None, [])
-    first = targets[0].numbers
-    levels = np.unique(first[np.isfinite(first)])
-    are_classes = len(names) == 1 and kind != "regression" and not (levels % 1).any()
-    if masks and by_node and are_classes and set(levels[:3]) >= {-1, 0, 1}:
-        first[first == -1] = np.nan  # PyG's mark for a node with no label
+    is_float = ys[0].dtype.kind == "f"
+    if not config.rules.no_guesses:
+        from lrgnn.formats.guesses import guessed_task
+
+        kind = guessed_task(kind, [each.numbers for each in targets], is_float, masks and by_node)
+    else:
+        if split:  # Only what the masks cover is a label.
+            outside = ~np.isin(np.arange(len(columns.T)), np.concatenate(split))
+            targets = [t._replace(numbers=np.where(outside, np.nan, t.numbers)) for t in targets]
+        if kind == "auto" and len(targets) == 1:
+            kind = _task_by_convention(targets[0], is_float, config.is_own)
+        if split and kind == "classification" and config.missing is None:
+            config = config.model_copy(update={"missing": ()})
     targets = list(without_marks(dict(zip(names, targets, strict=True)), kind, config).values())
     known: Any = np.isfinite([target.numbers for target in targets]).any(axis=0)
     if split:
@@ -141,6 +149,25 @@ def _labelled(graphs: Graphs, items: Sequence[Any], config: DatasetConfig) -> Gr
         official_split=split,
         usable=usable if len(usable) < len(known) else None,
     )
+
+
+def _chosen_columns(wanted: Sequence[str], count: int) -> list[int]:
+    """`dataset.targets` names them as y7 or 7."""
+    places = {name: place for place in range(count) for name in (f"y{place}", str(place))}
+    places |= {"y": 0} if count == 1 else {}
+    if unknown := [name for name in wanted if name not in places]:
+        raise UserError(f"dataset.targets names {unknown[0]}, and y has y0 to y{count - 1}.")
+    return list(dict.fromkeys(places[name] for name in wanted))
+
+
+def _task_by_convention(target: Target, is_float: bool, is_own: bool) -> TaskKind:
+    """In PyG, classes are integers from 0, and measurements are floats."""
+    levels = target.levels
+    are_many = len(levels) > MOST_GUESSED_CLASSES
+    if is_float:
+        return "regression" if are_many else "auto"
+    count_from_zero = are_many and levels[0] <= 0 and np.ptp(levels) == len(levels) - 1
+    return "classification" if count_from_zero or not (are_many and is_own) else "auto"
 
 
 def masked_split(

@@ -32,7 +32,8 @@ def load_tu(config: DatasetConfig) -> Graphs:
     path = Path(config.path or find_file("tu", f"{config.name}.zip", config.url, read_tu))
     graphs = read_tu(path.expanduser(), config.task, config.node_attributes)
     # Published files repeat edges by accident. PyG's reader drops them too.
-    return check_counts(graphs if config.is_own else restricted(graphs), config, path)
+    keeps_repeats = config.is_own and not config.rules.tu_alike
+    return check_counts(graphs if keeps_repeats else restricted(graphs), config, path)
 
 
 def read_tu(path: Path, kind: TaskKind | None = "auto", node_attributes: bool = True) -> Graphs:
@@ -43,6 +44,9 @@ def read_tu(path: Path, kind: TaskKind | None = "auto", node_attributes: bool = 
     if not path.exists():
         raise UserError(f"There is no file or folder {path}.")
     if path.is_dir():
+        if not any(path.glob(f"*{_EDGES}")):  # PyG downloads into ROOT/NAME/raw.
+            raws = [*path.glob(f"raw/*{_EDGES}"), *path.glob(f"*/raw/*{_EDGES}")]
+            path = raws[0].parent if len(raws) == 1 else path
         files = {
             file.name: (file.stat().st_size, partial(file.open, "rb"))
             for file in path.glob("*.txt")
@@ -201,8 +205,11 @@ class _TuFiles:
             )
         except UnicodeDecodeError:
             raise self._error(part, "the file is not UTF-8 text") from None
-        except pd.errors.ParserError as error:
-            raise self._error(part, str(error).strip()) from None
+        except pd.errors.ParserError:
+            mark = None if delimiter == " " else delimiter.encode()
+            rows = enumerate(content.splitlines(), start=1)
+            line = next((n for n, row in rows if len(row.split(mark)) > columns), None)
+            raise self._error(part, "every line must have as many numbers", line) from None
         wanted = f"{_COUNTS.get(columns, columns)} {'whole' if whole else 'finite'} number"
         wanted += "s, parted alike on each line" if columns > 1 else ""
         if not table.index.equals(pd.RangeIndex(len(table))):  # pandas took a long line's start
