@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import (
-    colour_histogram,
     fit_here,
     grouped,
     join,
@@ -26,14 +25,38 @@ from lrgnn.data.splits import scorable_folds, with_further_folds
 from lrgnn.run.splitting import choose_splits
 
 
+def as_arrays(graph, random):
+    order = random.permutation(len(graph))
+    labels = np.array([graph.nodes[node].get("label", 0) for node in order])
+    return labels, order.argsort()[np.array(graph.edges, int).reshape(-1, 2).T]
+
+
 @given(st.integers(0, 999))
-def test_repeats_are_the_graphs_that_a_plain_wl_test_cannot_tell_apart(seed):
-    graph_list = random_graph_list(seed, sizes=(3, 3, 3, 4, 4, 4, 6), labels=2)
-    order = np.random.default_rng(seed).permutation(6)
-    graph_list.append((graph_list[6][0][order], order.argsort()[graph_list[6][1]]))
-    kinds, plain = grouped(join(graph_list)).groups, [colour_histogram(*g, 6) for g in graph_list]
-    for a, b in combinations(range(8), 2):
-        assert (kinds[a] == kinds[b]) == (plain[a] == plain[b])
+def test_graphs_are_copies_exactly_when_networkx_finds_them_isomorphic(seed):
+    """Colour refinement alone cannot tell regular graphs apart."""
+    random = np.random.default_rng(seed)
+    graphs = [nx.random_regular_graph(3, 8, seed + number) for number in range(5)]
+    graphs += [nx.gnm_random_graph(4, 3, seed + number) for number in range(6)]
+    graphs += [nx.cycle_graph(6), nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))]
+    for graph in graphs[3:8]:
+        graph.nodes[random.integers(4)]["label"] = 1
+    kinds = grouped(join([as_arrays(graph, random) for graph in graphs])).group_numbers
+    for a, b in combinations(range(len(graphs)), 2):
+        same = nx.is_isomorphic(graphs[a], graphs[b], node_match=dict.__eq__)
+        assert (kinds[a] == kinds[b]) == same
+
+
+def test_strongly_regular_graphs_with_equal_distances_are_no_copies():
+    rook = nx.cartesian_product(nx.complete_graph(4), nx.complete_graph(4))
+    steps = (0, 1), (1, 0), (1, 1)
+    shrikhande = nx.Graph(((a, b), ((a + i) % 4, (b + j) % 4)) for a, b in rook for i, j in steps)
+    graphs = map(nx.convert_node_labels_to_integers, [rook, shrikhande] * 2)
+    random = np.random.default_rng(0)
+    assert grouped(join([as_arrays(g, random) for g in graphs])).groups.tolist() == [0, 1, 0, 1]
+
+
+def test_copies_are_not_looked_for_without_groups():
+    assert not grouped(single_nodes([0, 0, 1, 1]), group=False).keys
 
 
 def test_graphs_that_differ_only_far_apart_and_reordered_texts_are_no_repeats():
@@ -87,9 +110,31 @@ CONFIGS = {
 }
 
 
+def test_a_few_groups_give_fewer_folds():
+    graphs = single_nodes(np.arange(5).repeat(20))
+    splits = splits_of(graphs, "nested")
+    assert sorted(split.test.tolist() for split in splits) == np.arange(100).reshape(5, 20).tolist()
+
+
+def test_folds_keep_the_classes_shares_where_large_groups_hold_both():
+    random = np.random.default_rng(0)
+    kinds = np.r_[np.arange(30).repeat(random.integers(2, 30, 30)), 100 + np.arange(500)]
+    graphs = single_nodes(kinds, random.permutation(len(kinds)) % 2)
+    shares = [graphs.targets[split.test].mean() for split in splits_of(graphs, "crossfit")]
+    assert shares == pytest.approx([0.5] * 10, abs=0.02)
+
+
+def test_a_large_group_can_be_the_one_that_tests():
+    def is_tested(place):
+        kinds = np.insert(np.arange(1, 181), place, np.zeros(20, int))
+        return 0 in kinds[splits_of(single_nodes(kinds), "holdout")[0].test]
+
+    assert 1 <= sum(map(is_tested, range(40))) <= 12
+
+
 def test_too_few_groups_are_refused_unless_nothing_is_to_be_kept_together():
-    graphs = single_nodes([0, 1, 2, 3] * 10)
-    with pytest.raises(UserError, match=r"form 4 groups \(copies\).*dataset.group=false"):
+    graphs = single_nodes([0, 1] * 20)
+    with pytest.raises(UserError, match=r"form 2 groups \(copies\).*dataset.group=false"):
         splits_of(graphs, "holdout")
     assert len(splits_of(graphs, "holdout", "dataset.group=false")[0].test) == 4
     assert len(splits_of(graphs, "paper")) == 10

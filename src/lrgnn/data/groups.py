@@ -1,7 +1,7 @@
 """What belongs together. Every split keeps a group on one side.
 
 Each example has a few keys, and examples that share any are in one group:
-  copy:     its graph, as far as the Weisfeiler-Lehman test can tell graphs apart; or its tokens
+  copy:     its graph or its tokens. Graphs that share it are joined only if they are isomorphic
   parent:   the molecule that it is a salt, a tautomer or a stereoisomer of
   scaffold: if `dataset.split=scaffold`, or if the given split keeps scaffolds apart
   named:    its value of `dataset.group`
@@ -13,28 +13,32 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
-from lrgnn.data.features.encoding import Features
+from lrgnn.data.copies import first_copies, graph_hashes
 from lrgnn.data.graphs import Graphs, Indices
-from lrgnn.data.hashing import category, mix
-
-_MAX_ROUNDS = 200
+from lrgnn.data.hashing import category
 
 
-def with_groups(graphs: Graphs, settings: DatasetConfig, cores: int = 1) -> Graphs:
+def with_groups(
+    graphs: Graphs, settings: DatasetConfig, cores: int = 1, full_hashes: bool = False
+) -> Graphs:
+    """`full_hashes` gives the keys that the checkpoints of format 4 know."""
     keys = dict(graphs.keys)
     if isinstance(settings.group, str) and "named" not in keys:
         raise UserError(f"dataset.group={settings.group}: {graphs.name} has no such column.")
-    if graphs.example == "graph" and ("parent" not in keys or not graphs.rules.copies_together):
-        keys["copy"] = _copies(graphs)
+    rules = graphs.rules
+    has_parents = graphs.smiles and rules.copies_together  # They include the copies.
+    if graphs.example == "graph" and settings.group and not has_parents:
+        keys["copy"] = graph_hashes(graphs, in_full=full_hashes or not rules.isomorphic_copies)
     # Scaffolds that were asked for are the split itself.
     joining = {k: each for k, each in keys.items() if settings.group or k == "scaffold"}
+    if "copy" in joining and rules.isomorphic_copies and not graphs.text:
+        joining["copy"] = first_copies(graphs, keys["copy"])
     if settings.group and graphs.official_split and graphs.keys_in_split:
         joining = joining | graphs.keys_in_split(graphs, cores)
     if (
@@ -72,47 +76,3 @@ def _joined(keys: list[Indices]) -> Indices | None:
     parts = connected_components(coo_array(links, shape=(count * (len(keys) + 1),) * 2))[1]
     groups = pd.factorize(parts[:count])[0]
     return groups if groups.max() + 1 < count else None
-
-
-def _copies(graphs: Graphs) -> Indices:
-    """A graph's colours are refined until they part no more of its nodes."""
-    if graphs.text:
-        places = np.arange(graphs.nodes) - graphs.node_starts[:-1].repeat(graphs.sizes)
-        words = hashed(graphs.text.words)[graphs.text.tokens]
-        return _sums(_mixed(words + places), graphs.sizes)
-    colours, hashes = _of_features(graphs.node_inputs(False)), np.zeros(len(graphs), np.int64)
-    columns, sizes, degrees = graphs.columns, graphs.sizes, np.diff(graphs.row_starts)
-    bonds = _of_features(graphs.entry_features or Features.of(len(columns)))
-    if graphs.entry_weights is not None:
-        bonds = _mixed(bonds + graphs.entry_weights.view(np.int64))
-    bonds[graphs.rows == columns] = 1
-    active, kinds = np.arange(len(graphs)), np.zeros(len(graphs))
-    for _ in range(_MAX_ROUNDS):
-        colours = _mixed(colours + _sums(_mixed(colours[columns] + bonds), degrees))
-        hashes[active] = _sums(colours, sizes)
-        is_first = ~pd.Index(colours + active.repeat(sizes)).duplicated()
-        kept = (found := _sums(is_first.astype(int), sizes)) > kinds
-        if not kept.any():
-            break
-        entries = (nodes := kept.repeat(sizes)).repeat(degrees)
-        columns, bonds = (nodes.cumsum() - 1)[columns[entries]], bonds[entries]
-        active, sizes, kinds = active[kept], sizes[kept], found[kept]
-        degrees, colours = degrees[nodes], colours[nodes]
-    return hashes
-
-
-def _of_features(features: Features) -> np.ndarray:
-    hashes = np.zeros(len(features.labels), np.int64)
-    for column in features.labels.T:
-        hashes = _mixed(hashes + column)
-    for column in features.values.T:
-        hashes = _mixed(hashes + (column.astype(np.float64) + 0.0).view(np.int64))
-    return hashes
-
-
-def _mixed(numbers: np.ndarray) -> np.ndarray:
-    return mix(torch.from_numpy(numbers.astype(np.int64, copy=False))).numpy()
-
-
-def _sums(numbers: np.ndarray, lengths: Indices) -> np.ndarray:
-    return np.add.reduceat(numbers, lengths.cumsum() - lengths)

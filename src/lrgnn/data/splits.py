@@ -7,14 +7,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from lrgnn.config.settings import FOLDS
 from lrgnn.core.errors import UserError, counted
+from lrgnn.core.runtime import derive_seed
 from lrgnn.core.task import Classification, Regression
 from lrgnn.data.graphs import Graphs, Indices
 
 _AUTHORS_SEED = 12345
+_FEWEST_PARTS = 3  # to train, to validate and to test
 _ENOUGH = 250  # validation examples to choose by
 
 
@@ -79,7 +82,7 @@ def paper_splits(graphs: Graphs) -> list[Split]:
         with warnings.catch_warnings(action="ignore"):  # of rare classes, which start-up lists
             parts = [rows[part] for _, part in cuts.split(rows, graphs.targets[rows])]
     else:
-        parts = cut(graphs, rows, FOLDS)
+        parts = _scorable_parts(graphs, FOLDS)
     return [_split(rows, parts[number - 1], test) for number, test in enumerate(parts)]
 
 
@@ -89,12 +92,28 @@ def holdout_split(graphs: Graphs, count: int = FOLDS) -> Split:
     _check_counts(graphs, count, "a split into training, validation and test needs")
     if graphs.groups is None and count == FOLDS:
         return paper_splits(graphs)[0]
-    # A group that would fill half of either trains, if enough others are left.
-    small = rows[np.bincount(groups[rows])[groups[rows]] <= len(rows) / count / 2]
-    small = small if len(small) * count >= 3 * len(rows) else rows
-    parts = cut(graphs, small, round(count * len(small) / len(rows)))
+    if "scaffold" in graphs.grouped_by or not graphs.rules.stratified_groups:
+        # A scaffold that would fill half of either trains, if enough others are left.
+        small = rows[np.bincount(groups[rows])[groups[rows]] <= len(rows) / count / 2]
+        pool = small if len(small) * count >= 3 * len(rows) else rows
+        parts = cut(graphs, pool, round(count * len(pool) / len(rows)))
+    else:
+        # The first parts have the largest groups, which must be no likelier to test than others.
+        parts = _scorable_parts(graphs, count)
+        order = np.random.default_rng(derive_seed(groups.tobytes())).permutation(len(parts))
+        parts = [parts[place] for place in order]
     test, validation, *_ = sorted(parts, key=lambda part: not _varies(graphs, part))
     return _split(rows, validation, test)
+
+
+def _scorable_parts(graphs: Graphs, most: int) -> list[Indices]:
+    """Fewer, where there are so few groups that a part would have only one class."""
+    rows, groups = graphs.labelled, len(np.unique(graphs.group_numbers[graphs.labelled]))
+    # With many groups, it is a rare class that leaves a part so, and fewer parts are no remedy.
+    for count in range(min(most, groups), _FEWEST_PARTS - 1, -1) if groups <= 3 * most else ():
+        if all(_varies(graphs, part) for part in cut(graphs, rows, count)):
+            return cut(graphs, rows, count)
+    return cut(graphs, rows, most)
 
 
 def kept_apart(graphs: Graphs, split: Split) -> Split:
@@ -119,22 +138,38 @@ def kept_apart(graphs: Graphs, split: Split) -> Split:
 
 
 def cut(graphs: Graphs, examples: Indices, count: int) -> list[Indices]:
-    """Up to `count` parts of whole groups, with each class's share as even as those allow."""
+    """Up to `count` parts of whole groups, with each class's share as even as those allow.
+
+    This is the rule of scikit-learn's StratifiedGroupKFold, which takes far longer on many groups.
+    """
     _, firsts, groups, sizes = np.unique(graphs.group_numbers[examples], True, True, True)
-    order, strata = np.random.default_rng(_AUTHORS_SEED).permutation(len(sizes)), 0 * sizes
-    if isinstance(graphs.task, Classification):
-        classes = graphs.targets[examples]
-        order = order[classes[firsts[order]].argsort(kind="stable")]
-        if graphs.rules.copies_together:  # A group counts for its rarest class.
-            np.maximum.at(strata, groups, (-np.bincount(classes)).argsort().argsort()[classes])
-    filled, part_of_group = np.zeros((strata.max() + 1, count)), np.empty(len(sizes), int)
-    part_of_group[order] = np.arange(len(sizes)) % count
-    for group in order[(-sizes[order]).argsort(kind="stable")] if sizes.max() > 1 else ():
-        # The largest go first, each to the part with least of its class, or else the smallest.
-        part = np.lexsort((filled.sum(axis=0), filled[strata[group]]))[0]
-        part_of_group[group] = part
-        filled[strata[group], part] += sizes[group]
+    has_classes = isinstance(graphs.task, Classification)
+    classes = graphs.targets[examples] if has_classes else np.zeros(len(examples), int)
+    order = np.random.default_rng(_AUTHORS_SEED).permutation(len(sizes))
+    order = order[classes[firsts[order]].argsort(kind="stable")]
+    part_of_group = order.argsort() % count
+    if sizes.max() > 1:
+        order = order[(-sizes[order]).argsort(kind="stable")]  # The largest go first.
+        if graphs.rules.stratified_groups:
+            part_of_group = _balanced_parts(groups, classes, order, count)
+        else:
+            from lrgnn.formats.splits import parts_by_one_class
+
+            by_class = graphs.rules.copies_together
+            part_of_group = parts_by_one_class(groups, classes * by_class, order, count)
     return [examples[part_of_group[groups] == part] for part in np.unique(part_of_group)]
+
+
+def _balanced_parts(groups: Indices, classes: Indices, order: Indices, count: int) -> Indices:
+    """Each group goes to the part that has least of its classes, or else to the smallest."""
+    shares = csr_array((1 / np.bincount(classes)[classes], (groups, classes)))
+    filled, parts = np.zeros((count, shares.shape[1])), np.empty(len(order), int)
+    for group in order:
+        entries = slice(*shares.indptr[group : group + 2])
+        own, share = shares.indices[entries], shares.data[entries]
+        parts[group] = np.lexsort((filled.sum(axis=1), (filled[:, own] @ share).round(12)))[0]
+        filled[parts[group], own] += share
+    return parts
 
 
 def scorable_folds(graphs: Graphs, rows: Indices, most: int) -> list[Fold]:
@@ -181,8 +216,8 @@ def _check_counts(graphs: Graphs, least: int, need: str) -> None:
     for subject, count in counts.items():
         if count < least:
             raise UserError(f"{subject} {counted(count, graphs.example)}; {need} at least {least}.")
-    if len(np.unique(graphs.group_numbers[rows])) < least:
-        raise UserError(f"{graphs.name} has too few groups; {need} {least}. {_advice(graphs)}")
+    if len(np.unique(graphs.group_numbers[rows])) < _FEWEST_PARTS:
+        raise UserError(f"{graphs.name} has too few groups for a split. {_advice(graphs)}")
 
 
 def with_further_folds(graphs: Graphs, fold: Fold, most: int) -> list[Fold]:

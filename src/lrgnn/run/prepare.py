@@ -20,7 +20,7 @@ from lrgnn.core.specs import blamed_on
 from lrgnn.data.batching import GraphStore
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.description import edge_features_in_words
-from lrgnn.data.edges import weighted
+from lrgnn.data.edges import weighted, without_loop_weights
 from lrgnn.data.graphs import Graphs, Layout
 from lrgnn.data.groups import with_groups
 from lrgnn.data.splits import check_targets
@@ -68,12 +68,15 @@ def prepare(
         graphs = load_dataset(config.dataset, read(config.dataset) if read else None)
     fingerprint = graphs.fingerprint()
     # Copies are found with every feature, so that each model gets the same splits.
-    graphs = for_learner(with_groups(graphs, config.dataset, invocation.cores), learner)
+    start = getattr(learner, "start", None)
+    full_hashes = bool(start and not start.schema.rules.isomorphic_copies)
+    graphs = with_groups(graphs, config.dataset, invocation.cores, full_hashes)
+    graphs = for_learner(graphs, learner)
     trainer = TrainerOptions(config.trainer, config.callbacks)
     parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
     state, role = RunFolder(Path(config.out)).state, parts.get(config.command, WHOLE)
     display = Display(invocation.name, not invocation.shares_terminal, invocation.started)
-    monitor = Monitor(state, role, Executor(invocation.cores, compute), display)
+    monitor = Monitor(state, role, Executor(invocation.cores, compute, invocation.number), display)
     run = Run(config, invocation, learner, strategy, trainer, graphs, [], monitor, fingerprint)
     if saved:
         return run
@@ -115,6 +118,10 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
         why = f"model={settings.name} cannot use them"
         why = "model.edge_features=true would use them" if able else why
         ignored = *graphs.source.ignored, f"the edges' {edge_features_in_words(graphs)} ({why})"
+        if graphs.loops is not None:
+            graphs = replace(
+                graphs, loops=graphs.loops[:, : 1 + (graphs.entry_weights is not None)]
+            )
         layout = graphs.layout  # Transforms are given all that they were in training.
         layout = layout if graphs.transforms else layout and replace(layout, edges={})
         graphs = replace(graphs.with_source(ignored=ignored), entry_features=None, layout=layout)
@@ -128,7 +135,7 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
             f"the edges' weights (model={settings.name} cannot use them)",
         )
         layout = graphs.layout and replace(graphs.layout, weight=None)
-        loops = None if graphs.loops is None else graphs.loops[:, :1]
+        loops = without_loop_weights(graphs.loops)
         graphs = replace(
             graphs.with_source(ignored=ignored), entry_weights=None, layout=layout, loops=loops
         )

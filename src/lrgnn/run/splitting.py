@@ -32,7 +32,7 @@ def choose_splits(
     """Also notes on what was kept together or left out. `learned` are a checkpoint's keys."""
     protocol, notes = config.protocol, list[str]()
     begun, count = Path(config.out, "splits.json"), len(graphs.labelled)
-    if not graphs.rules.copies_together and begun.exists() and not is_damaged(begun):
+    if not graphs.rules.stratified_groups and begun.exists() and not is_damaged(begun):
         # A run of an earlier release goes on with the splits that it began with.
         splits = read_splits(begun, replace(graphs, usable=np.arange(0)))
         return make_protocol(protocol.name, splits, protocol.repeats), notes
