@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lrgnn.report.paired import critical_difference, difference, holm
+from lrgnn.report.paired import critical_difference, difference, holm, ranks_differ
 
 
 def interval(test):
@@ -48,3 +48,10 @@ def test_one_seed_is_tested_by_fold_and_overlap_widens_the_interval():
 def test_holm_and_nemenyi_give_the_textbook_values():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
     assert critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)  # Demsar's example
+
+
+def test_friedmans_test_is_scipys():
+    for seed in range(40):
+        scores = np.random.default_rng(seed).normal(np.arange(4) / 3, size=(8, 4))
+        mean_ranks = stats.rankdata(scores, axis=1).mean(axis=0)
+        assert ranks_differ(mean_ranks, 8) == (stats.friedmanchisquare(*scores.T).pvalue < 0.05)

@@ -17,6 +17,7 @@ from lrgnn.report.tested import TestedFold
 
 _RESAMPLES, _AT_ONCE = 1_000, 2_000_000  # the latter in resamples x examples
 _FEWEST_GROUPS, _FEWEST_HITS = 20, 5  # Resampling fewer gives intervals that are too narrow.
+_KEPT = 200  # resamples, in result.json
 _BINS = 10  # of confidence, for the calibration error
 _LARGE = 5_000  # From so many examples on, a fifth of the resamples will do.
 
@@ -39,11 +40,16 @@ def assess(folds: Sequence[TestedFold]) -> dict[str, Any]:
         count = round(np.clip(worth, 0 if worth else len(groups), len(examples)))
         count = count if len(groups) < len(examples) else len(examples)
         interval = stats.binomtest(round(right * count), count).proportion_ci(method="wilson")
+    is_one_set = len({fold.examples.tobytes() for fold in folds}) == 1
     is_sound = _can_be_resampled(folds) and np.isfinite(interval).all()
     return {
         "examples": len(examples),
         "groups": len(groups),
         "interval": list(map(float, interval)) if is_sound else None,
+        # Runs on one test set draw the same resamples, so a report can pair them.
+        "resampled": np.nan_to_num(ours[:_KEPT], nan=float(np.nanmean(ours))).round(6).tolist()
+        if is_sound and is_one_set
+        else None,
         "constant": finite(fmean(score(task.metric, guess) for guess in guesses)),
         "at_chance": True if lead <= 0 else False if is_sound else None,  # None: too few to say
         "metrics": {k: float(v) for k, v in means.items() if k != task.metric and np.isfinite(v)},

@@ -6,7 +6,7 @@ from collections import defaultdict
 from matplotlib.axes import Axes
 
 from lrgnn.report.comparison import Comparison, Entry
-from lrgnn.report.paired import critical_difference
+from lrgnn.report.paired import critical_difference, ranks_differ
 from lrgnn.report.plots import BLUE, column_figure, literal, to_png
 from lrgnn.report.text import unit
 
@@ -79,14 +79,15 @@ def draw_ranks(comparison: Comparison) -> bytes:
     gap, names = critical_difference(count, datasets), [_wrapped(name) for _, name in ranks]
     ends = [max(n for n, (other, _) in enumerate(ranks) if other - rank < gap) for rank, _ in ranks]
     bars = [(n, end) for n, end in enumerate(ends) if end > n and (n == 0 or end > ends[n - 1])]
+    verdict = f"bars join ranks closer than {gap:.2f}"
+    if not ranks_differ([rank for rank, _ in ranks], datasets):
+        bars, verdict = [], "Friedman's test finds no difference"
     figure = column_figure(0.75 + _height(names))
     axes = figure.add_subplot(ylim=(count - 0.5, -0.5), title=f"Mean rank on {datasets} datasets")
     axes.plot([rank for rank, _ in ranks], range(count), "o", color=BLUE, ms=3)
     for number, bar in enumerate(bars, start=1):
         axes.plot([1 - 0.04 * count * number] * 2, bar, "k", linewidth=2)
     axes.set_yticks(range(count), names)
-    axes.set(
-        xlabel=f"bars join ranks closer than {gap:.2f}", xticks=range(1, count + 1, 1 + count // 9)
-    )
+    axes.set(xlabel=verdict, xticks=range(1, count + 1, 1 + count // 9))
     axes.grid(color="#e7eaed")
     return to_png(figure)

@@ -42,6 +42,7 @@ class Entry:
     settings: Mapping[str, str]
     unused: frozenset[str]  # the settings that played no part
     test: Mapping[str, Any]
+    assessment: Mapping[str, Any]
     members: Sequence[float]  # of an ensemble: the mean test score of each
     validation: float
     depth: float
@@ -82,6 +83,7 @@ class Entry:
             settings=settings,
             unused=frozenset({*unused, *(key for key in settings if key.split(".")[0] in unused)}),
             test={key: result["test"][key] for key in ("mean", "std", "folds")},
+            assessment=result.get("assessment") or {},
             members=[member["mean"] for member in result.get("members", [])],
             validation=result["validation"]["mean"],
             depth=result["depth"],

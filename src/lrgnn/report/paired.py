@@ -31,15 +31,30 @@ def difference(first: Scores, second: Scores, overlap: float = 0.0) -> Differenc
     variances = np.array(
         [values.var(ddof=1) * (1 / len(values) + extra) for values, extra in samples]
     )
-    mean = float(by_fold.mean())
+    freedoms = [len(values) - 1 for values, _ in samples]
+    return _t_test(float(by_fold.mean()), variances, freedoms)
+
+
+def difference_on_one_test_set(
+    first: Sequence[float], second: Sequence[float], resampled: Sequence[float], groups: int
+) -> Difference:
+    """The same for the scores of each method's seeds and repeats.
+
+    They all share the test set's luck, so it counts once, however many they are. `resampled` has
+    the difference of their means when the test set's `groups` are drawn anew.
+    """
+    seeds = [np.array(scores) for scores in (first, second) if len(scores) > 1]
+    variances = [np.var(resampled, ddof=1), *(each.var(ddof=1) / len(each) for each in seeds)]
+    freedoms = [min(groups, len(resampled)) - 1, *(len(each) - 1 for each in seeds)]
+    return _t_test(float(np.mean(first) - np.mean(second)), np.array(variances), freedoms)
+
+
+def _t_test(mean: float, variances: np.ndarray, freedoms: Sequence[int]) -> Difference:
     if (total := variances.sum()) < 1e-24:
         return Difference(mean, 0.0, float(abs(mean) < 1e-12))
-    freedom = 1 / ((variances / total) ** 2 / [len(values) - 1 for values, _ in samples]).sum()
-    reach, p = (
-        stats.t.ppf(0.975, freedom) * total**0.5,
-        2 * stats.t.sf(abs(mean) / total**0.5, freedom),
-    )
-    return Difference(mean, float(reach), float(p))
+    freedom, error = 1 / ((variances / total) ** 2 / freedoms).sum(), total**0.5
+    reach = stats.t.ppf(0.975, freedom) * error
+    return Difference(mean, float(reach), float(2 * stats.t.sf(abs(mean) / error, freedom)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -49,6 +64,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
         np.array(p_values)[order] * np.arange(len(order), 0, -1)
     )
     return adjusted.clip(max=1).tolist()
+
+
+def ranks_differ(mean_ranks: Sequence[float], datasets: int) -> bool:
+    """Friedman's test at 5%, which must come before Nemenyi's (Demsar, 2006)."""
+    methods = len(mean_ranks)
+    spread = sum((rank - (methods + 1) / 2) ** 2 for rank in mean_ranks)
+    statistic = 12 * datasets / (methods * (methods + 1)) * spread
+    return bool(stats.chi2.sf(statistic, methods - 1) < 0.05)
 
 
 def critical_difference(methods: int, datasets: int) -> float:

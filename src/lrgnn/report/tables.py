@@ -4,16 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from lrgnn.core.errors import counted
 from lrgnn.report.comparison import Comparison, Entry
-from lrgnn.report.paired import difference, holm
+from lrgnn.report.paired import Difference, difference, difference_on_one_test_set, holm
 from lrgnn.report.text import (
     PROTOCOL_NOTES,
     duration,
     mean_and_deviation,
     mean_and_range,
+    repetition,
     shown,
     signed,
 )
@@ -50,20 +54,32 @@ def gaps_to(comparison: Comparison, reference: str | None) -> dict[str, Gap]:
     others, found = (row for method, row in comparison.rows.items() if method != name), []
     for row in others:
         for dataset in filter(comparison.rows[name].__contains__, row):
-            pair = row[dataset], comparison.rows[name][dataset]
-            ours, theirs = ([each.test["folds"] for each in run.runs] for run in pair)
-            if comparison.repetition != "fold":  # Repeats are further seeds.
-                ours, theirs = ([[s] for each in seeds for s in each] for seeds in (ours, theirs))
-                if min(len(ours), len(theirs)) > 1:
-                    found.append((pair[0], difference(ours, theirs)))
-            elif len(ours[0]) == len(theirs[0]):  # One part tests, one validates, the rest train.
-                found.append((pair[0], difference(ours, theirs, 1 / max(1, len(ours[0]) - 2))))
+            if gap := tested_difference(row[dataset].runs, comparison.rows[name][dataset].runs):
+                found.append((row[dataset], gap))
     adjusted = holm([gap.p for _, gap in found])
     return {
         each.name: Gap(name, mean, mean - reach, mean + reach, p, p_holm)
         for (run, (mean, reach, p)), p_holm in zip(found, adjusted, strict=True)
         for each in run.runs
     }
+
+
+def tested_difference(first: Sequence[Entry], second: Sequence[Entry]) -> Difference | None:
+    """Between two methods' runs on one dataset. None where no valid test can be made."""
+    ours, theirs = ([run.test["folds"] for run in runs] for runs in (first, second))
+    if repetition(first[0].protocol) == "fold":
+        if len(ours[0]) != len(theirs[0]):
+            return None
+        # One part tests, one validates, and the rest train.
+        return difference(ours, theirs, 1 / max(1, len(ours[0]) - 2))
+    assessments = [run.assessment for run in (*first, *second)]
+    groups = {each.get("groups") for each in assessments}
+    if len(groups) > 1 or not all(each.get("resampled") for each in assessments):
+        return None
+    means = [np.mean([r.assessment["resampled"] for r in runs], axis=0) for runs in (first, second)]
+    # A search's repeats share its architecture, so of several runs each counts once.
+    a, b = (each[0] if len(each) == 1 else list(map(fmean, each)) for each in (ours, theirs))
+    return difference_on_one_test_set(a, b, means[0] - means[1], assessments[0]["groups"])
 
 
 def comparison_tables(comparison: Comparison, gaps: Mapping[str, Gap]) -> list[ReportTable]:
@@ -194,7 +210,7 @@ def reference_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTa
         reach = shown(gap.high - gap.difference, run.metric)
         return f"{signed(gap.difference, run.metric)} ± {reach} ({p})"
 
-    how = "over seeds, on one test set"
+    how = "paired by test example, and count the seeds' variance too"
     if comparison.repetition == "fold":
         how = "paired by fold, with Nadeau and Bengio's correction for overlapping training sets"
     name = next((gap.reference for gap in gaps.values()), "")

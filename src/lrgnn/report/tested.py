@@ -16,7 +16,7 @@ from lrgnn.data.conform import count_unseen
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.report.predictions import joined_header, prediction_table, write_predictions
 
-_WORST, _SHOWN_COLUMNS = 10, 3
+_WORST, _SHOWN_COLUMNS = 10, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,9 @@ class TestedFold:
 def tested_table(graphs: Graphs, folds: Sequence[TestedFold]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The user's own columns with the true targets, and the predictions; both by example."""
     own = graphs.source.own_columns
-    own = pd.DataFrame({"graph": np.arange(len(graphs)) + 1}) if own is None else own
+    own = pd.DataFrame(index=range(len(graphs))) if own is None else own.copy()
+    # As splits.json counts them. The user's own ids follow.
+    own.insert(0, joined_header(own.columns, ["example"])[-1], np.arange(len(graphs)))
     names = {str(name).strip() for name in own.columns}
     truth = {name: each for name, each in _truth(graphs).items() if name not in names}
     own = pd.concat([own.reset_index(drop=True), pd.DataFrame(truth)], axis=1)

@@ -103,12 +103,18 @@ def verdict(result: Mapping[str, Any]) -> list[str]:
     outcomes = {"win": "a win for", "loss": "a loss for"}
     outcome = "undecided"  # Before format 5 this was stored as a tie.
     if control["verdict"] in outcomes:
-        outcome = f"{outcomes[control['verdict']]} the tested network"
+        outcome = f"{outcomes[control['verdict']]} the {tested_network(result)}"
     return [
         f"Control {control['name']}: {mean_and_deviation(control['test'], metric)}{unit(metric)}. "
         f"The difference is {signed(control['difference'], metric)} ({interval}): "
         f"{outcome}."
     ]
+
+
+def tested_network(result: Mapping[str, Any]) -> str:
+    if made := substitution(result):
+        return made
+    return "found network" if result["candidates"] else "given network"
 
 
 def learned_nothing(result: Mapping[str, Any]) -> list[str]:
