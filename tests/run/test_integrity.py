@@ -19,7 +19,7 @@ from lrgnn.applied.learners.forest import Forest
 from lrgnn.applied.learners.tree_arrays import Tree, boost
 from lrgnn.applied.readers import labelled_rows
 from lrgnn.config.compose import configure
-from lrgnn.core import parallel
+from lrgnn.core import origin, parallel
 from lrgnn.run.command import train
 from lrgnn.run.prepared import Invocation
 from lrgnn.run.refit import refit
@@ -109,6 +109,16 @@ def test_a_reused_run_says_so_and_an_edited_op_is_refused(tmp_path, monkeypatch,
     assert "result is reused" in capsys.readouterr().out
     with pytest.raises(lrgnn.UserError, match=r"code of edited\.Op has changed"):
         with_code("return 2 * x")
+
+
+def test_a_result_names_its_source_and_an_edited_source_does_not_reuse_it(tmp_path, monkeypatch):
+    versions = run_here(tmp_path, "model=mlp")["versions"]
+    assert (versions["lrgnn"], versions["source"]) == (origin.VERSION, origin.source_digest())
+    monkeypatch.setattr("lrgnn.run.folder.source_digest", lambda: "edited")
+    with pytest.raises(lrgnn.UserError, match="source code of lrgnn has changed"):
+        run_here(tmp_path, "model=mlp")
+    monkeypatch.setattr("lrgnn.run.folder.VERSION", "a later one")
+    assert run_here(tmp_path, "model=mlp")["test"]
 
 
 def test_a_refit_takes_another_file_but_not_another_task(trained):

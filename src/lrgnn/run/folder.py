@@ -28,6 +28,7 @@ from lrgnn.core.files import (
     write_atomically,
     write_json,
 )
+from lrgnn.core.origin import VERSION, source_digest
 from lrgnn.core.ownership import STAGING, Outputs
 from lrgnn.core.specs import Spec, names_in, resolve
 from lrgnn.data.graphs import Graphs
@@ -160,6 +161,7 @@ class RunFolder:
             recipes = {group: typed[group] for group in RECIPES if group in typed}
             content = {"id": uuid.uuid4().hex[:12], "settings": now, "recipes": recipes}
             content |= {"data": data, "names": names, "source": source, "code": code}
+            content["lrgnn"] = {VERSION: source_digest()}
             for path in record, self.state / _COPY:
                 write_json(path, content)
             return
@@ -168,6 +170,9 @@ class RunFolder:
         refuse_changes(earlier, dict.fromkeys(earlier) | now, str(self.path))
         changed = f"has changed since the run in {self.path} began."
         changed += " Restore it, or choose another out=."
+        # A later version goes on with an earlier one's runs, but an edit makes no such promise.
+        if saved.get("lrgnn", {}).get(VERSION, source_digest()) != source_digest():
+            raise UserError(f"The source code of lrgnn {changed}")
         for name, digest in code.items():
             if saved.get("code", {}).get(name, digest) != digest:
                 raise UserError(f"The code of {name} {changed}")

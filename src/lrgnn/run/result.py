@@ -5,13 +5,14 @@ import platform
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from itertools import zip_longest
 from statistics import fmean, mean, pstdev
 from typing import Any
 
 from scipy import stats
 
+from lrgnn.core.origin import VERSION, commit, source_digest
 from lrgnn.data.batching import batch_size
 from lrgnn.data.split_files import describe_splits
 from lrgnn.nas.history import certainty
@@ -19,7 +20,7 @@ from lrgnn.report.assessment import against_control, assess, calibration_summary
 from lrgnn.run.prepared import Design, Evaluation, Run, histories, supernets
 from lrgnn.train.networks import NetworkLearner
 
-_LIBRARIES = "lrgnn", "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
+_LIBRARIES = "torch", "torch-geometric", "pytorch-lightning", "optuna", "scikit-learn"
 
 
 def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) -> dict[str, Any]:
@@ -29,7 +30,8 @@ def describe_run(run: Run, designs: Sequence[Design], evaluation: Evaluation) ->
         for choice, selection in zip(choices, run.selections, strict=True):
             trained = evaluation.folds[min(selection.splits)].training
             choice["hyperparameters"]["hidden"] = trained["hidden"]
-    versions = {library: _version(library) for library in _LIBRARIES}
+    versions = {"lrgnn": VERSION, "commit": commit(), "source": source_digest()}
+    versions |= {library: version(library) for library in _LIBRARIES}
     is_checked = run.learned_before is not None and bool(config.dataset.group)
     strategy = None if evaluation.further_results else run.strategy
     return {
@@ -80,8 +82,7 @@ def _describe_design(run: Run, design: Design, is_trained: bool) -> dict[str, An
     if is_trained and isinstance(learner, NetworkLearner):
         settings = learner.hyperparameters(run.config.tune, task)
     if "batch_size" in settings:
-        sizes = run.graphs.sizes[run.graphs.graphs_holding(run.splits[0].fold.train)]
-        settings["batch_size"] = batch_size(learner.training, sizes)
+        settings["batch_size"] = batch_size(learner.training, run.graphs, run.splits[0].fold.train)
     search = design.search
     # A recipe wins or loses whole, so its decisions have no certainty of their own.
     is_decided = search and not search.ranked[0].recipe
@@ -144,13 +145,6 @@ def _seconds(run: Run, designs: Sequence[Design]) -> dict[str, float | None]:
         "search_epoch": fmean(epochs) if epochs else None,
         "total": sum(spent.values()),
     }
-
-
-def _version(library: str) -> str:
-    try:
-        return version(library)
-    except PackageNotFoundError:  # lrgnn itself, run from a checkout
-        return "not installed"
 
 
 def _control(run: Run, evaluation: Evaluation) -> dict[str, Any] | None:
