@@ -100,11 +100,28 @@ def _design(members: list[Lrgnn], schema: Schema) -> dict[str, Any]:
         "scales": task.scales if isinstance(task, Regression) else schema.calibration.slope,
         "shifts": task.means if isinstance(task, Regression) else schema.calibration.bias,
         "columns": {"nodes": layout.nodes, "edges": layout.edges},
+        "one_hot": _one_hot_forms(schema),
         "node_width": schema.node_width,
         "edge_width": schema.edges and schema.edges.width,
         "maxpool_sees_edges": schema.rules.maxpool_sees_edges,
         "members": list(map(_member, members)),
     }
+
+
+def _one_hot_forms(schema: Schema) -> list[tuple[Any, ...]]:
+    """The fields whose labels PyG may give one-hot, with their ranges and the other columns."""
+    forms: list[tuple[Any, ...]] = []
+    layout, nodes, edges = schema.layout or Layout(), schema.nodes, schema.edges
+    if nodes.vocabularies and not (nodes.degrees or layout.nodes):
+        ranges = schema.label_ranges or [(known[0], known[-1]) for known in nodes.vocabularies]
+        forms.append(("x", "node_labels", ranges, len(nodes.means) - schema.loops))
+    if edges and not layout.edges:
+        own = edges.vocabularies[: len(edges.vocabularies) - schema.directed]
+        attributes = len(edges.means) - (schema.weights == "adjacency and feature")
+        if own:
+            ranges = [(known[0], known[-1]) for known in own]
+            forms.append(("edge_attr", "edge_labels", ranges, attributes))
+    return forms
 
 
 def _member(learner: Lrgnn) -> dict[str, Any]:
@@ -128,6 +145,7 @@ def _member(learner: Lrgnn) -> dict[str, Any]:
             include={"readout_norm", "readout_dropout", "head_width", "feed_forward"}
         ),
         "lstm_width": None if settings.lstm_width == "wide" else settings.lstm_width,
+        "head_activation": settings.head_activation,
         "deeper": settings.head_layers - 1,
         "modern": learner.is_modern,
         "cells": cells,

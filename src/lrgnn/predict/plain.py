@@ -70,6 +70,8 @@ class Model(nn.Module):
         if "batch" not in fields:  # one graph
             fields["batch"] = fields["edge_index"].new_zeros(graphs.num_nodes)
             fields["ptr"] = fields["batch"].new_tensor([0, graphs.num_nodes])
+        for name, labels_name, ranges, attributes in self.design.get("one_hot", ()):
+            fields |= labels_from_one_hot(fields.get(name), name, labels_name, ranges, attributes)
         g = read_graph(fields, self.design)
         features = computed_features(g, fields, self.design, self.known_colours)
         outputs = torch.stack([member(g, features) for member in self.members]).mean(dim=0)
@@ -120,8 +122,9 @@ class Network(nn.Module):
         x = torch.cat(list(sides.values()), dim=1)
         if self.design["readout_dropout"] or len(sides) > 1:
             x = functional.dropout(x, self.design["dropout"], self.training)
+        activate = getattr(functional, self.design["head_activation"])
         for layer in self.head, *self.deeper:
-            x = functional.dropout(layer(x).relu(), self.design["dropout"], self.training)
+            x = functional.dropout(activate(layer(x)), self.design["dropout"], self.training)
         return self.classifier(x)
 
 
@@ -433,6 +436,20 @@ def look_up(known: Tensor, counted: Tensor) -> Tensor:
     return places.where(found, known.shape[0])
 
 
+def labels_from_one_hot(
+    given: Tensor | None, name: str, labels_name: str, ranges: list[list[int]], attributes: int
+) -> dict[str, Tensor]:
+    """PyG's TUDataset has the attributes, and then each label one-hot over its whole range."""
+    widths = [last - first + 1 for first, last in ranges]
+    if given is None or not given.is_floating_point():
+        return {}
+    if given.shape[1:] != (attributes + sum(widths),):
+        return {}
+    values, *blocks = given.split([attributes, *widths], dim=1)
+    labels = [first + block.argmax(1) for block, (first, _) in zip(blocks, ranges, strict=True)]
+    return {name: values, labels_name: torch.stack(labels, dim=1)}
+
+
 def read_graph(fields: Mapping[str, Any], schema: Mapping[str, Any]) -> Graph:
     """`fields` are those of a PyG Batch, and `schema` says how training encoded them."""
     batch, ptr, edges = fields["batch"], fields["ptr"], schema["edges"]
@@ -447,7 +464,10 @@ def read_graph(fields: Mapping[str, Any], schema: Mapping[str, Any]) -> Graph:
     described = [*weights, *labels.T, *values.T]
     links = fields["edge_index"]
     source, target, origin, listed = _entries(links, nodes, described, schema["parallel"])
-    of_loops = torch.stack([torch.ones_like(links[0]).float(), *weights], dim=1).float()
+    count = torch.ones_like(links[0])
+    parts = [count, weights[0] if weights else 0 * count, *labels.T, *values.T]
+    exact = torch.float if batch.device.type == "mps" else torch.double
+    of_loops = torch.stack([column.to(exact) for column in parts], dim=1)
     of_loops = of_loops.where((links[0] == links[1])[:, None], 0)[:, : schema["loops"]]
     loops = of_loops.new_zeros(nodes, schema["loops"]).index_add(0, links[0], of_loops)
     ones, mirrored = torch.ones_like(source), source.argsort(stable=True)
