@@ -152,6 +152,11 @@ def join(graph_list, targets=None):
     return Graphs.from_edges("toy", sizes, both_ways, class_labels(targets), nodes)
 
 
+def chains(count, nodes):
+    path = np.stack([np.arange(nodes - 1), np.arange(1, nodes)])
+    return join([(np.zeros(nodes, int), path)] * count)
+
+
 def join_texts(texts, size=100):
     text, sizes = Text.join([each.split() for each in texts], 100)
     labels = class_labels(np.arange(len(sizes)) % 2)

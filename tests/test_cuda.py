@@ -111,6 +111,8 @@ def test_jobs_are_spread_over_the_gpus_by_their_memory(monkeypatch, gigabytes, c
     monkeypatch.setattr(torch.cuda, "device_count", lambda: len(cards))
     monkeypatch.setattr(torch.cuda, "get_device_properties", cards.__getitem__)
     assert device_slots("cuda", cores) == [f"cuda:{number}" for number in places]
+    firsts = {device_slots("cuda", 1, job)[0] for job in range(4)}
+    assert len(firsts) == torch.cuda.device_count()  # The jobs of a sweep spread over them.
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ edge_features: null # null: all with block=modern, or else only named columns
 bag_of_words: false # of nodes: scale each one's features to length 1
 colours: 0          # of LRGNN: iterations of WL subtree features, embedded beside the readout
 head_width: 1       # their width, as a multiple of the hidden size
+head_activation: relu  # or gelu
 readout_dropout: false  # train.dropout also applies to the readout's output
 feed_forward: false # with block=modern: a wider layer after each aggregation
 pool: macro         # AutoAttend's ops: macro, micro or text

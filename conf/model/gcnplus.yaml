@@ -4,3 +4,4 @@ supports: [graph, layers, ensemble, edge_features, distance, features, weights, 
 title: GCN+
 encoder: {_target_: lrgnn.baselines.stacks.Stack, layer: plus, readout: gmean}
 layers: 3
+head_activation: gelu

@@ -7,3 +7,4 @@ module: {_target_: lrgnn.searches.darts_pt.DartsPt}
 noise: false
 temperature: [1.0, 1.0]
 draws: 0
+threshold: 0.0  # As in DARTS, every option is computed.

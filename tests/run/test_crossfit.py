@@ -9,6 +9,7 @@ import pytest
 import torch
 from support import (
     DEFAULTS,
+    chains,
     fit_here,
     molecule_table,
     parts_of,
@@ -155,7 +156,8 @@ def test_an_unfamiliar_molecule_gets_a_prediction_and_no_interval(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("graphs", "nodes", "size"), [(3300, 30, 128), (890, 39, 64), (940, 284, 32), (150, 18, 32)]
+    ("graphs", "nodes", "size"),
+    [(3300, 30, 128), (890, 39, 64), (940, 284, 32), (150, 18, 32), (12, 60_000, 2)],
 )
 def test_the_batch_size_follows_the_data(graphs, nodes, size):
-    assert batch_size(DEFAULTS.train, np.full(graphs, nodes)) == size
+    assert batch_size(DEFAULTS.train, chains(graphs, nodes), np.arange(graphs)) == size

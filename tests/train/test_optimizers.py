@@ -25,6 +25,12 @@ def test_only_maps_between_hidden_states_are_matrices():
     assert [tuple(each.shape) for each in hidden_matrices(network, 8)] == [(16, 8), (8, 16), (8, 8)]
 
 
+def test_an_input_or_output_layer_as_wide_as_the_hidden_ones_is_no_matrix():
+    network = nn.ModuleDict({name: nn.Linear(8, 8) for name in ("embed", "mix", "classifier")})
+    (matrix,) = hidden_matrices(network, 8)
+    assert matrix is network["mix"].weight
+
+
 @pytest.mark.parametrize("shape", [(3, 8, 8), (2, 4, 12), (2, 12, 4)])
 def test_orthogonalising_keeps_the_singular_vectors_and_levels_the_values(shape):
     left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)

@@ -51,9 +51,7 @@ class Evolution(SupernetStrategy):
     def steps(self, problem: SearchProblem) -> list[float]:
         settings, fold = problem.settings, problem.fold
         sizes = len(fold.train), min(len(fold.validation), MAX_VALIDATION)
-        batch = batch_size(
-            settings, problem.graphs.sizes[problem.graphs.graphs_holding(fold.train)]
-        )
+        batch = batch_size(settings, problem.graphs, fold.train)
         steps, scoring = (math.ceil(size / batch) for size in sizes)
         epochs = [settings.paths * (settings.steps or steps) / steps] * settings.epochs
         rounds = settings.population, *[settings.parents] * settings.rounds

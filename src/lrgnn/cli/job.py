@@ -80,7 +80,8 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
     from lrgnn.run.prepared import Invocation
 
     cores, side_by_side = _share_of_cores(sweep)
-    place = name, sweep.group if sweep else None, side_by_side > 1
+    number = HydraConfig.get().job.num if side_by_side > 1 else 0
+    place = name, sweep.group if sweep else None, number, side_by_side > 1
     invocation = Invocation(_command_line(), config.cores or cores, *place, started)
     command(_TRAINING.get(config.command, "lrgnn.run.command.train"))(config, invocation)
 

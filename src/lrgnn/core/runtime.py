@@ -46,8 +46,11 @@ def choose_device(name: str) -> str:
     return name
 
 
-def device_slots(device: str, cores: int) -> list[str]:
-    """A device for each job that may run at once. Each job also takes a core."""
+def device_slots(device: str, cores: int, first: int = 0) -> list[str]:
+    """A device for each job that may run at once, and each also takes a core.
+
+    `first` is the number of this run among those of a sweep, which start at different GPUs.
+    """
     if device != "cuda":
         return [device] * (cores if device == "cpu" else 1)
     memories = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
@@ -56,7 +59,8 @@ def device_slots(device: str, cores: int) -> list[str]:
         min(_MAX_SLOTS, max(1, int(each.total_memory / _SLOT_BYTES + 0.2))) for each in memories
     ]
     rounds = range(max(room))
-    return [f"cuda:{n}" for turn in rounds for n, held in enumerate(room) if turn < held][:cores]
+    order = [(first * cores + step) % len(room) for step in range(len(room))]
+    return [f"cuda:{n}" for turn in rounds for n in order if turn < room[n]][:cores]
 
 
 def has_quick_bfloat16() -> bool:

@@ -20,7 +20,8 @@ from lrgnn.data.graphs import Graphs, Indices
 
 MAX_ONE_HOT = 512  # columns. Past it, networks look each label's weights up.
 _ROUND_SIZES, _TRADED = 40, 64  # A round size is a multiple of at most a 40th of itself.
-_BATCH_SIZES, _FEWEST_STEPS, _MOST_NODES = (32, 128), 12, 10_000
+_BATCH_SIZES, _FEWEST_STEPS, _QUICK_NODES = (32, 128), 12, 10_000
+_MOST_NODES, _MOST_ENTRIES = 16_000, 250_000  # in a batch
 _SORTED_BATCHES = 50  # Texts are sorted by length within so many batches.
 
 
@@ -192,7 +193,7 @@ class GraphStore:
         return self._targets[self._to_device(indices)]
 
     def batches(self, indices: Indices, settings: TrainConfig) -> Iterator[Batch]:
-        size = batch_size(settings, self.graphs.sizes)
+        size = batch_size(settings, self.graphs, np.arange(len(self.graphs)))
         return map(self.batch, split_into_batches(indices, size))
 
     def shuffled(
@@ -254,17 +255,24 @@ def _one_hot(codes: Tensor, values: Tensor, width: int) -> Tensor:
     return x.scatter_add_(1, codes.clamp(max=width - 1), (codes < width).to(x.dtype))
 
 
-def batch_size(settings: TrainConfig | SearchConfig, sizes: Indices) -> int:
-    """`auto` is a power of two that leaves an epoch enough steps, and a batch not too many nodes.
+def batch_size(settings: TrainConfig | SearchConfig, graphs: Graphs, examples: Indices) -> int:
+    """`auto` is a power of two that leaves an epoch enough steps, and fits in memory.
 
-    `sizes` are those of the training graphs.
+    It counts graphs. Where the `examples` are nodes, a batch has those of so many graphs.
     """
     if settings.batch_size != "auto":
         return settings.batch_size
-    most = _MOST_NODES / sizes.mean()
+    holders = graphs.graphs_holding(examples)
+    nodes = graphs.sizes[holders].mean()
+    most = _QUICK_NODES / nodes
     if getattr(settings, "min_steps", 1) == 1:  # or else an epoch has enough steps at any size
-        most = min(most, len(sizes) / _FEWEST_STEPS)
-    return int(np.clip(2 ** np.floor(np.log2(most)), *_BATCH_SIZES))
+        most = min(most, len(holders) / _FEWEST_STEPS)
+    count = np.clip(most, *_BATCH_SIZES)
+    if graphs.rules.bounded_batches:
+        entries = np.diff(graphs.row_starts[graphs.node_starts])[holders].mean()
+        # Batch norm after a readout needs two graphs.
+        count = max(2, min(count, _MOST_NODES / nodes, _MOST_ENTRIES / max(1, entries)))
+    return math.ceil(2 ** math.floor(math.log2(count)) * len(examples) / len(holders))
 
 
 def split_into_batches(indices: Indices, batch_size: int) -> list[Indices]:

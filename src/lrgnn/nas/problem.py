@@ -60,8 +60,8 @@ class SearchProblem:
     @cached_property
     def passes(self) -> float:
         """Over the training set, in an epoch of at least `search.min_steps` steps."""
-        sizes = self.graphs.sizes[self.graphs.graphs_holding(self.fold.train)]
-        steps = math.ceil(len(self.fold.train) / batch_size(self.learner.training, sizes))
+        size = batch_size(self.learner.training, self.graphs, self.fold.train)
+        steps = math.ceil(len(self.fold.train) / size)
         return max(1, self.settings.min_steps / steps)
 
     @property

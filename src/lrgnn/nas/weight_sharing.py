@@ -102,8 +102,9 @@ class SupernetModule(FoldModule):
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         settings = self.settings
+        by_role = self.store.graphs.rules.muon_by_role
         how = settings.hidden, self.can_fuse, usual_arguments(settings, settings.lr[0])
-        return [make_optimizer(settings.optimizer, self.network, *how)]
+        return [make_optimizer(settings.optimizer, self.network, *how, by_role)]
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         if self.clips:

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from lrgnn.config.settings import ModelConfig
 from lrgnn.data.batching import Batch
@@ -60,6 +61,7 @@ class PredictionHead(nn.Module):
         for each in sides:
             embedding = CodeBag if each.gives == "codes" else Columns
             self.add_module(each.name, embedding(each, hidden, code_rate))
+        self.activation = getattr(functional, settings.head_activation)
         self.drops_input = settings.readout_dropout or bool(sides)
         width, deeper = hidden * settings.head_width, settings.head_layers - 1
         self.head = nn.Linear(hidden * (1 + len(sides)), width)
@@ -72,5 +74,5 @@ class PredictionHead(nn.Module):
         if self.drops_input:
             graphs = dropout(graphs, self.dropout, self.training)
         for layer in self.head, *self.deeper:
-            graphs = dropout(layer(graphs).relu(), self.dropout, self.training)
+            graphs = dropout(self.activation(layer(graphs)), self.dropout, self.training)
         return self.classifier(graphs)

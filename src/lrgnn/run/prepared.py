@@ -33,6 +33,7 @@ class Invocation:
     cores: int = 1
     name: str | None = None  # in a sweep: the options that set this job apart
     group: str | None = None  # in a sweep: the sweep's name
+    number: int = 0  # in a sweep: this job's place
     shares_terminal: bool = False  # with other jobs, so it cannot draw a live display
     started: float = field(default_factory=time.time)  # A time limit counts from here.
 

@@ -47,12 +47,13 @@ class Job(Protocol[Result]):
 class Executor:
     cores: int
     compute: Compute
+    number: int = 0  # among the jobs of a sweep that run side by side
     jobs: dict[Path, Job[Any]] = field(default_factory=dict)  # all so far, for the display
 
     def slots(self, jobs: Sequence[Job[Any]], threads: int = 1) -> list[str]:
         """A device for each of these jobs that may run at once."""
         device = self.compute.device if any(job.uses_device for job in jobs) else "cpu"
-        return device_slots(device, max(1, self.cores // threads))
+        return device_slots(device, max(1, self.cores // threads), self.number)
 
     def run(self, jobs: Sequence[Job[Result]], threads: int = 1) -> list[Result]:
         """Results depend on `threads`, and not on how many jobs run at once or in what order."""

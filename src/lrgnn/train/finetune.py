@@ -84,7 +84,8 @@ class FinetuneModule(FoldModule):
     def configure_optimizer(self) -> torch.optim.Optimizer:
         settings = self.settings
         arguments = usual_arguments(settings, settings.lr) | settings.optimizer_arguments
-        built = make_optimizer(settings.optimizer, self, settings.hidden, self.can_fuse, arguments)
+        how = settings.hidden, self.can_fuse, arguments, self.store.graphs.rules.muon_by_role
+        built = make_optimizer(settings.optimizer, self, *how)
         if isinstance(built, Muon) and self.trainer.precision == "bf16-mixed":
             built.dtype = torch.bfloat16
         return built

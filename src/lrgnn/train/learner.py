@@ -35,9 +35,8 @@ class FitContext:
 
     def sized(self, settings: Any) -> Any:
         """The same settings of `train` or `search`, with a number for `batch_size=auto`."""
-        graphs = self.store.graphs
-        sizes = graphs.sizes[graphs.graphs_holding(self.fold.train)]
-        return settings.model_copy(update={"batch_size": batch_size(settings, sizes)})
+        size = batch_size(settings, self.store.graphs, self.fold.train)
+        return settings.model_copy(update={"batch_size": size})
 
 
 @dataclass(frozen=True)

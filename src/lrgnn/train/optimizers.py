@@ -1,5 +1,6 @@
 """Optimisers by name, and Muon."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -10,6 +11,10 @@ from torch import Tensor, nn
 from lrgnn.config.settings import OPTIMIZERS, SearchConfig, TrainConfig
 from lrgnn.core.specs import resolve
 
+# The layers that read the data or give the logits, by the names that every network has for them.
+_INPUT_OR_OUTPUT = re.compile(
+    r"(^|\.)(preprocess\.0|embed|embed_edges|columns|classifier|last)(\.|$)"
+)
 _SGD_MOMENTUM = 0.9
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # Jordan et al.'s coefficients
 
@@ -24,7 +29,12 @@ def usual_arguments(settings: SearchConfig | TrainConfig, lr: float) -> dict[str
 
 
 def make_optimizer(
-    name: str, network: nn.Module, hidden: int, fused: bool, arguments: Mapping[str, Any]
+    name: str,
+    network: nn.Module,
+    hidden: int,
+    fused: bool,
+    arguments: Mapping[str, Any],
+    by_role: bool = True,
 ) -> torch.optim.Optimizer:
     """Build a built-in optimiser, or the class with that dotted name, for all of `network`."""
     parameters = list(network.parameters())
@@ -35,16 +45,17 @@ def make_optimizer(
     if name == "sgd":
         defaults["momentum"] = _SGD_MOMENTUM
     if name == "muon":
-        defaults["matrices"] = hidden_matrices(network, hidden)
+        defaults["matrices"] = hidden_matrices(network, hidden, by_role)
     return resolve(OPTIMIZERS[name])(parameters, **defaults | dict(arguments))
 
 
-def hidden_matrices(network: nn.Module, hidden: int) -> list[Tensor]:
+def hidden_matrices(network: nn.Module, hidden: int, by_role: bool = True) -> list[Tensor]:
     """The weights that map hidden states to hidden states, and so no input or output layer."""
     return [
         weight
-        for module in network.modules()
+        for name, module in network.named_modules()
         if not isinstance(module, nn.Embedding | nn.EmbeddingBag)
+        if not (by_role and _INPUT_OR_OUTPUT.search(name))
         for weight in module.parameters(recurse=False)
         if weight.dim() == 2 and all(size % hidden == 0 for size in weight.shape)
     ]

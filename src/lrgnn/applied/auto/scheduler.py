@@ -84,9 +84,10 @@ class Costs:
 
     def of_epoch(self, config: Config) -> float:
         """Of a network: for each op, the arithmetic on its nodes and the overhead of its steps."""
-        sizes = self.bagging.graphs.sizes[self.bagging.folds[0].train]
-        arithmetic = 3e-6 * sizes.sum() * (config.train.hidden / 64) ** 1.5
-        return config.ops * (arithmetic + 3e-3 * len(sizes) / batch_size(config.train, sizes))
+        graphs, rows = self.bagging.graphs, self.bagging.folds[0].train
+        arithmetic = 3e-6 * graphs.sizes[rows].sum() * (config.train.hidden / 64) ** 1.5
+        steps = len(rows) / batch_size(config.train, graphs, rows)
+        return config.ops * (arithmetic + 3e-3 * steps)
 
     @cached_property
     def _nonzero_counts(self) -> float:
