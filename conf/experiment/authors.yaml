@@ -4,5 +4,5 @@ defaults:
   - override /search: gumbel
   - override /block: paper
 model: {lstm_width: wide, readout_norm: false}
-train: {norm_statistics: running}
+train: {norm_statistics: running, he_init: false}
 search: {threshold: 0.0, he_init: false}

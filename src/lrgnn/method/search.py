@@ -13,6 +13,7 @@ from torch import Tensor
 
 from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
+from lrgnn.core.metrics import SHARES
 from lrgnn.core.runtime import derive_seed, seed_torch
 from lrgnn.core.space import Architecture, Weights
 from lrgnn.core.tensors import to_device
@@ -274,9 +275,12 @@ class Differentiable(SupernetStrategy):
         outcomes = {seed: each.get("outcome") for seed, each in saved.items()}
         learned = [seed for seed, each in outcomes.items() if each is None or each["learned"]]
         # Of equally good candidates the first is taken, so the heaviest options come first.
-        found = [(seed, saved[seed]["decisions"]) for seed in learned or saved]
-        found += [(seed, draw) for seed in learned for draw in saved[seed].get("draws", ())]
-        ranked = problem.pick([(seed, Architecture(each)) for seed, each in found])
+        found = [(seed, Architecture(saved[seed]["decisions"])) for seed in learned or saved]
+        draws = [(s, Architecture(each)) for s in learned for each in saved[s].get("draws", ())]
+        ranked = problem.pick(found)
+        is_perfect = problem.graphs.task.metric in SHARES and ranked[0].validation == 1
+        if draws and not is_perfect:
+            ranked = problem.pick(found + draws)
         supernets = [{"seed": seed} | each for seed, each in outcomes.items() if each]
         return SearchResult(ranked, [job.history() for job in jobs], supernets=supernets)
 
