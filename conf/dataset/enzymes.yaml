@@ -1,3 +1,3 @@
 # @package _global_
 dataset: {name: ENZYMES, counts: [600, 19580, 37282]}
-counts: {paper_batch_size: 32}  # for experiment=paper
+published: {batch_size: 32}  # for experiment=paper

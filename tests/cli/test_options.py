@@ -11,6 +11,7 @@ from lrgnn.config.builtins import CONF
 from lrgnn.config.compose import configure
 from lrgnn.config.messages import explain
 from lrgnn.config.schema import flatten
+from lrgnn.core.errors import UserError
 from lrgnn.core.specs import targets_in
 
 
@@ -19,7 +20,8 @@ from lrgnn.core.specs import targets_in
     [
         file
         for file in sorted(CONF.glob("*/*.yaml"))
-        if "MULTIRUN" not in file.read_text() and file.stem not in ("own", "memory", "memory_nodes")
+        if "MULTIRUN" not in file.read_text()
+        if file.stem not in ("base", "own", "memory", "memory_nodes")
     ],
     ids=lambda f: f"{f.parent.name}={f.stem}",
 )
@@ -41,14 +43,22 @@ def test_every_config_composes_and_takes_effect(file):
         assert {"yelp_binary": "yelp_review_polarity"}.get(option, option.replace("-", "_")) in name
 
 
+def test_a_groups_list_of_keys_is_no_option():
+    with pytest.raises(UserError, match="only lists keys"):
+        configure("search=base")
+
+
 @pytest.mark.parametrize("budget", ["smoke", "brief", "standard", "paper"])
 @pytest.mark.parametrize(
     ("dataset", "kind"), [("cora", "nodes"), ("sst2", "text"), ("paths", "own")]
 )
 def test_a_kind_of_data_takes_its_counts_from_the_budget(budget, dataset, kind):
-    counts = OmegaConf.load(CONF / f"budget/{budget}.yaml").counts[kind]
+    counts = OmegaConf.load(CONF / f"budget/by_kind/{budget}_{kind}.yaml")
     config = configure(f"dataset={dataset}", f"budget={budget}")
-    assert (config.train.epochs, config.search.epochs) == (counts.epochs, counts.search_epochs)
+    assert (config.train.epochs, config.search.epochs) == (
+        counts.train.epochs,
+        counts.search.epochs,
+    )
     assert config.search.name == ("policy" if kind == "own" else "evolution")
 
 

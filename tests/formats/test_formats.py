@@ -137,11 +137,11 @@ def test_a_run_is_carried_on_under_its_own_settings_when_defaults_have_changed(
     expected = run_here(shutil.copytree(SAVED / "search", tmp_path / "before"), *OPTIONS)
     conf = shutil.copytree(compose.CONF, tmp_path / "later")
     for file, old, new in [
-        ("config.yaml", "lr: 0.005", "lr: 0.02"),
+        ("train/base.yaml", "lr: 0.005", "lr: 0.02"),
         ("config.yaml", "search: gumbel", "search: measured"),
         ("config.yaml", "aggregator: gcn", "aggregator: gin"),
-        ("config.yaml", "scheduler: cosine", "scheduler: none"),
-        ("config.yaml", "gradient_clip_val: null", "gradient_clip_val: 1"),
+        ("train/base.yaml", "scheduler: cosine", "scheduler: none"),
+        ("train/base.yaml", "gradient_clip_val: null", "gradient_clip_val: 1"),
         ("budget/smoke.yaml", "train: {epochs: 1", "train: {epochs: 3"),
     ]:
         text = (conf / file).read_text()

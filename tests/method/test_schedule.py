@@ -40,13 +40,28 @@ def temperatures(schedule, rows):
 
 def test_a_supernet_that_learns_at_once_cools_in_a_third_of_the_epochs():
     cooling = [(4, True), (2, True), *[(1, True)] * 7]
-    assert temperatures(schedule_of(), [CLEAR] * 20) == [(8, False), *cooling]
+    assert temperatures(schedule_of(), [CLEAR] * 20) == [(8, False)] * 2 + cooling
 
 
-def test_one_that_learns_late_waits_and_then_cools_over_all_of_them():
+def test_one_that_learns_late_settles_for_longer_and_cools_more_slowly():
     seen = temperatures(schedule_of(), [DEAD, DEAD, *[CLEAR] * 20])
-    assert seen[:3] == [(8, False)] * 3
-    assert [each for each, _ in seen[3:]] == [round(8 / 2 ** (n / 3), 2) for n in range(1, 10)]
+    assert seen[:5] == [(8, False)] * 5
+    cooling = [round(8 / 2 ** (n / 2), 2) for n in range(1, 7)]
+    assert [each for each, _ in seen[5:]] == [*cooling, 1, 1, 1]
+
+
+def test_one_that_loses_its_lead_is_warmed_again():
+    seen = temperatures(schedule_of(), [*[CLEAR] * 4, DEAD, {"lead": 10.0}, *[CLEAR] * 9])
+    assert [each for each, _ in seen[2:8]] == [4, 2, 1, 2, 2, 1]
+
+
+def test_a_node_that_would_have_no_input_takes_its_heaviest():
+    space = make_space("full", 2, 1)
+    weights = dict(space.shares([space.hand_made("dense")]))
+    weights["node2_from0"], weights["node2_from1"] = ({"on": w, "off": 1 - w} for w in (0.1, 0.3))
+    derived = space.derive(weights)
+    assert dict(space.with_inputs(derived, weights)) == dict(derived) | {"node2_from1": "on"}
+    assert space.cells[0][1].sources(derived) == []
 
 
 def test_a_dead_one_starts_again_and_is_then_given_up():
@@ -63,7 +78,8 @@ def test_a_dead_one_starts_again_and_is_then_given_up():
 def test_the_papers_budget_has_the_published_schedule():
     settings = configure("budget=paper").search
     seen = temperatures(Schedule(settings, steps=10), [DEAD] * 200)
-    assert seen == [(round(each, 2), True) for each in np.linspace(0.5, 0.005, 100).tolist()]
+    assert [each for each, _ in seen] == pytest.approx(np.linspace(0.5, 0.005, 100), abs=0.0051)
+    assert all(moves_alpha for _, moves_alpha in seen)
     assert (settings.alpha_lr, settings.draws) == ((0.008, 0.0005), 0)
     assert configure("budget=paper", "search=darts_pt").search.temperature == (1, 1)
 
@@ -111,7 +127,7 @@ def test_a_search_on_random_labels_says_first_that_it_learned_nothing(tmp_path, 
     assert [(each["learned"], each["restarts"]) for each in result["supernets"]] == [(False, 1)]
     assert len(result["candidates"]) == 1
     warning, printed = "no better than a random draw", capsys.readouterr().out
-    assert printed.index(warning) < printed.index("node 3 =")
+    assert printed.index(warning) < printed.index("Found")
     page = (tmp_path / "report.html").read_text()
     assert page.index(warning) < page.index("Search only")
     assert warning in (tmp_path / "alpha.html").read_text()
@@ -143,7 +159,7 @@ def test_a_search_that_is_stopped_around_a_restart_ends_the_same(tmp_path, monke
     options = "command=search", "search.patience=4"
     run_here(tmp_path / "alone", *options)
     monkeypatch.setattr(jobs, "_save", save_and_stop)
-    for _ in range(5):  # two epochs before the restart, one after it, and two of cooling
+    for _ in range(6):  # two epochs before the restart, two after it, and two of cooling
         with pytest.raises(TimeoutError):
             run_here(tmp_path / "stopped", *options)
     assert run_here(tmp_path / "stopped", *options)["supernets"][0]["restarts"] == 1

@@ -42,7 +42,7 @@ def here(tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", [DrNas, DartsPt])
 def test_a_method_is_short_and_public_and_a_copy_gives_the_same_result(here, kind):
     name = kind.__module__.rpartition(".")[2]
-    text = (ROOT / f"src/lrgnn/methods/{name}.py").read_text()
+    text = (ROOT / f"src/lrgnn/searches/{name}.py").read_text()
     imports = [n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.ImportFrom)]
     assert text.count("\n") < 60 and "self._" not in text
     assert {n.module for n in imports if n.module.startswith("lrgnn")} == {"lrgnn"}

@@ -9,6 +9,7 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 
 from lrgnn.config.schema import Config, flatten
+from lrgnn.config.settings import TUNED
 from lrgnn.config.stored import resumed
 from lrgnn.config.usage import notes_on_unused_keys, why_unused
 from lrgnn.core.errors import as_typed
@@ -19,6 +20,8 @@ def show_config(config: Config, words: Sequence[str]) -> None:
     """`words` are the options that Hydra composed, with those that others imply."""
     settings, files = _flat(config), _files_by_key(words)
     files |= {word.lstrip("+").partition("=")[0]: "implied by another option" for word in words}
+    settled = [f"tune.{name}" for name in TUNED if f"train.{name}" in config.typed]
+    files |= dict.fromkeys(settled, "implied by another option")
     origins = {}
     for key, value in settings.items():
         # A set of ops has a file for each of them.

@@ -96,6 +96,8 @@ def to_config(
     for key in options.keys() & _SET_BY.keys():
         if f"{_SET_BY[key]}.{TARGET}" not in options:
             raise UserError(f"{key}= selects nothing. Use {_SET_BY[key]}={options[key]}.")
+    for key in (key for key in options if options[key] == "base" and (CONF / key).is_dir()):
+        raise UserError(f"conf/{key}/base.yaml only lists keys, and is no option. See --help.")
     values = cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
     del values["implied"], values["published"]  # Their values are in the other keys now.
     if specs:
