@@ -28,11 +28,16 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
         rows = read_back("history", run)["rows"]
         epochs = [row for row in rows if "search_seed0/epoch" in row]
         assert [row["search_seed0/epoch"] for row in epochs] == [1, 2, 3]
-        for line in pd.read_csv(job / "alpha.csv").query("weight < 1").itertuples():
+        for line in (
+            pd.read_csv(job / "alpha.csv").query("weight < 1 and option != 'off'").itertuples()
+        ):
             kind = "connection" if "from" in line.decision else line.decision.split("_")[-1]
             logged = epochs[line.epoch - 1][f"alpha_seed0_{kind}/{line.decision}_{line.option}"]
             assert logged == pytest.approx(line.weight)
-        assert "stayed open" in read_back("summary", run)["summary"]["search"]
+        assert "sure of" in read_back("summary", run)["summary"]["search"]
+        keys = sorted(key for key in epochs[0] if key[0] != "_")
+        assert keys[:2] == ["1_loss/guess0", "1_loss/seed0"] and "pictures/alpha_of_seed0" in keys
+        assert not [key for key in keys if key.endswith(("_off", "validation_loss"))]
 
         for fit in "tune/trial0-fold0-epochs1", "evaluate/fold0":
             (epoch,) = read(job / f"state/{fit}.json")["curve"]

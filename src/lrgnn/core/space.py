@@ -1,5 +1,6 @@
 """Search spaces as ordered, named decisions, and architectures as a choice for each."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,17 @@ class Decision:
 
     def applies(self, choices: Mapping[str, str]) -> bool:
         return self.when is None or choices.get(self.when[0]) == self.when[1]
+
+
+def place_of(decision: str) -> str:
+    """Its node or layer. The readout has none."""
+    found = re.match(r"((cell\d+_)?(node|layer)\d+)_", decision)
+    return found[1] if found else ""
+
+
+def kind_of(decision: str) -> str:
+    rest = decision.removeprefix(f"{place_of(decision)}_")
+    return "connection" if re.fullmatch(r"from\d+", rest) else rest
 
 
 class Architecture(Mapping[str, str]):

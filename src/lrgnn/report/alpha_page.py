@@ -1,6 +1,5 @@
 """alpha.html: the architecture weights of one run or several, to browse without a server."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lrgnn.core.files import read_json
-from lrgnn.core.space import Weights
+from lrgnn.core.space import Weights, kind_of
 from lrgnn.report.text import render
 
 START = Path("state", "alpha.json")  # the weights before the search, and more for the page
@@ -18,11 +17,6 @@ _ALIKE = 0.15  # A node that stays so near to the others' mean follows their sha
 
 def read_alpha(folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / "alpha.csv", keep_default_na=False, dtype={"option": str})
-
-
-def kind_of(decision: str) -> str:
-    place = re.sub(r"^(cell\d+_)?(node|layer)\d+_", "", decision)
-    return "connection" if re.fullmatch(r"from\d+", place) else place
 
 
 def trajectories(

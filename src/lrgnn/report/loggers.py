@@ -12,11 +12,22 @@ from pytorch_lightning.loggers import CSVLogger, Logger, TensorBoardLogger
 from lrgnn.config.schema import Config, flatten
 from lrgnn.config.settings import LoggerConfig
 from lrgnn.core.errors import UserError, first_line
+from lrgnn.core.space import kind_of
 from lrgnn.core.specs import TARGET, blamed_on, instantiate, resolve
-from lrgnn.nas.history import Epoch, alpha_rows
-from lrgnn.report.alpha_page import kind_of
+from lrgnn.method.space import OFF
+from lrgnn.nas.history import Epoch
 from lrgnn.train.learner import Row
 from lrgnn.train.store import as_logged
+
+SEARCH_AXIS = "search_epoch"  # that all seeds share
+# What a reader wants first. Viewers sort their charts by name, so the names begin with a number.
+HEADLINES = {
+    "supernet_loss": "1_loss/seed{}",
+    "constant_loss": "1_loss/guess{}",
+    "depth": "2_depth/seed{}",
+    "entropy": "3_entropy/seed{}",
+    "validation_score": "4_score/seed{}",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ def check_logger(settings: LoggerConfig) -> None:
 class Tracker:
     """No logger can cost a result: a call that fails is named, and the run goes on without it.
 
-    lrgnn's own loggers may also have the methods `search_ended` and `ended`.
+    lrgnn's own loggers may also have `draw_with_next_epoch`, `search_ended` and `ended`.
     """
 
     def __init__(self, say: Callable[[str], None]) -> None:
@@ -87,17 +98,15 @@ class Tracker:
         """Further epochs of one search seed."""
         for epoch in epochs:
             (history := self._histories[seed]).append(epoch)
-            scalars = epoch.metrics | as_logged(epoch.metrics)
-            scalars = _in_series(f"search_seed{seed}", len(history), scalars)
-            for _, _, decision, option, weight in alpha_rows(seed, [epoch]):
-                if len(epoch.weights[decision]) > 1:
-                    scalars[alpha_key(seed, decision, option)] = weight
+            scalars = _search_scalars(seed, len(history), epoch)
+            if epoch.weights:
+                self._call("draw_with_next_epoch", seed, epoch.weights)
             self._call("log_metrics", scalars, step=len(history))
 
     def search_ended(self, histories: Sequence[list[Epoch]], pictures: Mapping[str, bytes]) -> None:
         for seed, history in enumerate(histories):
             self.searched(seed, history[len(self._histories[seed]) :])
-        self._call("search_ended", pictures)
+        self._call("search_ended", [history[-1].weights for history in histories], pictures)
 
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None:
         summary = {"depth": result["depth"], "seconds": result["seconds"]["total"]}
@@ -125,8 +134,26 @@ class Tracker:
             self._has_failed = True
 
 
+def shown_options(decision: str, options: Sequence[str]) -> list[str]:
+    """OFF is only the mirror image of ON, and a single option has nothing to show."""
+    if kind_of(decision) == "connection":
+        return [option for option in options if option != OFF]
+    return list(options) if len(options) > 1 else []
+
+
 def alpha_key(seed: int, decision: str, option: str) -> str:
     return f"alpha_seed{seed}_{kind_of(decision)}/{decision}_{option}"
+
+
+def _search_scalars(seed: int, number: int, epoch: Epoch) -> Row:
+    rest = {name: value for name, value in epoch.metrics.items() if name not in HEADLINES}
+    scalars = _in_series(f"search_seed{seed}", number, as_logged(rest)) | {SEARCH_AXIS: number}
+    for name in HEADLINES.keys() & epoch.metrics.keys():
+        scalars[HEADLINES[name].format(seed)] = epoch.metrics[name]
+    for decision, options in epoch.weights.items():
+        for option in shown_options(decision, list(options)):
+            scalars[alpha_key(seed, decision, option)] = options[option]
+    return scalars
 
 
 def _in_series(series: str, epoch: int, scalars: Row) -> Row:

@@ -4,7 +4,8 @@ import io
 import os
 import shlex
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
@@ -15,15 +16,18 @@ from PIL import Image
 from pytorch_lightning.loggers import Logger
 
 from lrgnn.core.errors import first_line
-from lrgnn.core.files import append_line, read_json, read_lines
-from lrgnn.report.alpha_page import START, read_alpha, trajectories
-from lrgnn.report.loggers import LoggedRun
+from lrgnn.core.files import read_json
+from lrgnn.core.space import Weights
+from lrgnn.report.alpha_matrix import draw_matrix, side_by_side
+from lrgnn.report.alpha_page import START, read_alpha
+from lrgnn.report.loggers import HEADLINES, SEARCH_AXIS, LoggedRun
 from lrgnn.report.text import agreement, contest, decided, learned_nothing, verdict
-from lrgnn.report.wandb_workspace import MOVEMENT, open_decisions, update_view, wandb_mode
+from lrgnn.report.wandb_history import History
+from lrgnn.report.wandb_layout import MATRIX, SEEDS, open_decisions
+from lrgnn.report.wandb_workspace import update_view, wandb_mode
 
 _CONNECT_SECONDS, _FINISH_SECONDS = 20, 60
-_BARS, _MAX_ROWS = 25, 200_000  # W&B refuses a longer table.
-_SENT = Path("state", "wandb.log")  # a line for each row of the history
+_MAX_ROWS = 200_000  # W&B refuses a longer table.
 
 
 class WandbLogger(Logger):
@@ -43,7 +47,8 @@ class WandbLogger(Logger):
         import wandb  # not at the top: it takes a second
 
         self._wandb, self._pictured, self._has_failed = wandb, set[str](), False
-        self._held: dict[str, int] = {}  # axis -> the epochs that an earlier attempt sent
+        self._defined, self._next_matrix = set[str](), dict[str, Any]()
+        self._is_uploaded = False
         self._calls: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         self._calls.put(self._start)
         self._thread = threading.Thread(target=self._work, daemon=True)
@@ -54,28 +59,38 @@ class WandbLogger(Logger):
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         if step:
-            self._calls.put(partial(self._log_epoch, dict(metrics), step))
+            row = {"axis": next(iter(metrics)), "epoch": step, "scalars": dict(metrics)}
+            self._calls.put(partial(self._log_epoch, row | self._next_matrix))
+            self._next_matrix = {}
         else:
             self._calls.put(lambda: self._run.summary.update(dict(metrics)))
 
-    def search_ended(self, pictures: Mapping[str, bytes]) -> None:
+    def draw_with_next_epoch(self, seed: int, weights: Weights) -> None:
+        self._next_matrix = {"seed": seed, "weights": weights}
+
+    def search_ended(self, final_weights: Sequence[Weights], pictures: Mapping[str, bytes]) -> None:
+        def seeds() -> object:
+            drawn = [draw_matrix(w, f"Seed {seed}") for seed, w in enumerate(final_weights) if w]
+            return self._wandb.Image(side_by_side(drawn))
+
         page = (self._folder / "alpha.html").read_text("utf-8")
+        self._later(SEEDS, seeds)
         self._log_pictures(pictures)
         self._later("alpha/page", partial(self._wandb.Html, page, inject=False))
-        self._later("alpha/table", self._alpha_table)
-        self._later("alpha/movement", self._movement)
 
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None:
         words = [*decided(result), *agreement(result), *contest(result), *verdict(result)]
         summary = {"search": " ".join(learned_nothing(result) + words)}
-        if warning := " ".join(
-            learned_nothing(result)
-        ):  # The notes stand at the top of a run's page.
+        if warning := " ".join(learned_nothing(result)):
+            # The notes stand at the top of a run's page.
             self._calls.put(lambda: setattr(self._run, "notes", warning))
         if control := result.get("control"):
             summary |= {f"control/{key}": control[key] for key in ("name", "verdict")}
         self._calls.put(lambda: self._run.summary.update(summary))
         self._log_pictures(pictures)
+        # Tables go last: each waits for the server, and nothing after it would be kept meanwhile.
+        if (self._folder / START).exists():
+            self._later("alpha/table", self._alpha_table)
         tables = {"candidates": result["candidates"], "trials": result["trials"]}
         if "test" in result:
             tables["folds"] = {part: result[part]["folds"] for part in ("validation", "test")}
@@ -84,11 +99,21 @@ class WandbLogger(Logger):
             self._later(f"tables/{name}", partial(self._wandb.Table, dataframe=rows))
 
     def finalize(self, status: str) -> None:
-        self._calls.put(lambda: self._run.finish(exit_code=int(status != "success")))
+        self._calls.put(partial(self._finish, status))
         self._calls.put(None)
         self._thread.join(_FINISH_SECONDS + 5)
-        if self._thread.is_alive():
-            self._logged.say(f"W&B does not answer. To upload the rest: {self._sync('run')}")
+        if not self._is_uploaded and any(self._folder.glob("wandb/run-*")):
+            # Under its own id, the rows that the server has already would be added again.
+            options = f"--include-online --id {self._logged.id}-whole"
+            self._logged.say(
+                "W&B has not received all of this run. To upload a whole copy of it: "
+                f"{self._sync('run')} {options}"
+            )
+
+    def _finish(self, status: str) -> None:
+        with suppress(TimeoutError):
+            self._run.finish(exit_code=int(status != "success"))
+            self._is_uploaded = True
 
     def _work(self) -> None:
         for call in iter(self._calls.get, None):
@@ -108,9 +133,12 @@ class WandbLogger(Logger):
         except (self._wandb.Error, OSError) as error:
             say(f"W&B cannot be reached: {first_line(error)}")
             self._run = self._init("offline", f"{self._logged.id}-offline")  # That id is spent.
-        sent = read_lines(self._folder / _SENT)
-        self._sent, self._step = {row["axis"]: row["epoch"] for row in sent}, len(sent)
-        self._step = max(self._step, self._run.step)
+        self._history = History(self._folder)
+        held = self._history.steps_held_offline() if self._run.offline else self._run.step
+        self._skipped = max(0, held - len(self._history.earlier))  # if the history was deleted
+        for step, row in enumerate(self._history.earlier[held:], start=held):
+            if "scalars" in row:
+                self._send_epoch(row, step)
         if self._run.offline:
             why = " with your own data, unless you add logger=wandb" if is_private else ""
             say(f"W&B is offline{why}. To upload this run: {self._sync('offline-run')}")
@@ -123,6 +151,7 @@ class WandbLogger(Logger):
     def _init(self, mode: Any, run_id: str) -> Any:
         run, config = self._logged, self._logged.config
         waits: Any = {"init_timeout": _CONNECT_SECONDS, "finish_timeout": _FINISH_SECONDS}
+        waits["finish_timeout_raises"] = True
         return self._wandb.init(
             project=config.logger.project,
             entity=config.logger.entity,
@@ -141,29 +170,40 @@ class WandbLogger(Logger):
     def _sync(self, kind: str) -> str:
         return f"wandb sync {shlex.quote(str(self._folder / 'wandb'))}/{kind}-*"
 
-    def _log(self, row: dict[str, Any], axis: str = "", epoch: int = 0) -> None:
-        """The steps go on through the attempts, whose offline parts then join into one history."""
-        self._run.log(row, step=self._step, commit=True)
-        self._step += 1
-        append_line(self._folder / _SENT, {"axis": axis, "epoch": epoch})
+    def _log_epoch(self, row: dict[str, Any]) -> None:
+        if not self._history.has(row["axis"], row["epoch"]):
+            self._send_epoch(row, self._history.add(row))
 
-    def _log_epoch(self, metrics: dict[str, float], epoch: int) -> None:
-        axis = next(iter(metrics))
-        if axis not in self._held:
-            self._run.define_metric(axis, hidden=True)
-            series = axis.removesuffix("epoch")
-            # Every key stays available, but only these get automatic panels.
-            is_shown = series.startswith(("search_seed", "evaluate/fold0/"))
-            self._run.define_metric(f"{series}*", step_metric=axis, hidden=not is_shown)
-            if series.startswith("search_seed"):
-                alpha = series.replace("search_", "alpha_").replace("/", "_*")
-                self._run.define_metric(alpha, step_metric=axis, hidden=True)
-            self._held[axis] = max(self._sent.get(axis, 0), self._run.summary.get(axis, 0))
-        if epoch > self._held[axis]:
-            self._log(metrics, axis, epoch)
+    def _send_epoch(self, row: Mapping[str, Any], step: int) -> None:
+        if row["axis"] not in self._defined:
+            self._define_series(row["axis"])
+        content = dict(row["scalars"])
+        if "weights" in row:
+            matrix = draw_matrix(row["weights"], f"Seed {row['seed']}, epoch {row['epoch']}")
+            content[MATRIX.format(row["seed"])] = self._wandb.Image(matrix)
+        self._send(content, step)
+
+    def _send(self, content: dict[str, Any], step: int) -> None:
+        self._run.log(content, step=step + self._skipped, commit=True)
+
+    def _define_series(self, axis: str) -> None:
+        """Every key stays available, but only a few get automatic panels."""
+        define, series = self._run.define_metric, axis.removesuffix("epoch")
+        self._defined.add(axis)
+        define(axis, hidden=True)
+        define(f"{series}*", step_metric=axis, hidden=series != "evaluate/fold0/")
+        if series.startswith("search_seed"):
+            seed = series.removeprefix("search_seed").removesuffix("/")
+            define(SEARCH_AXIS, hidden=True)
+            define(f"alpha_seed{seed}_*", step_metric=axis, hidden=True)
+            for name in HEADLINES.values():
+                define(name.format(seed), step_metric=axis)
 
     def _later(self, key: str, make: Callable[[], object]) -> None:
-        self._calls.put(lambda: self._log({key: make()}))
+        """Each attempt makes these anew, so the history keeps only their steps."""
+        self._calls.put(
+            lambda: self._send({key: make()}, self._history.add({"axis": "", "epoch": 0}))
+        )
 
     def _log_pictures(self, pictures: Mapping[str, bytes]) -> None:
         for name in sorted(pictures.keys() - self._pictured):
@@ -178,10 +218,3 @@ class WandbLogger(Logger):
         # Of a long search, every few epochs and the last.
         kept = (table.epoch.max() - table.epoch) % (1 + 2 * len(table) // _MAX_ROWS) == 0
         return self._wandb.Table(dataframe=table.assign(start=start)[kept])
-
-    def _movement(self) -> object:
-        extra = read_json(self._folder / START)
-        found = trajectories(read_alpha(self._folder), extra["start"], extra["shared_kinds"])
-        rows = [[each["name"], each["moved"]] for each in found[:_BARS]]
-        bars = self._wandb.Table(["decision", "moved"], rows)
-        return self._wandb.plot_table(MOVEMENT[0], bars, *MOVEMENT[1:])
