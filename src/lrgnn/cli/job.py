@@ -74,7 +74,6 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
             print(f"Note: {note}.")
         command(_AT_ONCE[config.command])(config, *([name] if config.command == "describe" else []))
         return
-    started = time.time() if sweep else _IMPORTED
     given_architecture(config)  # A mistake in it does not wait for the libraries.
     load_libraries()
     from lrgnn.run.prepared import Invocation
@@ -82,8 +81,9 @@ def _start(config: Config, sweep: Sweep | None = None, name: str | None = None) 
     cores, side_by_side = _share_of_cores(sweep)
     number = HydraConfig.get().job.num if side_by_side > 1 else 0
     place = name, sweep.group if sweep else None, number, side_by_side > 1
-    invocation = Invocation(_command_line(), config.cores or cores, *place, started)
-    command(_TRAINING.get(config.command, "lrgnn.run.command.train"))(config, invocation)
+    train = command(_TRAINING.get(config.command, "lrgnn.run.command.train"))
+    started = time.time() if sweep else _IMPORTED  # A sweep's imports are no part of its first job.
+    train(config, Invocation(_command_line(), config.cores or cores, *place, started))
 
 
 def _share_of_cores(sweep: Sweep | None) -> tuple[int, int]:

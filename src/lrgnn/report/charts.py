@@ -1,8 +1,8 @@
 """A comparison of runs as a picture, with a panel for each dataset."""
 
 import textwrap
-from collections import defaultdict
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from lrgnn.report.comparison import Comparison, Entry
@@ -10,26 +10,17 @@ from lrgnn.report.paired import critical_difference, ranks_differ
 from lrgnn.report.plots import BLUE, column_figure, literal, to_png
 from lrgnn.report.text import unit
 
+_BAR = "#9db9d8"
 _NAME_WIDTH = 26  # characters in a line of a method's name
 
 
 def draw_comparison(comparison: Comparison) -> bytes:
-    """Lines against depth if every method comes in several depths, or else a dot for each."""
-    families: dict[str, list[dict[str, Entry]]] = defaultdict(list)
-    for method, row in comparison.rows.items():
-        run = next(iter(row.values()))
-        families[method.replace(f"(L{run.settings['model.layers']})", "", 1)].append(row)
-    by_depth = all(len(rows) > 1 for rows in families.values())
-
+    """A bar for each method, as in the paper's Figures 2, 7, 9 and 10."""
     names, count = list(map(_wrapped, comparison.rows)), len(comparison.datasets)
-    figure = column_figure(count * (2.0 if by_depth else 0.75 + _height(names)))
+    figure = column_figure(count * (0.75 + _height(names)))
     for index, dataset in enumerate(comparison.datasets, start=1):
         axes = figure.add_subplot(count, 1, index, title=literal(dataset))
-        if by_depth:
-            runs = {name: [r[dataset] for r in rs if dataset in r] for name, rs in families.items()}
-            _draw_depths(axes, runs, f"test {comparison.measure}")
-        else:
-            _draw_methods(axes, comparison, dataset, names)
+        _draw_methods(axes, comparison, dataset, names)
     return to_png(figure)
 
 
@@ -41,31 +32,21 @@ def _height(names: list[str]) -> float:
     return len(names) * (0.07 + 0.11 * max(name.count("\n") + 1 for name in names))
 
 
-def _draw_depths(axes: Axes, families: dict[str, list[Entry]], label: str) -> None:
-    measured = any(run.distance is not None for runs in families.values() for run in runs)
-    distances = axes.twinx() if measured else None
-    for name, runs in families.items():
-        depths = [int(run.settings["model.layers"]) for run in runs]
-        scores = [_scaled(run, "mean") for run in runs]
-        (line,) = axes.plot(depths, scores, marker="o", label=literal(name))
-        if distances:
-            values = [run.distance or float("nan") for run in runs]
-            distances.plot(depths, values, "x--", color=line.get_color())
-            distances.set_ylabel("mean distance between nodes (dashed)")
-    ticks = {int(run.settings["model.layers"]) for runs in families.values() for run in runs}
-    axes.set(xlabel="layers", ylabel=label, xticks=sorted(ticks))
-    axes.legend(fontsize=8)
-
-
 def _draw_methods(axes: Axes, comparison: Comparison, dataset: str, names: list[str]) -> None:
-    for place, row in enumerate(comparison.rows.values()):
-        if run := row.get(dataset):
-            mean, deviation = _scaled(run, "mean"), _scaled(run, "std")
-            axes.errorbar(mean, place, xerr=deviation, fmt="o", color=BLUE, elinewidth=1, ms=3)
-            axes.annotate(run.hand_made, (mean, place), (4, 3), textcoords="offset points", size=7)
+    runs = {n: row[dataset] for n, row in enumerate(comparison.rows.values()) if dataset in row}
+    means, spreads = (np.array([_scaled(r, s) for r in runs.values()]) for s in ("mean", "std"))
+    axes.barh(
+        list(runs), means, xerr=spreads, color=_BAR, error_kw={"linewidth": 0.8, "capsize": 2}
+    )
+    low, high = (means - spreads).min(), (means + spreads).max()
+    margin = 0.15 * (high - low) or 1
+    axes.set_xlim(low - margin, high + margin)
+    for place, run in runs.items():
+        axes.annotate(
+            run.hand_made, (low - margin, place), (2, 2), textcoords="offset points", size=6
+        )
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel=f"test {comparison.measure}, ± s.d.", ylim=(len(names) - 0.5, -0.5))
-    axes.grid(color="#e7eaed")
 
 
 def _scaled(run: Entry, statistic: str) -> float:

@@ -1,6 +1,7 @@
 """Many runs as the paper's kind of table: methods down, datasets across."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +9,14 @@ from pathlib import Path
 from statistics import fmean, mean, pstdev
 from typing import Any, Self
 
+from lrgnn.config.builtins import OP_GROUPS, stated
 from lrgnn.config.schema import Config
 from lrgnn.config.settings import keys_of
 from lrgnn.config.stored import stored_settings
 from lrgnn.config.usage import why_unused
 from lrgnn.core.errors import as_typed
 from lrgnn.core.metrics import sign
+from lrgnn.report.labels import option_in_words
 from lrgnn.report.text import repetition, substitution, unit
 
 _BUDGET_KEYS = [name for name, key in keys_of(Config).items() if key.budget]
@@ -40,6 +43,7 @@ class Entry:
     budget: str
     effort: Mapping[str, str]  # the values of the budget's keys
     settings: Mapping[str, str]
+    options: Mapping[str, str]  # those on its command line
     unused: frozenset[str]  # the settings that played no part
     test: Mapping[str, Any]
     assessment: Mapping[str, Any]
@@ -81,6 +85,7 @@ class Entry:
             budget=result["budget"],
             effort=effort,
             settings=settings,
+            options=_options_in(result["command"]),
             unused=frozenset({*unused, *(key for key in settings if key.split(".")[0] in unused)}),
             test={key: result["test"][key] for key in ("mean", "std", "folds")},
             assessment=result.get("assessment") or {},
@@ -122,7 +127,7 @@ class Comparison:
         }
         for dataset, methods in self.seeds.items():
             for method, runs in methods.items():
-                rows.setdefault(method, {})[dataset] = _mean_of(runs)
+                rows.setdefault(method, {})[dataset] = mean_of(runs)
         return replace(
             self, rows={name: rows[name] for name in sorted(rows, key=_numbers_in_order)}
         )
@@ -152,7 +157,13 @@ class Comparison:
         return fmean(ranks) if ranks else None
 
 
-def _mean_of(runs: Sequence[Entry]) -> Entry:
+def _options_in(command: str) -> dict[str, str]:
+    words = [] if command.startswith("lrgnn.") else shlex.split(command)
+    pairs = (word.lstrip("+").partition("=") for word in words)
+    return {key: value for key, equals, value in pairs if equals}
+
+
+def mean_of(runs: Sequence[Entry]) -> Entry:
     if len(runs) == 1:
         return runs[0]
     scores = [score for run in runs for score in run.test["folds"]]
@@ -170,31 +181,31 @@ def _mean_of(runs: Sequence[Entry]) -> Entry:
 
 
 def compare(runs: Sequence[Entry]) -> list[Comparison]:
-    groups = _group(runs, lambda run: (run.protocol, run.metric, run.budget, *run.effort.values()))
+    groups = grouped(runs, lambda run: (run.protocol, run.metric, run.budget, *run.effort.values()))
     return [_comparison(group) for group in groups]
 
 
 def _comparison(runs: list[Entry]) -> Comparison:
     # Models differ in many settings by their nature, which their names already say.
     keys = {
-        group[0].model: _distinguishing_keys(group) for group in _group(runs, lambda r: r.model)
+        group[0].model: _distinguishing_keys(group) for group in grouped(runs, lambda r: r.model)
     }
     versions = Counter(dataset for dataset, _ in {(run.dataset, run.fingerprint) for run in runs})
     rows: dict[str, dict[str, Entry]] = defaultdict(dict)
     seeds: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         dataset = run.dataset + (f" ({run.fingerprint[:6]})" if versions[run.dataset] > 1 else "")
-        differences = [
-            f"{key.removesuffix('.name')}={run.settings[key]}"
+        differences = {
+            key: option_in_words(key.removesuffix(".name"), _shortest(run, key))
             for key in keys[run.model]
             if run.settings.get(key, "null") != "null" and key not in run.unused
-        ]
-        method = " ".join([run.method, *differences])
+        }
+        method = ", ".join([run.method, *differences.values()])
         if dataset in rows[method]:  # the same configuration twice: show both
             method += f" ({run.name})"
         else:
-            rest = (word for word in differences if not word.startswith("seed="))
-            seeds[dataset][" ".join([run.method, *rest])].append(run)
+            differences.pop("seed", None)
+            seeds[dataset][", ".join([run.method, *differences.values()])].append(run)
         rows[method][dataset] = run
     first = runs[0]
     used = {key: {r.effort[key] for r in runs if key not in r.unused} for key in first.effort}
@@ -211,6 +222,15 @@ def _comparison(runs: list[Entry]) -> Comparison:
     )
 
 
+def _shortest(run: Entry, key: str) -> str:
+    """A set of ops goes by the name of its file, if it has one."""
+    value, ops = run.settings[key], run.settings[key].strip("[]").split(",")
+    for name in ("all", "quick") if key in OP_GROUPS else ():
+        if sorted(ops) == sorted(stated(key, name)[key].get("defaults", ())):
+            return name
+    return value
+
+
 def _numbers_in_order(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(6), name.casefold())
 
@@ -219,7 +239,7 @@ def _distinguishing_keys(runs: list[Entry]) -> list[str]:
     def varies(key: str) -> bool:
         """Beyond what the dataset, or the name of the search, already implies."""
         if runs[0].is_labelled:  # Only what parts two runs of one label on one dataset is added.
-            on_one = _group([r for r in runs if key not in r.unused], lambda r: r.fingerprint)
+            on_one = grouped([r for r in runs if key not in r.unused], lambda r: r.fingerprint)
             return any(len({run.settings.get(key) for run in group}) > 1 for group in on_one)
         if key == "train.ensemble" and any(run.members for run in runs):
             return True  # An ensemble never passes for a single network.
@@ -227,7 +247,7 @@ def _distinguishing_keys(runs: list[Entry]) -> list[str]:
             return True  # It is the budget of model=auto.
         by_dataset = key in _SET_BY_DATASET
         by_search = key.startswith("search.") and key != "search.name"
-        peers = _group(
+        peers = grouped(
             [run for run in runs if key not in run.unused],
             lambda r: (
                 by_dataset and r.fingerprint,
@@ -246,7 +266,7 @@ def _distinguishing_keys(runs: list[Entry]) -> list[str]:
     ]
 
 
-def _group(runs: Sequence[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:
+def grouped(runs: Sequence[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:
     groups = defaultdict(list)
     for run in runs:
         groups[key(run)].append(run)

@@ -105,12 +105,13 @@ def score_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTable:
     table = _by_run(comparison, _caption(comparison, gaps, seeds), cell)
     ranked, count = len(comparison.ranked_datasets), len(comparison.datasets)
     rank_header = "Avg. rank" + (f" ({ranked} of {count})" if ranked < count else "")
-    table.header.extend(["Parameters", rank_header, "Time"])
+    table.header.extend(["Parameters", *([rank_header] if ranked > 1 else []), "Time"])
     for cells, (method, row) in zip(table.rows, comparison.rows.items(), strict=True):
         sizes = sorted(run.parameters for run in row.values())
         ends = map(_rounded, (sizes[0], sizes[-1]))
         cells.append(" to ".join(dict.fromkeys(ends)) if sizes[-1] else "-")
-        cells.append(f"{rank:.2f}" if (rank := comparison.average_rank(method)) else "-")
+        if ranked > 1:
+            cells.append(f"{comparison.average_rank(method):.2f}")
         cells.append(duration(sum(run.seconds for run in row.values())))
     best, rows = set(), list(comparison.rows.values())
     for column, dataset in enumerate(comparison.datasets, start=1):

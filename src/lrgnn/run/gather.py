@@ -12,6 +12,8 @@ from urllib.parse import quote
 import pandas as pd
 
 from lrgnn.config.schema import Config
+from lrgnn.config.stored import stored_settings
+from lrgnn.config.usage import why_unused
 from lrgnn.core.errors import UserError
 from lrgnn.core.files import (
     RESULT,
@@ -23,14 +25,20 @@ from lrgnn.core.files import (
 from lrgnn.core.ownership import Outputs
 from lrgnn.report.alpha_page import alpha_page
 from lrgnn.report.charts import draw_comparison, draw_ranks
+from lrgnn.report.choices import choice_shares, draw_choices, searched_designs
 from lrgnn.report.comparison import Comparison, Entry, compare
+from lrgnn.report.curves import curve_points, draw_curves_by_key
+from lrgnn.report.labels import option_in_words
 from lrgnn.report.plots import write_picture
 from lrgnn.report.tables import Gap, ReportTable, comparison_tables, dataset_table, gaps_to
 from lrgnn.report.terminal import Display
 from lrgnn.report.text import render, spreadsheet, substitution
 from lrgnn.run.sweep import Sweep
 
-_FILES = re.compile(r"report\.(html|md|tex|csv)|alpha\.html|report_chart\d+(_ranks)?\.(png|pdf)")
+_FILES = re.compile(
+    r"(report|curves|choices)\.(html|md|tex|csv|png|pdf)|alpha\.html"
+    r"|report_chart\d+(_ranks)?\.(png|pdf)"
+)
 _MARK, _WRITING_SECONDS = ".report.json", 30  # Before format 4, a report began with that file.
 
 
@@ -40,6 +48,7 @@ class Gathered:
     datasets: list[Mapping[str, Any]] = field(default_factory=list)  # from command=describe
     drawings: dict[str, Path] = field(default_factory=dict)  # run -> its architecture.png
     searches: dict[str, Path] = field(default_factory=dict)  # run -> its folder, if it has alpha
+    choices: list[dict[str, Any]] = field(default_factory=list)  # of each found network
     problems: dict[str, str] = field(default_factory=dict)  # why each other run has no score
 
 
@@ -70,6 +79,7 @@ def write_sweep_files(
     if gathered.searches:
         write_atomically(out / "alpha.html", alpha_page(title, gathered.searches))
     content = vars(gathered) | {"title": title, "tables": tables, "charts": charts, "link": link}
+    content["analyses"] = _write_analyses(out, gathered)
     content["label"] = re.sub(r"[^A-Za-z0-9]+", "-", title)
     for ending in "html", "md", "tex":
         write_atomically(out / f"report.{ending}", render(f"sweep.{ending}", **content))
@@ -77,9 +87,33 @@ def write_sweep_files(
     return tables
 
 
+def _write_analyses(out: Path, gathered: Gathered) -> dict[str, str]:
+    """Returns the title of each that these runs allow."""
+    found = {}
+    if not (points := curve_points(gathered.runs)).empty:
+        found["curves"] = "The score against each key that was varied"
+        write_atomically(out / "curves.csv", _for_spreadsheets(points))
+        write_picture(out / "curves.png", draw_curves_by_key(points))
+    if gathered.choices:
+        found["choices"] = "What the searches chose"
+        shares = choice_shares(gathered.choices)
+        write_atomically(out / "choices.csv", _for_spreadsheets(shares))
+        write_picture(out / "choices.png", draw_choices(shares))
+    return found
+
+
+def _for_spreadsheets(table: pd.DataFrame) -> bytes:
+    # The byte-order mark tells Excel that the names are UTF-8.
+    safe = table.apply(lambda column: pd.Series(map(spreadsheet, column), dtype=object))
+    return safe.to_csv(index=False).encode("utf-8-sig")
+
+
 def _method_named(typed: str, methods: Sequence[str]) -> str:
-    """By its whole name, or by a part that only one has."""
-    wanted, folded = typed.casefold(), {name: name.casefold() for name in methods}
+    """By its whole name, or by a part that only one has. That may be an option, as it is typed."""
+    options = re.compile(r" ?([\w.]+)=(\S+)")
+    words = options.sub(lambda pair: f", {option_in_words(*pair.groups())}", typed)
+    wanted = words.removeprefix(", ").casefold()
+    folded = {name: name.casefold() for name in methods}
     exact = {name for name, each in folded.items() if wanted in (each, each.partition("(")[0])}
     found = {typed} & {*methods} or exact or {name for name in methods if wanted in folded[name]}
     if len(found) != 1:
@@ -137,9 +171,7 @@ def _csv(comparisons: Sequence[Comparison], gathered: Gathered, gaps: Mapping[st
         for result in gathered.datasets
     ]
     rows += [{"run": name, "status": problem} for name, problem in gathered.problems.items()]
-    cells = [{column: spreadsheet(value) for column, value in row.items()} for row in rows]
-    # The byte-order mark tells Excel that the names are UTF-8.
-    return pd.DataFrame(cells, dtype=object).to_csv(index=False).encode("utf-8-sig")
+    return _for_spreadsheets(pd.DataFrame(rows, dtype=object))
 
 
 def report_on_input(config: Config) -> None:
@@ -206,7 +238,9 @@ def _gather(source: Path) -> Gathered:
                 problems[name] = f"command=range: depth {result['range']['depth']} suffices"
             else:
                 problems[name] = "refit, with no test score" if "refit" in result else "search only"
-            if (folder / "alpha.csv").exists():
+            if result.get("candidates"):
+                gathered.choices += searched_designs(result)
+            if (folder / "alpha.csv").exists() and _has_alpha(result):
                 gathered.searches[name] = folder
             if (drawing := folder / "architecture.png").exists():
                 origin = f" ({substitution(result)})" if substitution(result) else ""
@@ -216,3 +250,7 @@ def _gather(source: Path) -> Gathered:
         except (KeyError, TypeError) as error:
             problems[name] = f"unreadable: {RESULT} is not a result of lrgnn ({error})"
     return gathered
+
+
+def _has_alpha(result: Mapping[str, Any]) -> bool:
+    return "search.alpha_lr" not in why_unused(stored_settings(result["config"]))
