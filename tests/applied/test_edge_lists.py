@@ -147,8 +147,9 @@ def test_start_up_names_what_a_model_does_not_use(tmp_path, capsys):
     run_here(tmp_path / "out", *data, "model=wloa")
     predicted = capsys.readouterr().out
     assert (
-        "Features: of nodes, degree.\n"
-        "Classes of y: a 30 (75%), b 10 (25%); the positive class is b." in predicted
+        "Each node has only its degree.\n"
+        "The classes of y are a (30 examples, 75%), b (10 examples, 25%). The positive class is b."
+        in predicted
     )
     assert read(tmp_path / "out/result.json")["dataset"]["ignored"] == [
         "the column lab",

@@ -48,16 +48,17 @@ def test_regression_is_learned_standardised_and_told_in_the_users_units():
 @pytest.mark.parametrize(
     ("columns", "summary"),
     [
-        ([[-1, 1, 1]], "2 classes"),
-        ([[0, 1, 2]], "3 classes"),
-        ([range(11)], "regression"),
-        ([[0.5, 1, 1]], "regression"),
-        ([[0, 1, nan], [1, 0, 0]], "2 yes-or-no labels"),
+        ([[-1, 1, 1]], ("classification", 2)),
+        ([[0, 1, 2]], ("classification", 3)),
+        ([range(11)], ("regression", 1)),
+        ([[0.5, 1, 1]], ("regression", 1)),
+        ([[0, 1, nan], [1, 0, 0]], ("multilabel", 2)),
     ],
 )
 def test_the_task_is_guessed(columns, summary):
     targets = {f"y{n}": Target(np.array(column, float)) for n, column in enumerate(columns)}
-    assert make_labels(targets).task.summary == summary
+    task = make_labels(targets).task
+    assert (task.kind, task.outputs) == summary
 
 
 def test_mixed_targets_are_not_guessed():

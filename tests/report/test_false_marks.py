@@ -12,7 +12,7 @@ from lrgnn.report.tables import tested_difference as difference_of_runs
 from lrgnn.report.tested import TestedFold
 
 EXAMPLES, PAIRS = 200, 80
-TASK = Classification(("a", "b"))
+TASK = Classification("y", ("a", "b"))
 
 
 def run_of(protocol, labels, leaning, random):

@@ -53,7 +53,7 @@ def test_the_default_recipe_learns_from_end_to_end(tmp_path):
     train(configure(*fewer, *data, typed("out", tmp_path)), Invocation())
     result = read(tmp_path / "result.json")
     assert (result["protocol"], result["config"]["train"]["optimizer"]) == ("crossfit", "muon")
-    assert [len(each["candidates"]) for each in result["outer_folds"]] == [2, 2]
+    assert [each["learned"] for each in result["supernets"]] == [True] * 4
     assert sorted(pd.read_csv(tmp_path / "predictions.csv").graph) == list(range(1, 121))
     control = result["control"]
     assert min(result["test"]["mean"], control["test"]["mean"]) > 0.7

@@ -23,7 +23,7 @@ def finished(tmp_path_factory):
 
 def test_a_run_leaves_the_promised_files(finished):
     result = read(finished / "result.json")
-    assert (result["format"], result["protocol"], result["metric"]) == (4, "crossfit", "accuracy")
+    assert (result["format"], result["protocol"], result["metric"]) == (5, "crossfit", "accuracy")
     assert (result["dataset"]["graphs"], result["seed"], result["device"]) == (240, 0, "cpu")
     test = result["test"]
     assert len(test["folds"]) == 10
@@ -68,7 +68,8 @@ def test_a_finished_run_is_shown_and_not_repeated(finished, capsys):
         "search=bayes search.samples=6 ops=1",
     ],
 )
-def test_validation_picks_among_each_strategys_candidates(tmp_path, options):
+def test_validation_picks_among_each_strategys_candidates(tmp_path, options, monkeypatch):
+    monkeypatch.setattr("lrgnn.method.search.judge", lambda *_: None)  # so that no seed is dropped
     result = run_here(tmp_path, "command=search", "search.candidate_epochs=2", *options.split())
     fits = sorted((tmp_path / "state/search").glob("candidate*.json"))
     scores = [read(fit)["validation"] for fit in fits]

@@ -63,10 +63,6 @@ class Classification(_Task):
     def outputs(self) -> int:
         return len(self.classes)
 
-    @property
-    def summary(self) -> str:
-        return f"{self.outputs} classes"
-
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets)
 
@@ -105,10 +101,6 @@ class MultiLabel(_Task):
     def outputs(self) -> int:
         return len(self.names)
 
-    @property
-    def summary(self) -> str:
-        return f"{self.outputs} yes-or-no labels"
-
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return _known_mean(functional.binary_cross_entropy_with_logits, logits, targets)
 
@@ -141,10 +133,6 @@ class Regression(_Task):
     @property
     def outputs(self) -> int:
         return len(self.names)
-
-    @property
-    def summary(self) -> str:
-        return "regression" + (f" of {self.outputs} targets" if self.outputs > 1 else "")
 
     def fitted_on(self, targets: np.ndarray) -> Self:
         known = np.ma.masked_invalid(targets)

@@ -12,7 +12,7 @@ _ALL = 200  # Each ignored column is named, within reason.
 
 
 def describe_reading(graphs: Graphs) -> list[str]:
-    lines = [f"Features: {_features(graphs)}.", f"{_targets(graphs)}."]
+    lines = [f"{_features(graphs)}.", f"{_targets(graphs)}."]
     return lines + (
         [f"Ignored: {some(graphs.source.ignored, _ALL)}."] if graphs.source.ignored else []
     )
@@ -26,10 +26,10 @@ def edge_features_in_words(graphs: Graphs) -> str:
 def _features(graphs: Graphs) -> str:
     layout, parts = graphs.layout or Layout(), {}
     if graphs.text:
-        return f"words, of which {counted(graphs.summary()['features'], 'different one')}"
-    parts["nodes"] = _columns(graphs.node_features, layout.nodes) or "degree"
+        return f"The texts have {counted(graphs.summary()['features'], 'different word')}"
+    parts["node"] = _columns(graphs.node_features, layout.nodes) or "only its degree"
     if graphs.loops is not None:
-        parts["nodes"] += ", self-loops"
+        parts["node"] += ", and its self-loops"
     entries = graphs.entry_features
     if entries and graphs.weighting == "adjacency and feature":
         entries = Features(entries.labels, entries.values[:, :-1])
@@ -38,17 +38,17 @@ def _features(graphs: Graphs) -> str:
     edges = [_columns(entries, layout.edges)] if entries and any(entries.columns) else []
     if graphs.entry_weights is not None:
         edges.append(layout.weight or "edge_weight")
-    parts["edges"] = ", ".join(edges + (["direction"] if is_marked else []))
+    parts["edge"] = ", ".join(edges + (["direction"] if is_marked else []))
     if graphs.example_features:
-        parts["each example"] = _columns(graphs.example_features, layout.examples)
-    return "; ".join(f"of {owner}, {words}" for owner, words in parts.items() if words)
+        parts["example"] = _columns(graphs.example_features, layout.examples)
+    return ". ".join(f"Each {owner} has {words}" for owner, words in parts.items() if words)
 
 
 def _columns(features: Features, kinds: ColumnKinds) -> str:
     labels, values = features.columns
     if kinds and len(kinds) == labels + values:
         return some([f"{name} ({kind})" for name, kind in kinds.items()], _SHOWN)
-    counts = {"label": labels, "attribute": values}
+    counts = {"categorical label": labels, "numerical attribute": values}
     return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
@@ -57,10 +57,11 @@ def _targets(graphs: Graphs) -> str:
     if isinstance(task, Classification):
         counts = np.bincount(targets, minlength=task.outputs)
         shares = [
-            f"{c} {n:,} ({n / len(targets):.0%})" for c, n in zip(task.classes, counts, strict=True)
+            f"{c} ({n:,} examples, {n / len(targets):.0%})"
+            for c, n in zip(task.classes, counts, strict=True)
         ]
-        positive = f"; the positive class is {task.classes[1]}" if task.outputs == 2 else ""
-        return f"Classes of {task.name}: {some(shares, _SHOWN)}{positive}"
+        positive = f". The positive class is {task.classes[1]}" if task.outputs == 2 else ""
+        return f"The classes of {task.name} are {some(shares, _SHOWN)}{positive}"
     columns = zip(task.names, targets.T, strict=True)
     if isinstance(task, MultiLabel):
         words = [

@@ -11,8 +11,6 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.callbacks import LambdaCallback
 
-from lrgnn.config.settings import SearchConfig
-from lrgnn.core.errors import counted
 from lrgnn.core.files import (
     FORMAT,
     append_line,
@@ -50,9 +48,6 @@ class SupernetStrategy(Strategy):
 
     def make_module(self, problem: SearchProblem, context: FitContext) -> SupernetModule:
         return make_module(self.module, self.base, problem.learner, problem.settings, context)
-
-    def effort(self, settings: SearchConfig) -> str:
-        return f"{settings.seeds} x {counted(settings.epochs, 'epoch')}"
 
     def work(self, problem: SearchProblem) -> float:
         return problem.settings.seeds * (sum(self.steps(problem)) + problem.candidate_work)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from lrgnn.config.settings import SearchConfig
-from lrgnn.core.errors import UserError, counted
+from lrgnn.core.errors import UserError
 from lrgnn.core.space import Weights
 from lrgnn.core.specs import TARGET, arguments, blamed_on, resolve
 from lrgnn.nas.history import Candidate, Epoch, SearchResult, mean_entropy
@@ -45,9 +45,6 @@ class Strategy:
     def starting_weights(self, learner: SearchedLearner) -> Weights:
         """Those of the options before any training, against which their movement is shown."""
         return learner.space.shares([])
-
-    def effort(self, settings: SearchConfig) -> str:
-        return f"{counted(settings.candidate_epochs, 'epoch')} for each candidate"
 
     def work(self, problem: SearchProblem) -> float:
         """For the time left, in epochs of a derived network."""

@@ -12,10 +12,8 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from lrgnn.core.specs import targets_in
-from lrgnn.core.trust import Trust
 from lrgnn.report import text
-from lrgnn.train.architectures import from_description
+from lrgnn.report.summary import summary
 
 if TYPE_CHECKING:  # A single run shows no table.
     from lrgnn.report.tables import ReportTable
@@ -99,41 +97,8 @@ class Display:
     def summarise(
         self, result: Mapping[str, Any], folder: Path, trusted: frozenset[str] = frozenset()
     ) -> None:
-        architecture, metric = result["architecture"], result["metric"]
-        whose = " of fold 0" if result["outer_folds"] else ""
-        lines = [f"Architecture{whose}: {result['method']}, depth {architecture['depth']}"]
-        if board := result.get("leaderboard"):
-            kept = (f"{row['learner']} {row['weight']:.0%}" for row in board if row["weight"])
-            lines = [f"Ensemble: {', '.join(kept)}"]
-        if "decisions" in architecture and (self._live or not self._prefix):
-            # Putting it in words imports no op. An outside variant would be imported.
-            ops = frozenset(targets_in(architecture.get("classes")))
-            space, choices = from_description(
-                architecture, "The result", Trust(typed=ops | trusted)
-            )
-            lines += [f"  {line}" for line in space.in_words(choices)]
-        lines += [*text.decided(result), *text.agreement(result), *text.contest(result)]
-        if settings := result["hyperparameters"].items():
-            lines.append("Trained with: " + " ".join(f"{k}={text.short(v)}" for k, v in settings))
-        if (agreement := result["rank_correlation"]) is not None:
-            lines.append(f"Rank correlation of the supernet with training anew: {agreement:.2f}")
-        if "test" in result:
-            folds, protocol = len(result["test"]["folds"]), result["protocol"]
-            score = text.mean_and_deviation(result["test"], metric) + text.unit(metric)
-            if folds > 1:
-                score += f" over {folds} {text.repetition(protocol)}s"
-            lines.append(f"Test {metric}: {score} ({text.protocol_note(protocol)})")
-            lines += text.assessment(result) + text.trustworthiness(result) + text.verdict(result)
-            if members := [member["mean"] for member in result.get("members", [])]:
-                alone = text.mean_and_range(members, metric)
-                lines.append(f"That is an ensemble of {len(members)}. Each alone: {alone}")
-            lines += text.early_ends(result)
-        else:
-            score = text.shown(result["candidates"][0]["validation"], metric)
-            lines.append(f"Validation {metric} after a short training: {score}{text.unit(metric)}")
-        lines += [f"Caution: {caution}" for caution in text.cautions(result)]
-        lines = text.learned_nothing(result) + lines
-        self.say(*lines, f"Took {text.duration(result['seconds']['total'])}. Results: {folder}")
+        lines = summary(result, folder, trusted, in_full=self._live or not self._prefix)
+        self.say(*(line for line in lines if line or not self._prefix))
 
     def show_table(self, table: "ReportTable") -> None:
         grid = Table(*table.header, box=box.SIMPLE)

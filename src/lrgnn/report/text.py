@@ -13,6 +13,7 @@ import jinja2
 
 from lrgnn.core.errors import counted
 from lrgnn.core.metrics import SHARES
+from lrgnn.core.space import kind_of
 
 PROTOCOL_NOTES = {
     "crossfit": "each half of the folds tests a design that was chosen on the other half",
@@ -98,17 +99,22 @@ def verdict(result: Mapping[str, Any]) -> list[str]:
     """How the tested network did against the control."""
     if not (control := result.get("control")):
         return []
-    metric, ends = result["metric"], control["interval"]
-    interval = f"95% interval {span(ends, metric)}" if ends else "too few groups for an interval"
-    outcomes = {"win": "a win for", "loss": "a loss for"}
-    outcome = "undecided"  # Before format 5 this was stored as a tie.
-    if control["verdict"] in outcomes:
-        outcome = f"{outcomes[control['verdict']]} the {tested_network(result)}"
+    metric = result["metric"]
     return [
-        f"Control {control['name']}: {mean_and_deviation(control['test'], metric)}{unit(metric)}. "
-        f"The difference is {signed(control['difference'], metric)} ({interval}): "
-        f"{outcome}."
+        f"The control, {control['name']}, scores {mean_and_deviation(control['test'], metric)}"
+        f"{unit(metric)}. The difference is {signed(control['difference'], metric)}: "
+        f"{outcome(result)}."
     ]
+
+
+def outcome(result: Mapping[str, Any]) -> str:
+    control = result["control"]
+    if not control["interval"]:
+        return "undecided, since there are too few test groups for an interval"
+    interval = f"95% interval {span(control['interval'], result['metric'])}"
+    if control["verdict"] in ("win", "loss"):
+        return f"{interval}, so a {control['verdict']} for the {tested_network(result)}"
+    return f"{interval}, so undecided: neither is clearly better"  # Format 4 stored a tie.
 
 
 def tested_network(result: Mapping[str, Any]) -> str:
@@ -184,31 +190,25 @@ def trustworthiness(result: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def decidedness(certainty: Mapping[str, Sequence[str]], seeds: int) -> str:
-    others = (
-        f"{len(certainty['differing'])} differ between seeds"
-        if seeds > 1
-        else "there was no second seed"
-    )
-    return (
-        f"Of the {counted(len(certainty['all']), 'decision')} in the found network, "
-        f"{len(certainty['open'])} stayed open, {len(certainty['unmoved'])} hardly moved from "
-        f"the start, and {others}."
-    ) + _toss_ups(certainty.get("toss_ups", ()))
-
-
-def _toss_ups(kinds: Sequence[str]) -> str:
-    if not kinds:
-        return ""
-    *others, last = (kind if kind == "readout" else f"{kind}s" for kind in kinds)
-    named = f"{', '.join(others)} and {last}" if others else last
-    verb = "is" if named == "readout" else "are"
-    return f" The {named} {verb} a toss-up: another seed could well choose otherwise."
-
-
 def decided(result: Mapping[str, Any]) -> list[str]:
-    seeds = len({each["seed"] for each in result["candidates"]})
-    return [decidedness(result["certainty"], seeds)] if result.get("certainty") else []
+    """Which kinds of decision another search seed would make alike."""
+    if not (certainty := result.get("certainty")) or learned_nothing(result):
+        return []
+    kinds = dict.fromkeys(map(kind_of, certainty["all"]))
+    names = {kind: f"the {kind}" + "s" * (kind != "readout") for kind in kinds}
+    doubtful = [names.pop(kind, f"the {kind}s") for kind in certainty.get("toss_ups", ())]
+    if len({each["seed"] for each in result["candidates"]}) > 1:
+        yes, no, verb = "The search seeds agree on", "The search seeds do not agree on", "on"
+    else:
+        yes, no, verb = "One search seed is sure of", "The search is not sure of", "of"
+    if not names:
+        return [f"{no} {listed(doubtful, 'or')}."] if doubtful else []
+    but = f", but not {verb} {listed(doubtful, 'or')}" if doubtful else ""
+    return [f"{yes} {listed(list(names.values()))}{but}."]
+
+
+def listed(words: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def early_ends(result: Mapping[str, Any]) -> list[str]:
@@ -243,10 +243,6 @@ def cautions(result: Mapping[str, Any]) -> list[str]:
     return [caution for caution, applies in found.items() if applies]
 
 
-def protocol_note(protocol: str) -> str:
-    return f"protocol={protocol}, {PROTOCOL_NOTES[protocol]}"
-
-
 def repetition(protocol: str) -> str:
     """What the scores of one run differ in."""
     return "seed" if protocol == "holdout" else "fold"
@@ -262,7 +258,8 @@ def size(dataset: Mapping[str, Any]) -> str:
     counts = {part: dataset[f"{part}s"] for part in ("graph", "node", "edge")}
     if dataset["inputs"] == "text":
         counts = {"text": dataset["graphs"], "token": dataset["nodes"]}
-    return ", ".join(counted(count, part) for part, count in counts.items())
+    whole, *parts = (counted(count, part) for part, count in counts.items())
+    return f"{whole} with {listed(parts)}"
 
 
 def short(value: object) -> str:

@@ -26,11 +26,12 @@ from lrgnn.train.store import shed_large_weights
 def announce(run: Run, plan: Sequence[str]) -> None:
     graphs, say, device = run.graphs, run.monitor.display.say, run.executor.compute.device
     place = counted(run.invocation.cores, "core") if device == "cpu" else device
-    data = f"{graphs.name}: {size(graphs.summary())}, {graphs.task.summary}"
-    say(f"{data}. Plan: {', '.join(plan)}, on {place}.", *describe_reading(graphs))
+    features, *rest = describe_reading(graphs)
+    say(f"{graphs.name}: {size(graphs.summary())}. {features}", *rest)
     say(*(f"Note: {note}." for note in graphs.notes))
+    say(f"Plan, on {place}: {', then '.join(plan)}.")
     if not run.invocation.name:  # A sweep is resumed as a whole.
-        say(f"Working in {run.config.out}; run again with this out= to resume after a stop.")
+        say(f"If the run is stopped, repeat the command with out={run.config.out} to resume it.")
 
 
 def report_search(run: Run, designs: Sequence[Design]) -> None:

@@ -37,8 +37,13 @@ def choose_splits(
         splits = read_splits(begun, replace(graphs, usable=np.arange(0)))
         return make_protocol(protocol.name, splits, protocol.repeats), notes
     if graphs.groups is not None:
-        groups = counted(len(np.unique(graphs.groups[graphs.labelled])), "group")
-        notes.append(f"no split parts {groups_in_words(graphs)}: {count:,} examples form {groups}")
+        groups = len(np.unique(graphs.groups[graphs.labelled]))
+        finding = f"the {count:,} examples form {counted(groups, 'group')}"
+        finding += f" ({groups_in_words(graphs)}), and a group always stays"
+        if list(graphs.grouped_by) == ["copy"]:
+            verb = "is a copy of another" if count - groups == 1 else "are copies of others"
+            finding = f"{counted(count - groups, 'example')} {verb}, and copies always stay"
+        notes.append(f"{finding} in the same fold")
     is_known = related_to(graphs, learned if learned is not None else np.arange(0))
     known = graphs.labelled[is_known[graphs.labelled] & bool(config.dataset.group)]
     if given := _given(config, graphs):

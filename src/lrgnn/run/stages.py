@@ -34,34 +34,28 @@ def plan(run: Run) -> dict[str, Stage]:
     """The stages that this command works on, in order."""
     config, selections, stages = run.config, range(len(run.selections)), {}
     share = len(run.selections[0].search.train) / len(run.splits[0].fold.train)  # of an epoch
+    subject = f"the given {run.learner.label}" if config.architecture else run.learner.label
     if strategy := run.strategy:
-        words = f"{config.search.name} search of {run.learner.label}"
+        subject = "it"
+        words = f"search {run.learner.label} with {config.search.name}"
         work = sum(strategy.work(p) + baselines.work(p) for p in map(run.problem, selections))
-        stages["search"] = Stage(f"{words} ({strategy.effort(config.search)})", share * work)
+        stages["search"] = Stage(words, share * work)
     if (tune := config.tune).trials and run.learner.network_learner:
-        words = counted(tune.trials, "tuning trial")
-        each = "half" if config.protocol.name == "crossfit" else "fold"
-        if len(selections) > 1:
-            words += f" (all of it for each {each})"
+        words = f"tune {subject} in {counted(tune.trials, 'trial')}"
+        subject = "it"
         folds = sum(min(tune.folds, len(_tuning_folds(run, n))) for n in selections)
         screening = len(selections) * tune.screen_epochs * tune.prune
         survivors = _SURVIVING_TRIALS if tune.prune else 1
         work = tune.trials * (screening + survivors * folds * tune.epochs)
         stages["tune"] = Stage(words, share * work)
     epochs, networks = run.learner.epochs, config.train.ensemble
-    factors = [counted(len(run.splits), repetition(config.protocol.name))]
-    factors += ([counted(epochs, "epoch")] if epochs > 0 else []) + (
-        [f"{networks} networks"] if networks > 1 else []
-    )
+    words = f"train and test {subject}" + (f" as an ensemble of {networks}" if networks > 1 else "")
+    if len(run.splits) > 1:
+        words += f" over {counted(len(run.splits), repetition(config.protocol.name))}"
+    if run.control:
+        words += " beside a control"
     folds = len(run.splits) if config.fold is None else 1
-    words = " x ".join(factors) + (
-        f", and the control {config.protocol.control}" if run.control else ""
-    )
     stages["evaluate"] = Stage(words, folds * networks * epochs * (2 if run.control else 1))
-    if not run.strategy:
-        given = f"the given {run.learner.label}" if config.architecture else run.learner.label
-        name, first = next(iter(stages.items()))
-        stages[name] = first._replace(words=f"{given}, {first.words}")
     is_whole = config.command in ("run", "finetune")
     return {name: stage for name, stage in stages.items() if is_whole or name == config.command}
 

@@ -20,10 +20,9 @@ from lrgnn.config.settings import (
     Fraction,
     Hidden,
     Optimizer,
-    SearchConfig,
     Settings,
 )
-from lrgnn.core.errors import UserError, counted
+from lrgnn.core.errors import UserError
 from lrgnn.core.metrics import is_perfect
 from lrgnn.core.runtime import derive_seed
 from lrgnn.nas.history import Candidate, Epoch, SearchResult, mean_entropy
@@ -109,9 +108,6 @@ class Halving(Strategy):
     def __post_init__(self) -> None:
         if not self._portfolio():
             raise UserError("search.recipes is empty.")
-
-    def effort(self, settings: SearchConfig) -> str:
-        return f"{counted(len(self._portfolio()), 'recipe')}, {_RUNGS} rungs"
 
     def work(self, problem: SearchProblem) -> float:
         return 0.8 * len(self._portfolio()) * problem.candidate_work

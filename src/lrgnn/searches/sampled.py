@@ -6,8 +6,6 @@ from functools import cache
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
-from lrgnn.config.settings import SearchConfig
-from lrgnn.core.errors import counted
 from lrgnn.core.runtime import derive_seed
 from lrgnn.core.space import Architecture
 from lrgnn.nas.history import Candidate, SearchResult
@@ -20,9 +18,6 @@ from lrgnn.train.study import Study
 @dataclass(frozen=True)
 class Sampled(Strategy):
     learns: bool  # by TPE
-
-    def effort(self, settings: SearchConfig) -> str:
-        return counted(settings.samples, "sample")
 
     def run(self, problem: SearchProblem) -> SearchResult:
         space = problem.space

@@ -53,7 +53,7 @@ class AgainstTheClock(Pipeline):
         for split in run.splits.values():  # It is refused now if its folds cannot be cut.
             scorable_folds(run.graphs, np.union1d(split.fold.train, split.fold.validation), 2)
         _check_limit(run.config, run.invocation, run.graphs.nodes * (1 + splits) / 2 * _PER_NODE)
-        words = f"{run.learner.label}, cross-validated on all but the test examples"
+        words = f"train {run.learner.label}, cross-validated on all but the test examples"
         if splits > 1:
             words += f" of {splits} folds"
         if limit:
