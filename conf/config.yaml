@@ -21,6 +21,7 @@ defaults:
   - model: lrgnn
   - budget: standard        # how many seeds, epochs, trials and folds
   - dataset/kind: graphs    # or the recipe for your own data, nodes or text, as the dataset says
+  - optional model/by_kind: ${model}_${dataset/kind}
   - optional block/by_kind: ${block}_${dataset/kind}
   - optional budget/by_kind: ${budget}_${dataset/kind}
   - optional budget/by_search: ${budget}_${search}

@@ -114,7 +114,7 @@ def test_the_tutorials_walk_from_a_new_method_to_a_table(tmp_path, monkeypatch):
     del sys.modules["mine"]
     table = pd.read_csv("outputs/paper/report.csv")
     methods = ["GIN(L4)", "Ours", "darts_pt", "drnas", "gumbel", "random"]
-    assert table.method.str.replace(r" seed=\d", "", regex=True).tolist() == sorted(
+    assert table.method.str.replace(r", seed \d", "", regex=True).tolist() == sorted(
         methods * 2, key=str.lower
     )
     assert (set(table.table), table.p.notna().sum()) == ({1}, 10)

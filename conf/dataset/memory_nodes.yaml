@@ -1,5 +1,5 @@
 # @package _global_
-# The graphs that lrgnn.fit is given, where their nodes are the examples.
+# One graph that lrgnn.fit is given, whose nodes are the examples.
 defaults:
   - override /dataset/kind: nodes
 

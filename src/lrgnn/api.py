@@ -48,7 +48,6 @@ from lrgnn.train.saved import model_folder
 _Split = tuple[Iterable[int], Iterable[int], Iterable[int]]
 _Folder = str | os.PathLike[str]
 _Data = Any  # a path, a DataFrame, or the graphs of PyG or networkx
-_ALL_NODES = 100_000  # in one batch
 
 
 class Model:
@@ -288,10 +287,10 @@ def _configured(
             "fit trains on the graphs that it is given, and takes no dataset, and no command "
             "but search."
         )
-    if sources == ["memory"] and (seen := read(config.dataset)).example == "node":
-        # As for the citation graphs. A batch holds whole graphs, so one graph is one batch.
-        fixed["dataset"] = "memory_nodes"
-        fixed["dataset.batch_size"] = _ALL_NODES if len(items) == 1 else 4_000
+    if sources == ["memory"] and len(items) == 1:
+        # One graph gets the recipe of the citation graphs, whose nodes are the examples too.
+        fixed |= {"dataset": "memory_nodes", "model": "lrgnn"}
+        seen = read(config.dataset)
         fixed |= {} if seen.task.kind == "classification" else {"train.consistency": 0}
         config = configure_from(fixed | given)
     return config, read

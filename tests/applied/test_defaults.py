@@ -56,7 +56,7 @@ def paths(attribute=lambda graph, node: {}, name=lambda node: node):
         ("kind", lambda graph, node: int(graph < 10), "repeats the graphs' kind"),
         ("SUID", lambda graph, node: 30 * graph + node, "an id"),
         ("row", lambda graph, node: 5 * graph + node, "an id"),
-        ("index", lambda graph, node: node, "an id"),
+        ("index", lambda graph, node: node, "repeats the nodes' names"),
         ("subject", lambda graph, node: 1000 + graph, "an id"),
         ("uuid", lambda graph, node: f"u-{graph}-{node}", "an id"),
         ("label", lambda graph, node: f"n{node}", "an id"),

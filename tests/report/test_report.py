@@ -78,9 +78,9 @@ def test_rows_say_what_differs_and_no_run_is_hidden(tmp_path):
     for name, options in {"a": [], "b": [], "c": ["aggregator=gin"]}.items():
         save_result(tmp_path / name, "dd", 0.5, *options)
     assert [row.split(" | ")[0] for row in table_rows(tmp_path)] == [
-        "| full aggregator=gcn",
-        "| full aggregator=gcn (b)",
-        "| full aggregator=gin",
+        "| full, aggregator gcn",
+        "| full, aggregator gcn (b)",
+        "| full, aggregator gin",
     ]
 
 

@@ -156,3 +156,11 @@ def test_tuning_keeps_what_was_typed_unless_its_range_was_typed_too(tmp_path, ca
     predicted = capsys.readouterr().out
     assert "tuning keeps train.lr=0.002, as typed" in predicted
     assert "train.dropout=0.15 is only the first trial" in predicted
+
+
+def test_a_run_prints_few_lines_besides_its_architecture_and_its_progress(tmp_path, capsys):
+    run_here(tmp_path, "protocol.control=auto")
+    lines = capsys.readouterr().out.splitlines()
+    rest = [each for each in lines if not each.startswith(("  ", "search:", "tune:", "evaluate:"))]
+    assert len(rest) <= 16 and rest[-1].endswith(f"Open {tmp_path / 'report.html'}")
+    assert [line.split()[0] for line in rest if "  " in line] == ["Test", "Control", "Difference"]

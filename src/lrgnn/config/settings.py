@@ -259,7 +259,8 @@ class DatasetConfig(Component):
             raise ValueError(f"dataset=own needs dataset.{TARGET}=MODULE.FUNCTION")
         if self.source == "tu" and not (self.name or self.path):
             raise ValueError("dataset=tu needs dataset.name= or dataset.path=")
-        if self.source in ("rings", "paths") and (self.name or self.path):
+        is_generated = self.source in ("rings", "paths", "distances")
+        if is_generated and (self.name or self.path):
             raise ValueError("dataset.name= and dataset.path= need dataset=tu, smiles or pyg")
         if self.is_table and not self.path:
             raise ValueError(f"dataset={self.source} needs dataset.path=")
@@ -272,7 +273,7 @@ class DatasetConfig(Component):
             raise ValueError("dataset.column= and dataset.split=scaffold are for molecules")
         if (self.source == "pyg") != bool(self.loader):
             raise ValueError("dataset=pyg and dataset.loader=MODULE.CLASS go together")
-        if self.directed and (self.inputs != "graphs" or self.source in ("rings", "paths")):
+        if self.directed and (self.inputs != "graphs" or is_generated):
             raise ValueError(
                 "dataset.directed= is for your own graphs, whose edges have a direction"
             )

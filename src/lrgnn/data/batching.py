@@ -21,6 +21,7 @@ from lrgnn.data.graphs import Graphs, Indices
 MAX_ONE_HOT = 512  # columns. Past it, networks look each label's weights up.
 _ROUND_SIZES, _TRADED = 40, 64  # A round size is a multiple of at most a 40th of itself.
 _BATCH_SIZES, _FEWEST_STEPS, _QUICK_NODES = (32, 128), 12, 10_000
+_STEPS_ON_ONE_GRAPH = 4  # in an epoch. Each computes the whole graph, for a part of its labels.
 _MOST_NODES, _MOST_ENTRIES = 16_000, 250_000  # in a batch
 _SORTED_BATCHES = 50  # Texts are sorted by length within so many batches.
 
@@ -265,14 +266,18 @@ def batch_size(settings: TrainConfig | SearchConfig, graphs: Graphs, examples: I
     holders = graphs.graphs_holding(examples)
     nodes = graphs.sizes[holders].mean()
     most = _QUICK_NODES / nodes
-    if getattr(settings, "min_steps", 1) == 1:  # or else an epoch has enough steps at any size
+    is_one_pass = getattr(settings, "min_steps", 1) == 1  # or else any size gives enough steps
+    if is_one_pass:
         most = min(most, len(holders) / _FEWEST_STEPS)
     count = np.clip(most, *_BATCH_SIZES)
     if graphs.rules.bounded_batches:
         entries = np.diff(graphs.row_starts[graphs.node_starts])[holders].mean()
         # Batch norm after a readout needs two graphs.
         count = max(2, min(count, _MOST_NODES / nodes, _MOST_ENTRIES / max(1, entries)))
-    return math.ceil(2 ** math.floor(math.log2(count)) * len(examples) / len(holders))
+    size = math.ceil(2 ** math.floor(math.log2(count)) * len(examples) / len(holders))
+    if len(holders) == 1 and is_one_pass and graphs.rules.bounded_batches:
+        return math.ceil(len(examples) / _STEPS_ON_ONE_GRAPH)
+    return size
 
 
 def split_into_batches(indices: Indices, batch_size: int) -> list[Indices]:

@@ -203,6 +203,7 @@ def _advice(graphs: Graphs) -> str:
 
 def groups_in_words(graphs: Graphs) -> str:
     words = {"copy": "copies", "parent": "the forms of one molecule", "scaffold": "scaffolds"}
+    words["tree"] = "the nodes of one tree"
     return " and ".join(words.get(kind, "dataset.group") for kind in graphs.grouped_by)
 
 

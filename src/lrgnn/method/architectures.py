@@ -43,6 +43,7 @@ def from_description(saved: Mapping[str, Any], origin: str) -> tuple[LrgnnSpace,
         case {"variant": variant, "ops": int(ops), "cells": int(cells), "decisions": dict(choices)}:
             kinds = {re.sub(r".*node\d+_", "", name) for name in choices}
             space = _space(variant, ops, cells, origin, saved.get("classes", {}), [*kinds])
+            space = space if READOUT in choices else space.without_readout()
             return space, space.checked(choices, origin)
     raise UserError(f"{origin} is not an architecture: it needs variant, ops, cells and decisions.")
 

@@ -1,7 +1,7 @@
 """LRGNN as a learner."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import nn
 from lrgnn.config.builtins import OP_GROUPS, USUAL_OPS
 from lrgnn.config.schema import Config, op_spec
 from lrgnn.core.errors import UserError
+from lrgnn.core.space import Architecture
 from lrgnn.core.specs import blamed_on
 from lrgnn.data.batching import Batch, GraphStore
 from lrgnn.data.features.colours import WlFeatures
@@ -19,7 +20,7 @@ from lrgnn.method.aggregators import EdgeEmbedding
 from lrgnn.method.merges import Input
 from lrgnn.method.mixed_op import Mixture
 from lrgnn.method.outside_ops import make_aggregator, make_merge, make_pointwise, make_readout
-from lrgnn.method.space import LrgnnSpace, make_space
+from lrgnn.method.space import READOUT, LrgnnSpace, make_space
 from lrgnn.method.supernet import Blueprint, Supernet
 from lrgnn.train.learner import Learner
 from lrgnn.train.measures import influence_by_distance
@@ -48,6 +49,16 @@ class Lrgnn(SearchedLearner):
             if names[group] == (usual,) and not config.classes.get(group):
                 del names[group]
         return make_space(config.variant, config.ops, config.cells, names, config.classes)
+
+    def for_examples(self, example: str) -> Self:
+        if example != "node":
+            if not self.space.has_readout:
+                raise UserError("The architecture was found for nodes, so it has no readout.")
+            return self
+        if self.settings.colours:
+            raise UserError("model.colours describes whole graphs, and the examples are nodes.")
+        kept = {name: each for name, each in (self.architecture or {}).items() if name != READOUT}
+        return self.in_space(self.space.without_readout(), Architecture(kept) if kept else None)
 
     def featurizers(self) -> Sequence[Featurizer]:
         wanted = self.settings.colours and self.training.colour_dropout < 1

@@ -6,8 +6,9 @@ In a cell, node 0 is the input, nodes 1 to B/C aggregate, and the last node post
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from lrgnn.config.builtins import OP_GROUPS, USUAL_OPS, builtins
 from lrgnn.config.settings import VariantConfig
@@ -81,6 +82,16 @@ class LrgnnSpace(SearchSpace):
 
     def prefix(self, cell: int) -> str:
         raise NotImplementedError
+
+    @property
+    def has_readout(self) -> bool:
+        return self.decisions[-1].name == READOUT
+
+    def without_readout(self) -> Self:
+        """For targets on nodes."""
+        space = copy(self)
+        space.decisions = tuple(each for each in self.decisions if each.name != READOUT)
+        return space
 
     def derive(self, weights: Weights) -> Architecture:
         """The heaviest options, plus the cheapest connections that join input to output."""
@@ -189,7 +200,7 @@ class LrgnnSpace(SearchSpace):
                     merged = f"{architecture[node.merge]}({sources})"
                     more = "".join(f", {kind} {architecture[name]}" for kind, name in node.further)
                     lines.append(f"{place}node {node.index} = {operation}({merged}){more}")
-        return [*lines, f"readout {architecture[READOUT]}"]
+        return [*lines, f"readout {architecture[READOUT]}"] if self.has_readout else lines
 
 
 class Repeat(LrgnnSpace):

@@ -120,11 +120,11 @@ class Supernet(PredictionHead):
         self._unused_columns = 0 if blueprint.encodings else schema.node_width - schema.nodes.width
         self.embed_edges = EdgeEmbedding(schema.edges, hidden)
         self.cells = nn.ModuleList(_CellModule(cell, blueprint) for cell in blueprint.space.cells)
-        self.readout = blueprint.mixed_op(READOUT)
+        self.readout = blueprint.mixed_op(READOUT) if blueprint.space.has_readout else None
         self.add_head(schema, blueprint.settings, hidden, blueprint.dropout, blueprint.code_dropout)
 
     def forward(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
-        """Algorithm 1, from a batch of graphs to logits [graphs, outputs].
+        """Algorithm 1, from a batch of graphs to logits [examples, outputs].
 
         `mixture` has the weights c of Equation 1. A derived network needs none.
         """
@@ -132,8 +132,10 @@ class Supernet(PredictionHead):
         x = self.node_states(batch, mixture)
         # A sum over a graph's nodes would lose its small terms in half precision.
         with in_full_precision(x):
-            graphs = self.readout(mixture, x.to(self.head.weight.dtype), batch)  # line 6
-            return self.logits(graphs, batch)
+            x = x.to(self.head.weight.dtype)
+            if self.readout is None:  # The examples are nodes.
+                return self.logits(x[batch.target_nodes], batch)
+            return self.logits(self.readout(mixture, x, batch), batch)  # line 6
 
     def node_states(self, batch: Batch, mixture: Mixture | None = None) -> Tensor:
         """Algorithm 1, lines 1 to 5: the final state H^F of every node, [nodes, hidden]."""

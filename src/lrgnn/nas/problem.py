@@ -66,7 +66,8 @@ class SearchProblem:
 
     @property
     def candidate_epochs(self) -> int:
-        return round(self.settings.candidate_epochs * self.passes)
+        is_one_graph = len(self.graphs.sizes) == 1  # Its budgets count on few steps in an epoch.
+        return round(self.settings.candidate_epochs * (1 if is_one_graph else self.passes))
 
     @property
     def candidate_work(self) -> int:

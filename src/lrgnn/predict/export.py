@@ -149,7 +149,7 @@ def _member(learner: Lrgnn) -> dict[str, Any]:
         "deeper": settings.head_layers - 1,
         "modern": learner.is_modern,
         "cells": cells,
-        "readout": chosen[READOUT],
+        "readout": chosen.get(READOUT),
     }
 
 

@@ -91,8 +91,9 @@ class Network(nn.Module):
             nn.ModuleDict({str(node["index"]): Block(node, design) for node in cell})
             for cell in design["cells"]
         )
-        self.readout = Readout(design["readout"], hidden)
-        self.readout_norm = nn.BatchNorm1d(hidden) if design["readout_norm"] else nn.Identity()
+        if design["readout"]:  # or else it gives a row for each node
+            self.readout = Readout(design["readout"], hidden)
+            self.readout_norm = nn.BatchNorm1d(hidden) if design["readout_norm"] else nn.Identity()
         if "colours" in design:
             self.colours_embed = nn.Embedding(design["colours"]["width"] + 1, hidden)
             self.colours_norm = nn.BatchNorm1d(hidden)
@@ -112,7 +113,7 @@ class Network(nn.Module):
             states = {0: x}
             for node, block in zip(cell, blocks.children(), strict=True):
                 x = states[node["index"]] = block({n: states[n] for n in node["sources"]}, g)
-        sides = {"readout": self.readout_norm(self.readout(x, g))}
+        sides = {"readout": self.readout_norm(self.readout(x, g)) if self.design["readout"] else x}
         for name, feature in features.items():
             if name == "colours":
                 bag = pool(self.colours_embed(feature).sum(1), g) / g.sizes.sqrt()[:, None]

@@ -32,7 +32,9 @@ def draw_cells(learner: Any) -> bytes:
         if len(space.cells) > 1:
             title = f"cell {number}" if len(cells) > 1 else f"each of {len(space.cells)} cells"
             axes.set_title(title, loc="left")
-    ending = f"depth {space.depth(architecture)}, readout {architecture[READOUT].upper()}"
+    ending = f"depth {space.depth(architecture)}"
+    if space.has_readout:
+        ending += f", readout {architecture[READOUT].upper()}"
     figure.suptitle(f"{learner.label}, {ending}", wrap=True)
     figure.supxlabel("red: a longest path    blue: also used    grey: unused", fontsize=7)
     return to_png(figure)

@@ -39,6 +39,7 @@ class LoggedRun:
     name: str
     group: str | None
     say: Callable[[str], None]
+    example: str  # a graph or a node
 
 
 def tensorboard(run: LoggedRun) -> Logger:
@@ -72,7 +73,8 @@ class Tracker:
         self._histories: defaultdict[int, list[Epoch]] = defaultdict(list)
 
     @contextmanager
-    def opened(self, config: Config, run_id: str, name: str, group: str | None) -> Iterator[None]:
+    def opened(self, run: LoggedRun) -> Iterator[None]:
+        config = run.config
         spec, self._name, status = config.logger.spec, config.logger.name, "failed"
         if config.logger.is_outside and spec[TARGET]:
             with blamed_on(f"logger.{TARGET}={spec[TARGET]}"):
@@ -81,7 +83,7 @@ class Tracker:
                 self._logger = logger
         elif spec[TARGET]:
             with self._guarded():
-                self._logger = instantiate(spec, LoggedRun(config, run_id, name, group, self._say))
+                self._logger = instantiate(spec, run)
         self._call("log_hyperparams", flatten(config.decisive()))
         try:
             yield

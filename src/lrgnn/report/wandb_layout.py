@@ -14,11 +14,12 @@ MATRIX, SEEDS = "pictures/alpha_of_seed{}", "pictures/seeds"
 Decisions = Mapping[str, Sequence[str]]
 
 
-def open_decisions(config: Config) -> Decisions:
+def open_decisions(config: Config, example: str = "graph") -> Decisions:
     """Those that a run with these settings searches."""
     if not config.model.supports.search or config.architecture or config.checkpoint:
         return {}
-    return {each.name: each.options for each in _space(config).decisions if len(each.options) > 1}
+    decisions = _space(config, example).decisions
+    return {each.name: each.options for each in decisions if len(each.options) > 1}
 
 
 def new_view(config: Config, entity: str, decisions: Decisions) -> Any:
@@ -42,9 +43,9 @@ def new_view(config: Config, entity: str, decisions: Decisions) -> Any:
     return view
 
 
-def _space(config: Config) -> Any:
-    learner: Any = make_learner(config.model, config.train)
-    return learner.configured_space(config)
+def _space(config: Config, example: str = "graph") -> Any:
+    learner: Any = make_learner(config.model, config.train).configured(config)
+    return learner.for_examples(example).space
 
 
 def _first_screen(config: Config, seeds: range) -> list[Any]:

@@ -144,7 +144,7 @@ class WandbLogger(Logger):
             say(f"W&B is offline{why}. To upload this run: {self._sync('offline-run')}")
         elif not self._run.disabled:
             say(f"W&B: {self._run.url}")
-            if decisions := open_decisions(config):
+            if decisions := open_decisions(config, self._logged.example):
                 view = update_view(config, self._run.entity, decisions, [self._run.id])
                 say(f"Alpha in W&B: {view}")
 

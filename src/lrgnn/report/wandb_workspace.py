@@ -53,7 +53,7 @@ def update_view(config: Config, entity: str, decisions: Decisions, runs: Sequenc
     ours = list(map(_lines_of, _panels(_as_json(view))))
     for _ in range(_TRIES):
         try:
-            stored = _api.get_view_dict(entity, view.project, view._internal_name)
+            stored = _api.get_view_dict(entity, view.project, view.url.rpartition("nw=")[2])
             spec = json.loads(stored["spec"])
             panels = _panels(spec)
         except Exception as error:

@@ -8,7 +8,7 @@ from lrgnn.config.schema import Config
 from lrgnn.core.errors import some
 from lrgnn.core.files import RESULT, read_json, write_json
 from lrgnn.data.split_files import describe_splits
-from lrgnn.report.loggers import check_logger
+from lrgnn.report.loggers import LoggedRun, check_logger
 from lrgnn.run import stages
 from lrgnn.run.checkpoints import with_checkpoints_settings
 from lrgnn.run.folder import WHOLE, RunFolder, run_record
@@ -49,7 +49,10 @@ def train(config: Config, invocation: Invocation, read: Reader | None = None) ->
             name = f"{config.label or run.learner.label} on {run.graphs.name}"
             if invocation.name:
                 name = f"{config.label} {invocation.name}" if config.label else invocation.name
-            with run.monitor.tracker.opened(config, folder.run_id, name, invocation.group):
+            logged = LoggedRun(
+                config, folder.run_id, name, invocation.group, say, run.graphs.example
+            )
+            with run.monitor.tracker.opened(logged):
                 run.monitor.add_seconds({"prepare": time.time() - invocation.started})
                 pipeline.search_tune_evaluate(run)
 

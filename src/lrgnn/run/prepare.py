@@ -72,6 +72,8 @@ def prepare(
     full_hashes = bool(start and not start.schema.rules.isomorphic_copies)
     graphs = with_groups(graphs, config.dataset, invocation.cores, full_hashes)
     graphs = for_learner(graphs, learner)
+    learner = learner.for_examples(graphs.example)
+    network = learner.network_learner
     trainer = TrainerOptions(config.trainer, config.callbacks)
     parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
     state, role = RunFolder(Path(config.out)).state, parts.get(config.command, WHOLE)
@@ -164,7 +166,8 @@ def _control(config: Config, learner: Learner, graphs: Graphs) -> Learner | None
             f"protocol.control={name} cannot use the edges' features or weights, as "
             f"model={config.model.name} does here. Choose another control, or null."
         )
-    return control.configured(config.model_copy(update={"architecture": name}))
+    control = control.configured(config.model_copy(update={"architecture": name}))
+    return control.for_examples(graphs.example)
 
 
 def _notes_on_choices(run: Run) -> list[str]:

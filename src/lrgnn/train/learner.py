@@ -86,6 +86,10 @@ class Learner:
         """With what it takes from the rest of a run's settings."""
         return self
 
+    def for_examples(self, example: str) -> Self:
+        """As it learns examples that are each a "graph" or a "node"."""
+        return self
+
     def restored(self, description: dict[str, Any], origin: str, trust: Trust) -> Self:
         """The inverse of `describe`."""
         return self

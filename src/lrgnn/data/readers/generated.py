@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
 
-from lrgnn.config.settings import DatasetConfig
+from lrgnn.config.settings import DatasetConfig, TaskKind
 from lrgnn.core.errors import UserError
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Indices
-from lrgnn.data.targets import class_labels
+from lrgnn.data.targets import Target, class_labels, make_labels
 
 _MAX_HOPS, _MAX_GRAPHS = 128, 100_000
-_MAX_LEAVES = 3
+_MAX_LEAVES, _TREE_SIZE = 3, 40
 _FURTHER = 3  # The marks of a far ring are at least so many steps further apart.
 _RING_SIZES = 9  # how many different ones there are
 _SYMMETRIES = 4  # So many ways to place the leaves can give the same graph.
@@ -91,6 +94,29 @@ def generate_paths(config: DatasetConfig, hops: int, graphs: int) -> Graphs:
         class_labels(np.where(together, "together", "apart")),
         Features.of(len(nodes), marks),
     )
+
+
+def generate_distances(config: DatasetConfig, hops: int, graphs: int) -> Graphs:
+    """Long trees with one marked node. Each node's target is its distance from the mark.
+
+    Distances above `hops` all count as `hops` + 1, so the answer needs exactly `hops` layers.
+    """
+    _check_range("hops", hops, 1, _TREE_SIZE // 4)
+    _check_range("graphs", graphs, 20, _MAX_GRAPHS)
+    random, nodes = np.random.default_rng(0), np.arange(graphs * _TREE_SIZE)
+    children = nodes[nodes % _TREE_SIZE > 0]
+    steps_back = np.minimum(random.integers(1, 4, len(children)), children % _TREE_SIZE)
+    links = np.stack([children, children - steps_back])
+    marked = nodes[::_TREE_SIZE] + random.integers(_TREE_SIZE, size=graphs)
+    adjacency = coo_array((np.ones(len(children)), links.astype(np.int32)), [len(nodes)] * 2)
+    distances = dijkstra(adjacency, directed=False, indices=marked, min_only=True)
+    kind: TaskKind = "classification" if config.task == "auto" else config.task
+    labels = make_labels({"distance": Target(np.minimum(distances, hops + 1))}, kind)
+    marks = Features.of(len(nodes), np.isin(nodes, marked).astype(np.int64))
+    sizes, both_ways = np.full(graphs, _TREE_SIZE), np.hstack([links, links[::-1]])
+    trees = Graphs.from_edges(f"distances{hops}", sizes, both_ways, labels, marks)
+    # Whole trees are tested, so that no neighbour's target gives a node's away.
+    return replace(trees, example="node", keys={"tree": nodes // _TREE_SIZE})
 
 
 def _check_range(key: str, value: object, least: int, most: int) -> None:

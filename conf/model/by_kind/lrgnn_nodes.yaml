@@ -1,0 +1,3 @@
+# @package _global_
+# Its size is ops=.
+model: {layers: null}
