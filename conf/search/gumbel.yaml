@@ -16,7 +16,7 @@ temperature: [10.0, 0.2]
 patience: 126
 restarts: 1
 min_steps: 6
-draws: 2
+draws: 1
 warm_up: 0.0
 # The paper's schedule has some 2,600 steps of alpha. In a tenth of that alpha would hardly move, so
 # it learns faster and without weight decay.

@@ -12,12 +12,15 @@ from hydra import errors as hydra_errors
 from omegaconf.errors import OmegaConfBaseException
 
 from lrgnn.config.builtins import OP_GROUPS
+from lrgnn.config.schema import Config
+from lrgnn.config.settings import keys_of
 from lrgnn.core.errors import UserError, first_line
 
 _QUOTING = (
     "Write options as KEY=VALUE. A value with a comma, =, brackets, ~ or accents needs inner "
     "quotes, as in \"dataset.path='my,file (1).zip'\"."
 )
+_COMMA = "If it is one value with a comma, give it inner quotes: \"dataset.path='my,file.zip'\"."
 _FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
@@ -79,12 +82,19 @@ def _missing_option(error: hydra_errors.MissingConfigException) -> str:
     return f"There is no {group}={option}. {hint}Choose from {', '.join(options)}."
 
 
+def _similar_keys(typed: str) -> str:
+    keys = list(keys_of(Config))
+    close = [key for key in keys if key.endswith(f".{typed}")]
+    close = close or difflib.get_close_matches(typed, keys, n=1, cutoff=0.8)
+    return f"Did you mean {' or '.join(close)}?" if close else "See --help."
+
+
 def _composition_problem(error: Exception) -> str:
     text = str(error)
     # Hydra's own advice here, +key=value, would only hide the mistake.
     if unknown := re.match(r"Could not override '([^']*)'", text):
-        return f"There is no option '{unknown[1]}'. See --help."
+        return f"There is no option '{unknown[1]}'. {_similar_keys(unknown[1])}"
     if several := re.match(r"Ambiguous value for argument '(.*)'", text):
-        return f"{several[1]} has several values. To sweep over them, add -m. {_QUOTING}"
+        return f"{several[1]} has several values. To sweep over them, add -m. {_COMMA}"
     lines = [first_line(problem) for problem in (error, error.__cause__) if problem]
     return ": ".join(dict.fromkeys(lines))

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
-from lrgnn.core.metrics import SHARES
+from lrgnn.core.metrics import is_perfect
 from lrgnn.core.runtime import derive_seed, seed_torch
 from lrgnn.core.space import Architecture, Weights
 from lrgnn.core.tensors import to_device
@@ -278,8 +278,7 @@ class Differentiable(SupernetStrategy):
         found = [(seed, Architecture(saved[seed]["decisions"])) for seed in learned or saved]
         draws = [(s, Architecture(each)) for s in learned for each in saved[s].get("draws", ())]
         ranked = problem.pick(found)
-        is_perfect = problem.graphs.task.metric in SHARES and ranked[0].validation == 1
-        if draws and not is_perfect:
+        if draws and not is_perfect(problem.graphs.task.metric, ranked[0].validation):
             ranked = problem.pick(found + draws)
         supernets = [{"seed": seed} | each for seed, each in outcomes.items() if each]
         return SearchResult(ranked, [job.history() for job in jobs], supernets=supernets)

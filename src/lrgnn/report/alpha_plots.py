@@ -2,19 +2,24 @@
 
 import math
 from collections import defaultdict
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from lrgnn.core.space import Architecture, SearchSpace, Weights
-from lrgnn.method.space import ON, LrgnnSpace
+from lrgnn.method.space import ON, LrgnnSpace, longest_path
 from lrgnn.nas.history import SearchResult
-from lrgnn.report.plots import column_figure, plot_steps, to_png
+from lrgnn.report.plots import RED, column_figure, plot_steps, to_png
 
 _COLUMNS, _MAX_PANELS, _MAX_LINES = 3, 9, 16  # the last two for each kind
 _COLOURS, _DASHES = 10, ("-", "--", ":", "-.")
+_ON_PATH = {"color": RED, "linewidth": 1.2, "zorder": 3}
+_OFF_PATH = {"color": "0.75", "linewidth": 0.5}
 
 
 class _Line(NamedTuple):
@@ -42,6 +47,37 @@ def draw_connections(space: LrgnnSpace, search: SearchResult) -> bytes:
     step = math.ceil(len(nodes) / 10)
     axes.set_yticks(range(0, len(nodes), step), [str(node.index) for node in nodes[::step]])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return to_png(figure)
+
+
+def draw_search(space: LrgnnSpace, search: SearchResult) -> bytes:
+    """Whether each seed's supernet learned, the depth that alpha gave, and how it got there."""
+    figure = Figure(figsize=(7, 2.3), layout="constrained", dpi=150)
+    losses, depths, gates = figure.subplots(1, 3)
+    for seed, history in enumerate(search.histories):
+        for axes, name in (losses, "supernet_loss"), (depths, "depth"):
+            values = [epoch.metrics.get(name, math.nan) for epoch in history]
+            plot_steps(axes, values, "epoch", label=f"seed {seed}", linewidth=1)
+    best = search.ranked[0]
+    guess = search.histories[best.history][-1].metrics["constant_loss"]
+    losses.axhline(guess, color="grey", linestyle=":", label="constant guess")
+    losses.legend(fontsize=7, frameon=False)
+    depths.yaxis.set_major_locator(MaxNLocator(integer=True))
+    for cell in space.distinct_cells:
+        path = set(pairwise(longest_path(cell, best.architecture)))
+        for node in cell:
+            for source, name in enumerate(node.connections):
+                look = _ON_PATH if (source, node.index) in path else _OFF_PATH
+                plot_steps(
+                    gates, [weights[name][ON] for weights in _weights(search)], "epoch", **look
+                )
+    losses.set(title="The supernet's validation loss", ylim=(0, None))
+    depths.set(title="Depth of the heaviest options", ylim=(0, None))
+    gates.set(
+        title=f"Alpha of ON in seed {best.history}\n(red: the longest path found)", ylim=(0, 1)
+    )
+    for text in figure.findobj(Text):
+        text.set_fontsize(8)
     return to_png(figure)
 
 

@@ -27,7 +27,7 @@ def column_figure(height: float) -> Figure:
 
 def draw_curves(curves: Sequence[Sequence[Mapping[str, float]]], line: str, step: str) -> bytes:
     """A panel for each metric, with a line for each seed or fold."""
-    wanted = "supernet_loss", "train_loss", "validation_loss", "validation_score"
+    wanted = "train_loss", "validation_loss", "validation_score"
     metrics = [name for name in wanted if any(name in point for c in curves for point in c)]
     figure = Figure(figsize=(4.2 * len(metrics), 3), layout="constrained")
     for index, metric in enumerate(metrics, start=1):
@@ -35,9 +35,6 @@ def draw_curves(curves: Sequence[Sequence[Mapping[str, float]]], line: str, step
         for number, curve in enumerate(curves):
             values = [point.get(metric, math.nan) for point in curve]
             plot_steps(axes, values, step, label=f"{line} {number}", linewidth=1)
-            if metric == "supernet_loss" and curve:
-                axes.axhline(curve[-1]["constant_loss"], color="grey", linestyle=":", linewidth=1)
-                axes.set_title("supernet's loss (dotted: a constant guess)")
     if 1 < len(curves) <= 10:
         axes.legend(fontsize=7, ncols=2)
     return to_png(figure)

@@ -37,10 +37,11 @@ from lrgnn.run.damage import is_damaged, repair
 _LIBRARIES = "builtins", "lrgnn.", "torch.", "torch_", "pytorch_lightning.", "lightning"
 _COPY = "run.copy.json"
 WHOLE = "run"  # the role of a process that has the folder to itself
+_PICTURES = "architecture", "alpha", "search", "range"
 _OUTPUTS = (
     *(RESULT, f"{MODEL}/model.json", f"{MODEL}/weights.safetensors", "splits.json", "report.html"),
     *("predictions.csv", "leaderboard.csv", "architecture.json", "alpha.csv", "alpha.html"),
-    *(f"{name}.{kind}" for name in ("architecture", "alpha", "range") for kind in ("png", "pdf")),
+    *(f"{name}.{kind}" for name in _PICTURES for kind in ("png", "pdf")),
 )
 _PARTIAL = f".*.{'[0-9a-f]' * 8}.partial"
 

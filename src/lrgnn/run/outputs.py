@@ -12,7 +12,7 @@ from lrgnn.method.space import LrgnnSpace
 from lrgnn.nas.history import alpha_table
 from lrgnn.report import plots
 from lrgnn.report.alpha_page import START, alpha_page
-from lrgnn.report.alpha_plots import draw_alpha, draw_connections
+from lrgnn.report.alpha_plots import draw_alpha, draw_connections, draw_search
 from lrgnn.report.diagnostics import draw_predictions
 from lrgnn.report.drawings import draw_architecture
 from lrgnn.report.tested import worst_errors, write_tested
@@ -54,6 +54,9 @@ def report_search(run: Run, designs: Sequence[Design]) -> None:
             notes.append(f"The hand-made {search.adopted[0]} took the found network's place.")
         pictures["alpha"] = draw_alpha(learner.space, search, title, step)
         plots.write_picture(folder / "alpha.png", pictures["alpha"])
+        if search.supernets:
+            pictures["search"] = draw_search(learner.space, search)
+            plots.write_picture(folder / "search.png", pictures["search"])
     start = {"start": strategy.starting_weights(learner), "shared_kinds": strategy.shared_kinds}
     write_json(run.folder / START, start | {"step": step, "seed": seed, "note": " ".join(notes)})
     name = f"{run.config.label or learner.label} on {run.graphs.name}"

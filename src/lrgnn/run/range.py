@@ -103,8 +103,8 @@ def find_range(config: Config, invocation: Invocation) -> None:
     folds = [fold for fold in folds if can_be_scored(graphs, fold)][:_FOLDS] or [first]
     chains = _Chains(run, graphs.with_source(own_columns=None).fitted_on(rows), folds)
     with folder.claimed(WHOLE, run_record(config, graphs, "range", None)):
-        training = f"{len(folds)} folds x {config.train.epochs} epochs"
-        announce(run, [f"chains of depth 0 to {config.ops}", training])
+        training = f"on {len(folds)} folds, for {config.train.epochs} epochs each"
+        announce(run, [f"train chains of depth 0 to {config.ops} {training}"])
         with run.monitor.stage("evaluate"):
             chains.choose_aggregator()
             for depth in [*(each for each in _LADDER if each < config.ops), config.ops]:
@@ -124,7 +124,7 @@ def find_range(config: Config, invocation: Invocation) -> None:
         with folder.outputs.staged(RESULT) as staging:
             write_range_files(staging, result)
             write_json(staging / RESULT, result)
-    ending = f"Took {duration(seconds)}. Results: {folder.path}"
+    ending = f"Took {duration(seconds)}. Open {folder.path / 'report.html'}"
     run.monitor.display.say(range_in_words(result), ending)
 
 
