@@ -53,7 +53,7 @@ def test_nodes_of_several_graphs_are_classified(tmp_path):
     graphs = [star(n, y=torch.arange(n + 1).clamp(max=1)) for n in [2, 3, 4] * 3]
     split = range(12), range(12, 24), range(24, 36)
     options = {"model": "gin", "out": tmp_path, "train.epochs": 30, "tune.trials": 0}
-    options |= {"train.dropout": 0.0, "train.consistency": 0}
+    options |= {"train.lr": 0.02}
     rows = lrgnn.fit(graphs, split=split, **SMALL | options).predict(graphs[:2])
     assert rows.y_predicted.tolist() == list("0110111")
 

@@ -146,7 +146,7 @@ def test_a_dataframe_with_rows_left_out_gives_predictions_that_score_what_was_re
     model = lrgnn.fit(table, split=split, out=tmp_path, tune={"trials": 0}, **options)
     tested = pd.read_csv(tmp_path / "predictions.csv")
     assert tested.smiles.tolist() == table.smiles[48:].drop(150).tolist()
-    assert list(tested) == [*table, "fold", "size_predicted", "unseen", "problem"]
+    assert list(tested) == ["example", *table, "fold", "size_predicted", "unseen", "problem"]
     error = ((tested.size_predicted - tested["size"]) ** 2).mean() ** 0.5
     assert error == pytest.approx(model.result["test"]["mean"])
 

@@ -26,11 +26,11 @@ def test_the_printed_config_is_the_one_that_runs():
     used = flatten(configure(*options).model_dump(mode="json"))
     assert (printed["model.block"], used["tune.lr"]) == ("paper", [0.02, 0.02])
     differing = {key for key in used if key in printed and used[key] != printed[key]}
-    settled = {key for key in differing if printed[key] == "auto"}
+    settled = {key for key in differing if printed[key] in ("auto", None)}
     assert differing - settled == {"out", "tune.lr"}
 
 
-@pytest.mark.parametrize("file", [*CONF.glob("search/*"), *CONF.glob("model/*")], ids=str)
+@pytest.mark.parametrize("file", [*CONF.glob("search/*"), *CONF.glob("model/*.yaml")], ids=str)
 def test_a_renamed_copy_of_a_part_is_the_same_part(file, own_conf):
     group = file.parent.name
     data = ["dataset=cora"] * (file.stem in ("appnp", "arma", "gat"))

@@ -160,7 +160,9 @@ def test_nodes_with_no_label_are_in_no_split(gap, masked):
     graph = Data(torch.ones(60, 1), PAIR, y=torch.where(number < 40, number % 2, gap))
     if masked:
         graph.train_mask, graph.test_mask = number < 20, number >= 30
-    graphs = from_pyg("g", [graph], DEFAULTS.dataset)
+    if gap == -1 and masked:  # A class that the masks cover is a class.
+        assert from_pyg("g", [graph], DEFAULTS.dataset).task.classes == ("-1", "0", "1")
+    graphs = from_pyg("g", [graph], DEFAULTS.dataset.model_copy(update={"missing": (-1,)}))
     (split, *_) = splits_of(graphs, "holdout")
     used = sorted([*split.fold.train, *split.fold.validation, *split.test])
     assert (graphs.task.classes, used) == (

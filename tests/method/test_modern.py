@@ -89,10 +89,11 @@ def test_the_rate_rises_step_by_step_and_then_follows_the_scheduler(tmp_path):
         ("dataset=paths command=finetune architecture=nci109 block=modern", "modern"),
     ],
 )
-def test_the_block_follows_the_data_or_the_architecture_and_the_recipe_the_data(options, block):
+def test_the_block_follows_the_data_or_the_architecture_and_the_recipe_both(options, block):
     config = configure(*options.split())
     assert config.model.block == block
-    assert config.train.optimizer == ("muon" if "nci109" in options.split()[0] else "adamw")
+    is_own_and_modern = "nci109" not in options.split()[0] and config.model.block == "modern"
+    assert config.train.optimizer == ("adamw" if is_own_and_modern else "muon")
 
 
 def test_a_saved_architecture_brings_its_block(tmp_path):

@@ -185,11 +185,11 @@ def test_seeds_are_pooled_and_paired_by_fold(tmp_path):
             write_json(folder / "result.json", result | {"test": test})
     report(tmp_path, tmp_path, "measured")
     text = (tmp_path / "report.md").read_text()
-    assert "| full search=gumbel | 65.00 ± 5.00 ↓ \\[L2\\] | 52k | 2.00 |" in text
+    assert "| full, gumbel search | 65.00 ± 5.00 ↓ \\[L2\\] | 52k |" in text
     assert "over 2 folds and 2 seeds" in text
     # The gaps of 30 and 10 have a variance of 200, times 1/2 + 1 for the overlap. t is 12.706.
-    assert "| full architecture=random | -20.00 ± 220.08 (p = 0.454) |" in text
-    assert "| full search=measured | 75.00 (75.00 to 75.00) |" in text
+    assert "| full, architecture random | -20.00 ± 220.08 (p = 0.454) |" in text
+    assert "| full, measured search | 75.00 (75.00 to 75.00) |" in text
     assert sorted(pd.read_csv(tmp_path / "report.csv").average_rank) == [1, 1, 2, 2, 3, 3]
     with pytest.raises(UserError, match="must name one of"):
         report(tmp_path, tmp_path, "search")
@@ -198,5 +198,5 @@ def test_seeds_are_pooled_and_paired_by_fold(tmp_path):
 def test_an_ensemble_is_named_and_its_single_networks_are_shown(tmp_path):
     result = save_result(tmp_path / "a", "dd", 0.8, "train.ensemble=2")
     write_json(tmp_path / "a/result.json", result | {"members": [{"mean": 0.7}, {"mean": 0.76}]})
-    assert table_rows(tmp_path)[0].startswith("| full train.ensemble=2 | 80.00")
+    assert table_rows(tmp_path)[0].startswith("| full, ensemble of 2 | 80.00")
     assert "| 73.00 (70.00 to 76.00) |" in (tmp_path / "report.md").read_text()

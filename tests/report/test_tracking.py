@@ -34,7 +34,7 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
             kind = "connection" if "from" in line.decision else line.decision.split("_")[-1]
             logged = epochs[line.epoch - 1][f"alpha_seed0_{kind}/{line.decision}_{line.option}"]
             assert logged == pytest.approx(line.weight)
-        assert "sure of" in read_back("summary", run)["summary"]["search"]
+        assert "learned nothing" in read_back("summary", run)["notes"]
         keys = sorted(key for key in epochs[0] if key[0] != "_")
         assert keys[:2] == ["1_loss/guess0", "1_loss/seed0"] and "pictures/alpha_of_seed0" in keys
         assert not [key for key in keys if key.endswith(("_off", "validation_loss"))]

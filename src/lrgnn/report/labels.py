@@ -5,7 +5,7 @@ _WORDS = {
     "block": "{} block",
     "variant": "{}",
     "model": "{}",
-    "architecture": "{}",
+    "architecture": "architecture {}",
     "ops": "{} ops",
     "cells": "{} cells",
     "model.layers": "{} layers",

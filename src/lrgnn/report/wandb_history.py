@@ -29,12 +29,17 @@ class History:
         self._count += 1
         return self._count - 1
 
-    def steps_held_offline(self) -> int:
+    def steps_held_offline(self, own_part: Path) -> int:
         """By the files of the earlier attempts, as W&B's own viewer reads them."""
         held = 0
-        for part in self._folder.glob("wandb/*run-*") if self.earlier else ():
+        for part in self._folder.glob("wandb/*run-*"):
+            if part.samefile(own_part):
+                continue
             words = sys.executable, "-m", "wandb", "leet", "summary", part
-            if (done := subprocess.run(words, capture_output=True)).returncode == 0:
-                steps = json.loads(done.stdout)["history_keys"].get("_step", {"last": -1})
+            done = subprocess.run(words, capture_output=True)
+            steps = done.returncode == 0 and json.loads(done.stdout)["history_keys"].get("_step")
+            if steps:
                 held = max(held, int(steps["last"]) + 1)
+            else:  # `wandb sync` would stop at it, and upload none of the later parts.
+                part.rename(part.with_name(part.name.replace("run-", "empty-")))
         return held

@@ -134,7 +134,9 @@ class WandbLogger(Logger):
             say(f"W&B cannot be reached: {first_line(error)}")
             self._run = self._init("offline", f"{self._logged.id}-offline")  # That id is spent.
         self._history = History(self._folder)
-        held = self._history.steps_held_offline() if self._run.offline else self._run.step
+        held = self._run.step
+        if self._run.offline:
+            held = self._history.steps_held_offline(Path(self._run.dir).parent)
         self._skipped = max(0, held - len(self._history.earlier))  # if the history was deleted
         for step, row in enumerate(self._history.earlier[held:], start=held):
             if "scalars" in row:

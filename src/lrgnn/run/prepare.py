@@ -151,7 +151,8 @@ def _control(config: Config, learner: Learner, graphs: Graphs) -> Learner | None
         return None
     stated = builtins("model").get(name, {})
     if is_baseline := "encoder" in stated or "node_layer" in stated:
-        settings = learner.settings.under_name(name, layers=stated["layers"])
+        own = {key: stated[key] for key in ("layers", "head_activation") if key in stated}
+        settings = learner.settings.under_name(name, **own)
     else:
         given = None if name.lower() == "random" else load_architecture(name, config.trusted)
         owner = given[0].describe(given[1])["model"] if given else "lrgnn"
