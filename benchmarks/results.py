@@ -31,11 +31,53 @@ RIVALS = (  # These counts give each but the last about the wall time of gumbel'
     "search=darts_pt search.seeds=1 search.epochs=2",
     "search=darts_pt search.epochs=4",
 )
+RINGS = (
+    "dataset=rings dataset.near=9 dataset.graphs=800 protocol=holdout search.folds=1 "
+    "tune.trials=0 cores=1"
+)
+RING_SEARCHES = "gumbel", "softmax", "drnas", "darts_pt", "random search.samples=20"
+SOLVED = 0.95  # the test accuracy from which a run counts as solving the rings
+DISTANCES = "dataset=distances cores=1"
+CORA = "dataset=cora tune.trials=0 protocol.repeats=3 cores=1"
+SEEDS = range(3)
 PEPTIDES = (
     "dataset=smiles dataset.path=$LRGNN_DATA/suite/peptides_func.csv dataset.targets=[y*] "
     "dataset.group=false"
 )
 NOT_RUN = "not run"
+
+
+def rings(records: Records) -> str:
+    def row(name: str, runs: list[Record], scored: list[Record], depths: str) -> list[str]:
+        scores = [each["test"]["mean"] for each in scored]
+        solved = f"{sum(score >= SOLVED for score in scores)} of {len(scores)}"
+        minutes = _minutes(runs, "search") if runs else ""
+        return [name, solved, _each(scored, "accuracy"), depths, minutes]
+
+    rows, controls = [], list[Record]()
+    for search in RING_SEARCHES:
+        if runs := _seeds(records, f"{RINGS} search={search}"):
+            depths = ", ".join(str(run["depth"]) for run in runs)
+            rows.append(row(f"`search={search}`", runs, runs, depths))
+            controls = controls or [run["control"] for run in runs]
+    rows.append(row("The control, `residual4`", [], controls, "4"))
+    header = "Search", "Seeds that solved it", "Test accuracy, %", "Depths", "Minutes of search"
+    return _table(header, rows)
+
+
+def nodes(records: Records) -> str:
+    rows = []
+    for name, options, baseline in [
+        ("`distances`", DISTANCES, "model=gin model.layers=8"),
+        ("Cora", CORA, "model=gcn"),
+    ]:
+        seeds = SEEDS if options == DISTANCES else [0]
+        found = _seeds(records, f"{options} model=lrgnn", seeds)
+        cells = [_each(runs, "accuracy") for runs in (found, [run["control"] for run in found])]
+        verdicts = ", ".join(map(_verdict, found))
+        fixed = _each(_seeds(records, f"{options} {baseline}", seeds), "accuracy")
+        rows.append([name, *cells, verdicts, f"{fixed} (`{baseline}`)"])
+    return _table(["Test accuracy, %", "LRGNN", "Its control", "Verdict", "Baseline"], rows)
 
 
 def datasets(records: Records) -> str:
@@ -55,9 +97,7 @@ def datasets(records: Records) -> str:
     rows = {
         "LRGNN, Full B8C1": of_search(_score),
         "Its control, `residual4`": of_search(lambda runs: _score([r["control"] for r in runs])),
-        "The search's verdict": of_search(
-            lambda rs: ", ".join(r["control"]["verdict"] for r in rs)
-        ),
+        "The search's verdict": of_search(lambda rs: ", ".join(map(_verdict, rs))),
         "Minutes, with the control": of_search(lambda runs: _minutes(runs, "total")),
         "WL-OA kernel": row("dataset={} model=wloa"),
         "GIN, same recipe": row("dataset={} model=gin"),
@@ -114,7 +154,7 @@ def peptides(records: Records) -> str:
         rows.append(row("Its control, GCN+ with the same recipe", run["control"], run["metric"]))
         gap, ends = run["control"]["difference"], run["control"]["interval"]
         verdict = f"{signed(gap, run['metric'])} ({span(ends, run['metric'])})"
-        rows.append([f"The difference: a {run['control']['verdict']}", "", verdict, ""])
+        rows.append([f"The difference: {_verdict(run)}", "", verdict, ""])
         rows.append(["Minutes for both", "", _minutes([run], "total"), ""])
     if run := records.run(f"experiment=gcnplus train.epochs=100 cores=1 {PEPTIDES}"):
         rows.append(row("GCN+ with its own settings, for 100 epochs", run, run["metric"]))
@@ -124,6 +164,18 @@ def peptides(records: Records) -> str:
 def speed(records: Records) -> str:
     run = records.printed("-m", "benchmarks", "search", "finetune")
     return run["text"].partition("\n\n")[2].strip() if run else "This has not been run."
+
+
+def _seeds(records: Records, options: str, seeds: Iterable[int] = SEEDS) -> list[Record]:
+    return [*filter(None, (records.run(f"{options} seed={seed}") for seed in seeds))]
+
+
+def _each(runs: Sequence[Record], metric: str) -> str:
+    return ", ".join(shown(run["test"]["mean"], metric) for run in runs) or NOT_RUN
+
+
+def _verdict(run: Record) -> str:
+    return run["control"]["verdict"].replace("tie", "undecided")  # as format 4 stored it
 
 
 def _score(runs: Sequence[Record]) -> str:
@@ -139,7 +191,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-TABLES = {each.__name__: each for each in (datasets, verdicts, searches, auto, peptides, speed)}
+TABLES = {
+    each.__name__: each
+    for each in (rings, datasets, verdicts, searches, nodes, auto, peptides, speed)
+}
 
 
 def filled(page: str) -> str:
