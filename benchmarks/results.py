@@ -25,12 +25,6 @@ DATASETS = {
 }
 OF_THE_PAPER = "81.82", "81.39", "78.01", "75.39", "76.20"  # Wei et al. (2023), Table 2
 SEARCH = "dataset={} variant=full ops=8"
-RIVALS = (  # These counts give each but the last about the wall time of gumbel's search.
-    "search=drnas search.epochs=7",
-    "search=random search.samples=8",
-    "search=darts_pt search.seeds=1 search.epochs=2",
-    "search=darts_pt search.epochs=4",
-)
 RINGS = (
     "dataset=rings dataset.near=9 dataset.graphs=800 protocol=holdout search.folds=1 "
     "tune.trials=0 cores=1"
@@ -122,17 +116,6 @@ def verdicts(records: Records) -> str:
     )
 
 
-def searches(records: Records) -> str:
-    rows, command = [], SEARCH.format("nci109")
-    for options in "", *RIVALS:
-        run = records.run(f"{command} {options} protocol.control=null" if options else command)
-        cells = (
-            [_score([run]), str(run["depth"]), _minutes([run], "search")] if run else [NOT_RUN] * 3
-        )
-        rows.append([f"`{options or 'search=gumbel'}`", *cells])
-    return _table(["Options", "Test accuracy, %", "Mean depth", "Minutes of search"], rows)
-
-
 def auto(records: Records) -> str:
     rows = []
     for peers in pd.read_csv(ROOT / "benchmarks/peers/scores.csv", dtype=str).itertuples():
@@ -191,10 +174,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-TABLES = {
-    each.__name__: each
-    for each in (rings, datasets, verdicts, searches, nodes, auto, peptides, speed)
-}
+TABLES = {each.__name__: each for each in (rings, datasets, verdicts, nodes, auto, peptides, speed)}
 
 
 def filled(page: str) -> str:

@@ -5,12 +5,15 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+import torch
 from support import ROOT, TINY, molecule_table, predict_here, read, tu_files, write_files
+from torch_geometric.data import Data
 
 import lrgnn
 from lrgnn.config import compose
 from lrgnn.config.compose import configure, typed
 from lrgnn.core.errors import UserError
+from lrgnn.core.files import read_lines
 from lrgnn.core.rules import rules_of
 from lrgnn.core.trust import Trust
 from lrgnn.data.readers.generated import generate_rings
@@ -189,3 +192,20 @@ def test_a_search_of_format_4_is_carried_on_and_its_supernet_opens(tmp_path):
     assert [each["architecture"] for each in model.result["outer_folds"]] == expected["designs"]
     # Not its score, which rounding decides among graphs that so small a network hardly parts.
     assert model.supernet.loss_and_score({})[0] == pytest.approx(expected["supernet"][0], abs=1e-5)
+
+
+def test_a_saved_model_of_nodes_gives_the_answers_that_its_release_gave():
+    folder, path = ROOT / "tests/formats/5/nodes", torch.tensor([[0, 1, 2], [1, 2, 3]])
+    graph = Data(torch.tensor([[1], [0], [0], [0]]), torch.cat([path, path.flip(0)], dim=1))
+    predicted = lrgnn.load(folder).predict([graph]).filter(like="probability")
+    expected = pd.read_csv(folder / "expected.csv")
+    pd.testing.assert_frame_equal(predicted, expected, atol=1e-5, check_dtype=False)
+
+
+def test_a_supernet_that_was_stopped_while_alpha_waited_is_carried_on(tmp_path, monkeypatch):
+    monkeypatch.setattr("lrgnn.run.folder.VERSION", "a later one")
+    saved = ROOT / "tests/formats/5/waiting"
+    out = shutil.copytree(saved, tmp_path / "run")
+    assert run_here(out, *OPTIONS, "tune.trials=0", "search.patience=4")["supernets"]
+    (first_epoch,) = read_lines(saved / "state/search/seed0.progress")
+    assert read(out / "state/search.json")["histories"][0][0]["metrics"] == first_epoch["metrics"]
