@@ -17,7 +17,8 @@ from lrgnn.core.files import write_atomically
 
 ROOT = Path(__file__).parents[1]
 FILE, OUT = ROOT / "benchmarks/results.json", ROOT / "outputs/results"
-_KEPT = "metric", "test", "validation", "control", "depth", "parameters", "seconds", "coverage"
+_KEPT = ["metric", "test", "validation", "control", "depth", "parameters", "seconds", "coverage"]
+_KEPT += ["adopted"]
 Record = dict[str, Any]
 
 

@@ -68,7 +68,9 @@ def nodes(records: Records) -> str:
         seeds = SEEDS if options == DISTANCES else [0]
         found = _seeds(records, f"{options} model=lrgnn", seeds)
         cells = [_each(runs, "accuracy") for runs in (found, [run["control"] for run in found])]
-        verdicts = ", ".join(map(_verdict, found))
+        verdicts = ", ".join(
+            _verdict(run) + (" (hand-made)" if run["adopted"] else "") for run in found
+        )
         fixed = _each(_seeds(records, f"{options} {baseline}", seeds), "accuracy")
         rows.append([name, *cells, verdicts, f"{fixed} (`{baseline}`)"])
     return _table(["Test accuracy, %", "LRGNN", "Its control", "Verdict", "Baseline"], rows)

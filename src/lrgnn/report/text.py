@@ -192,7 +192,8 @@ def trustworthiness(result: Mapping[str, Any]) -> list[str]:
 
 def decided(result: Mapping[str, Any]) -> list[str]:
     """Which kinds of decision another search seed would make alike."""
-    if not (certainty := result.get("certainty")) or learned_nothing(result):
+    certainty = result.get("certainty")
+    if not certainty or learned_nothing(result) or result.get("adopted"):
         return []
     kinds = dict.fromkeys(map(kind_of, certainty["all"]))
     names = {kind: f"the {kind}" + "s" * (kind != "readout") for kind in kinds}
