@@ -148,8 +148,8 @@ def test_start_up_names_what_a_model_does_not_use(tmp_path, capsys):
     predicted = capsys.readouterr().out
     assert (
         "Each node has only its degree.\n"
-        "The classes of y are a (30 examples, 75%), b (10 examples, 25%). The positive class is b."
-        in predicted
+        "The target 'y' has the classes a (30 examples, 75%), b (10 examples, 25%). "
+        "The positive class is b." in predicted
     )
     assert read(tmp_path / "out/result.json")["dataset"]["ignored"] == [
         "the column lab",

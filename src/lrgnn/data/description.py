@@ -61,7 +61,7 @@ def _targets(graphs: Graphs) -> str:
             for c, n in zip(task.classes, counts, strict=True)
         ]
         positive = f". The positive class is {task.classes[1]}" if task.outputs == 2 else ""
-        return f"The classes of {task.name} are {some(shares, _SHOWN)}{positive}"
+        return f"The target '{task.name}' has the classes {some(shares, _SHOWN)}{positive}"
     columns = zip(task.names, targets.T, strict=True)
     if isinstance(task, MultiLabel):
         words = [

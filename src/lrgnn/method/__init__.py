@@ -15,5 +15,6 @@ The other files connect the method to the rest of lrgnn. learner.py builds its n
 architectures.py reads saved and published ones, and outside_ops.py fits in ops of your own.
 
 To add a merge, subclass `Merge` in merges.py and define `combine`. Then name the class in a new
-file in conf/merge/, as sum.yaml does, and search it with 'merge=[sum,NAME]'.
+file in conf/merge/, as sum.yaml does, and search it with 'merge=[sum,NAME]'. To export a network
+that has it, also add its plain form to `Merge` in predict/plain.py.
 """

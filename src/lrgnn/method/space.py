@@ -196,7 +196,7 @@ class LrgnnSpace(SearchSpace):
             for node in cell:
                 if node.index in used_nodes(cell, architecture):
                     operation = architecture[node.aggregator] if node.aggregator else "mlp"
-                    sources = ", ".join(map(str, node.sources(architecture)))
+                    sources = ", ".join(map(str, node.sources(architecture))) or "no input"
                     merged = f"{architecture[node.merge]}({sources})"
                     more = "".join(f", {kind} {architecture[name]}" for kind, name in node.further)
                     lines.append(f"{place}node {node.index} = {operation}({merged}){more}")

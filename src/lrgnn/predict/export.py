@@ -65,11 +65,14 @@ def export(config: Config) -> None:
             exported.load_state_dict(tensors)
             ours, theirs = reference(batch), exported.eval()(batch)
     if not (gap := float((ours - theirs).abs().max())) <= 2e-3 * float(ours.abs().max()) + 1e-6:
-        raise UserError("The export's outputs differ from the model's, so none is written.")
+        raise UserError(
+            "The export's outputs differ from the model's, so none is written. "
+            "An op that you added to lrgnn also needs its plain form in predict/plain.py."
+        )
     with outputs.staged(code.name) as folder:
         save_tensors(folder / weights.name, tensors, {"design": design})
         write_atomically(folder / code.name, Path(plain.__file__).read_bytes())
-    print(f"Wrote {code} and {weights}. On trial graphs its outputs differ by at most {gap:.1g}.")
+    print(f"Wrote {code} and {weights}. On sample graphs it matches the model to {gap:.1g}.")
 
 
 def _own_ops(learner: Lrgnn) -> list[str]:

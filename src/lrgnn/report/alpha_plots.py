@@ -71,11 +71,14 @@ def draw_search(space: LrgnnSpace, search: SearchResult) -> bytes:
                 plot_steps(
                     gates, [weights[name][ON] for weights in _weights(search)], "epoch", **look
                 )
-    losses.set(title="The supernet's validation loss", ylim=(0, None))
+    losses.set(title="The supernet's validation loss", ylim=(0, 1.2 * guess))
     depths.set(title="Depth of the heaviest options", ylim=(0, None))
     gates.set(
-        title=f"Alpha of ON in seed {best.history}\n(red: the longest path found)", ylim=(0, 1)
+        title=f"Alpha of ON in seed {best.history}\n(red: the found network's longest path)",
+        ylim=(0, 1),
     )
+    if not any(each["learned"] for each in search.supernets):
+        figure.suptitle("The search learned nothing, so alpha means nothing")
     for text in figure.findobj(Text):
         text.set_fontsize(8)
     return to_png(figure)
@@ -89,7 +92,7 @@ def draw_alpha(space: SearchSpace, search: SearchResult, title: str, step: str) 
     heights = [0.75 + 0.62 * count for count in rows]
     figure = column_figure(0.4 + sum(heights))
     figure.suptitle(f"{title} by {step}", wrap=True)
-    figure.supxlabel("thick: the final choice", fontsize=6.5)
+    figure.supxlabel("thick: the final choice; unused nodes are left out", fontsize=6.5)
     parts: Any = figure.subfigures(len(kinds), squeeze=False, height_ratios=heights)
     for part, (kind, panels), count in zip(parts.flat, kinds.items(), rows, strict=True):
         columns, keys = min(_COLUMNS, len(panels)), {}

@@ -85,8 +85,10 @@ def draw_choices(shares: pd.DataFrame) -> bytes:
         axes.set_xticks(range(len(options)), list(map(literal, options)))
         axes.set_ylim(0)
     handles["the share that chance gives"] = Line2D([], [], color="black", linewidth=1.2)
-    figure.legend(handles.values(), handles.keys(), loc="outside lower center", frameon=False)
-    figure.suptitle("Bars: the standard error over the found networks", fontsize=6.5)
+    note = "Error bars: standard error over the networks"
+    figure.legend(
+        handles.values(), [*handles], title=note, loc="outside lower center", frameon=False
+    )
     return to_png(figure)
 
 

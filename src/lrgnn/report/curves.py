@@ -64,13 +64,13 @@ def draw_curves_by_key(points: pd.DataFrame) -> bytes:
     methods = list(dict.fromkeys(points.method))
     names = [literal(textwrap.fill(method, 48)) for method in methods]
     legend_height = 0.15 * sum(name.count("\n") + 1 for name in names)
-    figure, handles = column_figure(1.7 * len(panels) + 0.3 + legend_height), dict[str, Any]()
+    figure, handles = column_figure(1.7 * len(panels) + 0.35 + legend_height), dict[str, Any]()
     for place, (_, panel) in enumerate(panels, start=1):
         axes = figure.add_subplot(len(panels), 1, place)
         handles |= _draw_panel(axes, panel, methods)
     lines = [handles[each] for each in methods]
-    figure.legend(lines, names, loc="outside lower center", frameon=False)
-    figure.suptitle("Bars: the standard deviation over folds and seeds", fontsize=6.5)
+    note = "Error bars: s.d. over folds and seeds"
+    figure.legend(lines, names, title=note, loc="outside lower center", frameon=False)
     return to_png(figure)
 
 

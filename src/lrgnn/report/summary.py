@@ -37,7 +37,7 @@ def _headline(result: Result) -> str:
         return f"Found a network of depth {depth}{colon}"
     part = "half of the folds" if result["protocol"] == "crossfit" else "fold"
     depths = text.listed([str(each["architecture"]["depth"]) for each in designs])
-    return f"Found a network for each {part}, of depths {depths}. The first is{colon}"
+    return f"Searched once for each {part}, and found depths {depths}. The first network is{colon}"
 
 
 def _nodes(result: Result, trusted: frozenset[str]) -> list[str]:
@@ -76,6 +76,6 @@ def _how_tested(result: Result) -> str:
         parts.append(f"on {counted(found['examples'], 'example')}")
         if found["interval"]:
             parts.append(f"with a 95% interval of {text.span(found['interval'], result['metric'])}")
-    clean = "no test label took part in the search or the tuning"
+    clean = "no test label took part in any choice"
     caveat = text.PROTOCOL_NOTES[protocol] if protocol == "paper" else clean
     return "; ".join(filter(None, [" ".join(parts), caveat]))

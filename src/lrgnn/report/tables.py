@@ -134,8 +134,9 @@ def _caption(comparison: Comparison, gaps: Mapping[str, Gap], seeds: set[int]) -
         over = counted(min(folds), "fold") + (f" and {min(seeds)} seeds" if min(seeds) > 1 else "")
     caption = (
         f"Test {comparison.measure}: mean ± standard deviation over {over}, with the mean "
-        "depth in brackets and the best in bold. Parameters range over the datasets, and the time "
-        f"is that of all runs, with any control. The protocol is {comparison.protocol} "
+        "depth in brackets and the best in bold. Parameters are given from the smallest to the "
+        "largest network, and the time is the total, with any controls. "
+        f"The protocol is {comparison.protocol} "
         f"({PROTOCOL_NOTES[comparison.protocol]})."
     )
     if gap := next(iter(gaps.values()), None):
@@ -216,7 +217,7 @@ def reference_table(comparison: Comparison, gaps: Mapping[str, Gap]) -> ReportTa
         how = "paired by fold, with Nadeau and Bengio's correction for overlapping training sets"
     name = next((gap.reference for gap in gaps.values()), "")
     caption = (
-        f"Test {comparison.measure} minus that of {name}, ± the reach of its 95% interval. The "
+        f"Test {comparison.measure} minus that of {name}, ± half its 95% interval. The "
         f"t-tests are {how}. Holm's method adjusts p, but not the intervals, for all comparisons."
     )
     return _by_run(comparison, caption, cell)

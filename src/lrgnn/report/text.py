@@ -17,7 +17,7 @@ from lrgnn.core.space import kind_of
 
 PROTOCOL_NOTES = {
     "crossfit": "each half of the folds tests a design that was chosen on the other half",
-    "paper": "optimistic: test graphs took part in the search and the tuning",
+    "paper": "optimistic: test graphs take part in any search and tuning",
     "nested": "no fold's test labels took part in any of its choices",
     "holdout": "one split, whose test labels took part in no choice",
 }
