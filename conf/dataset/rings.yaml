@@ -1,5 +1,5 @@
 # Generated: rings whose class is the distance between two marked nodes.
 source: rings
 _target_: lrgnn.data.readers.generated.generate_rings
-near: 5  # No network of a depth under near / 2 can tell the classes apart.
+near: 5  # With a depth under near / 2, no node sees both marks.
 graphs: 240

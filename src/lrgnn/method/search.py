@@ -213,9 +213,11 @@ class AlternatingModule(SupernetModule):
         metrics |= self.against_constant_guess()._asdict() | {"restarts": self.schedule.restarts}
         if self._alpha_losses:
             metrics["alpha_loss"] = float(torch.stack(self._alpha_losses).mean())
+            # Until alpha moves, its heaviest options are only the noise that it began with.
+            metrics["depth"] = self.space.depth(self._heaviest())
         if not self.alpha.logits.isfinite().all():
             self.diverged = self.trainer.should_stop = True
-        self.log_exactly(metrics | {"depth": self.space.depth(self._heaviest())})
+        self.log_exactly(metrics)
         self.schedule.advance(metrics)
         if self.schedule.is_over:
             self.trainer.should_stop = True

@@ -52,7 +52,7 @@ def draw_connections(space: LrgnnSpace, search: SearchResult) -> bytes:
 
 def draw_search(space: LrgnnSpace, search: SearchResult) -> bytes:
     """Whether each seed's supernet learned, the depth that alpha gave, and how it got there."""
-    figure = Figure(figsize=(7, 2.3), layout="constrained", dpi=150)
+    figure = Figure(figsize=(7, 2.6), layout="constrained", dpi=150)
     losses, depths, gates = figure.subplots(1, 3)
     for seed, history in enumerate(search.histories):
         for axes, name in (losses, "supernet_loss"), (depths, "depth"):
@@ -61,7 +61,10 @@ def draw_search(space: LrgnnSpace, search: SearchResult) -> bytes:
     best = search.ranked[0]
     guess = search.histories[best.history][-1].metrics["constant_loss"]
     losses.axhline(guess, color="grey", linestyle=":", label="constant guess")
-    losses.legend(fontsize=7, frameon=False)
+    figure.legend(
+        *losses.get_legend_handles_labels(), loc="outside lower left", ncols=6, frameon=False
+    )
+    depths.sharex(losses)
     depths.yaxis.set_major_locator(MaxNLocator(integer=True))
     for cell in space.distinct_cells:
         path = set(pairwise(longest_path(cell, best.architecture)))
@@ -74,7 +77,7 @@ def draw_search(space: LrgnnSpace, search: SearchResult) -> bytes:
     losses.set(title="The supernet's validation loss", ylim=(0, 1.2 * guess))
     depths.set(title="Depth of the heaviest options", ylim=(0, None))
     gates.set(
-        title=f"Alpha of ON in seed {best.history}\n(red: the found network's longest path)",
+        title=f"Alpha of ON in seed {best.history}\n(red: on the longest path)",
         ylim=(0, 1),
     )
     if not any(each["learned"] for each in search.supernets):

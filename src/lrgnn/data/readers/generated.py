@@ -24,9 +24,9 @@ _SYMMETRIES = 4  # So many ways to place the leaves can give the same graph.
 def generate_rings(config: DatasetConfig | None = None, near: int = 5, graphs: int = 240) -> Graphs:
     """Rings with two marked nodes, either `near` steps apart, or at least three more.
 
-    With fewer than `near` / 2 layers no node sees both marks, so a network finds the same
-    neighbourhoods in both classes, as with the two isomers of the paper's Figure 1. A few leaves at
-    random places make every graph a different one.
+    With fewer than `near` / 2 layers no node sees both marks, as with the two isomers of the
+    paper's Figure 1. A few leaves at random places make every graph a different one. A leaf that
+    lies between the marks hints at their distance, so a shallow network can still beat chance.
     """
     _check_range("near", near, 2, _MAX_HOPS)
     _check_range("graphs", graphs, 20, _MAX_GRAPHS)
