@@ -72,7 +72,7 @@ def test_the_target_and_ids_are_no_features(name, value, cause):
     graphs = paths(lambda *place: {name: value(*place)})
     found = read(graphs)
     assert list(found.layout.nodes) == [name] * (cause is None)
-    assert not cause or cause in found.source.ignored[0]
+    assert not cause or cause in found.notes[0]
     assert list(read(graphs, keep=(name,)).layout.nodes) == [name]
 
 

@@ -86,6 +86,7 @@ class _Elements:
 
     def __init__(self, tables: GraphTables, how: DatasetConfig | Layout) -> None:
         self._tables, self._problems = tables, dict[str, str]()  # graph -> why it has no prediction
+        self._notes: list[str] = []
         self._ignored = [*tables.ignored, *tables.edges.ignored]
         self._ignorable: list[str] = []
         self._ignored += tables.nodes.ignored if tables.nodes else ()
@@ -161,8 +162,9 @@ class _Elements:
         for place in *roles.targets, *roles.group, *roles.split:
             column = Column(table, rows, place)
             of_graphs[column.name] = np.append(column.categories(), code(""))[listed]
-        of_edges, left = find_features(edges, config, of_graphs)
-        of_nodes, more = find_features(nodes, config, of_graphs)
+        of_edges, left, on_edges = find_features(edges, config, of_graphs)
+        of_nodes, more, on_nodes = find_features(nodes, config, of_graphs)
+        self._notes = on_edges + on_nodes
         self._ignored += left + more
         self._ignorable += [*edges.table.header, *nodes.table.header]
         weights = [n for n, kind in of_edges.items() if (plain(n), kind) == (WEIGHT, "number")]
@@ -216,7 +218,9 @@ class _Elements:
             graphs = replace(graphs, entry_listed=None)
         names = self._names[nodes].tolist()
         graphs = replace(
-            graphs.with_source(ignored=tuple(self._ignored), ignorable=tuple(self._ignorable)),
+            graphs.noting(*self._notes).with_source(
+                ignored=tuple(self._ignored), ignorable=tuple(self._ignorable)
+            ),
             layout=self._layout,
         )
         return graphs.with_source(node_names=names, has_directions=bool(self._tables.is_directed))

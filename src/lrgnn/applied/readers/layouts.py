@@ -30,8 +30,12 @@ class Part:
 
 def find_features(
     part: Part, config: DatasetConfig, of_graphs: Mapping[str, np.ndarray]
-) -> tuple[ColumnKinds, list[str]]:
-    """Also the other columns, in words. `of_graphs` has each graph's targets, group and split."""
+) -> tuple[ColumnKinds, list[str], list[str]]:
+    """Also the other columns, and a note on each that a rule and not the user left out.
+
+    `of_graphs` has each graph's targets, group and split.
+    """
+    notes = []
     unwanted, table = set(map(plain, config.ignore)), part.table
     wanted, kept, left = set(map(plain, (*config.keep, *config.categorical))), [], []
     for place in sorted(set(range(len(table.header))) - {table.key, *part.ids}):
@@ -45,7 +49,8 @@ def find_features(
             and own not in wanted
             and (why := _giveaway(column, part, of_graphs))
         ):
-            left.append(f"{name} ({why}; dataset.keep would use it)")
+            left.append(name)
+            notes.append(f"{name} is left out, since {why}. dataset.keep would use it")
         else:
             kept.append(column)
     kinds = kinds_of(kept, config)
@@ -55,7 +60,7 @@ def find_features(
             left.append(f"the nodes' {NODE}")
         elif NODE in wanted or _are_labels(np.array(names.cells), part.owners):
             kinds[NODE] = "category"
-    return kinds, left
+    return kinds, left, notes
 
 
 def _giveaway(column: Column, part: Part, of_graphs: Mapping[str, np.ndarray]) -> str:
@@ -74,10 +79,10 @@ def _giveaway(column: Column, part: Part, of_graphs: Mapping[str, np.ndarray]) -
         if own == plain(name) or (is_same and 2 * len(np.unique(owners)) > len(each)):
             return f"it repeats the graphs' {name}"
     if not part.table.rules.no_guesses:
-        return "an id" if _was_guessed_to_be_an_id(column, part.owners) else ""
+        return "it is an id" if _was_guessed_to_be_an_id(column, part.owners) else ""
     if any(column.cells == Column(part.table, part.rows, place).cells for place in part.ids):
         return "it repeats the nodes' names"
-    return "an id or a running number" if column.is_id(part.owners) else ""
+    return "it is an id or a running number" if column.is_id(part.owners) else ""
 
 
 def _was_guessed_to_be_an_id(column: Column, every_owner: Indices) -> bool:
