@@ -287,9 +287,9 @@ def _configured(
             "fit trains on the graphs that it is given, and takes no dataset, and no command "
             "but search."
         )
-    if sources == ["memory"] and len(items) == 1:
-        # One graph gets the recipe of the citation graphs, whose nodes are the examples too.
-        fixed |= {"dataset": "memory_nodes", "model": "lrgnn"}
+    if sources == ["memory"] and len(items) == 1 and not config.model.supports.blocks:
+        # On one graph, the shallow models get the recipe of the citation graphs.
+        fixed["dataset"] = "memory_nodes"
         seen = read(config.dataset)
         fixed |= {} if seen.task.kind == "classification" else {"train.consistency": 0}
         config = configure_from(fixed | given)

@@ -64,7 +64,7 @@ def test_it_is_the_default_and_predicts_embeds_and_exports_a_row_for_each_node(
     tmp_path, count, block
 ):
     graphs = cycles(count, 200 // count, measured=count > 1)
-    model = fit_here(graphs, tmp_path / "run", ops=2)
+    model = fit_here(graphs, tmp_path / "run", ops=2, block=block)
     settings = model.result["config"]["model"]
     assert (settings["name"], settings["block"]) == ("lrgnn", block)
     assert model.result["control"]["name"] == "residual4"
