@@ -61,13 +61,12 @@ def rings(records: Records) -> str:
 
 def nodes(records: Records) -> str:
     rows = []
-    for name, options, own, baseline in [
-        ("`distances`", DISTANCES, "", "model=gin model.layers=8"),
-        ("Cora", CORA, "", "model=gcn"),
-        ("Cora, `block=modern search=gumbel`", CORA, " block=modern search=gumbel", "model=gcn"),
+    for name, options, baseline in [
+        ("`distances`", DISTANCES, "model=gin model.layers=8"),
+        ("Cora", CORA, "model=gcn"),
     ]:
         seeds = SEEDS if options == DISTANCES else [0]
-        found = _seeds(records, f"{options} model=lrgnn{own}", seeds)
+        found = _seeds(records, f"{options} model=lrgnn", seeds)
         cells = [_each(runs, "accuracy") for runs in (found, [run["control"] for run in found])]
         verdicts = ", ".join(
             _verdict(run) + (" (hand-made)" if run["adopted"] else "") for run in found
