@@ -15,7 +15,8 @@ Result = Mapping[str, Any]
 
 def summary(result: Result, folder: Path, trusted: frozenset[str], in_full: bool) -> list[str]:
     """`in_full` adds a line for each node of the network."""
-    network = [_headline(result), *(_nodes(result, trusted) if in_full else [])]
+    nodes = _nodes(result, trusted) if in_full else []
+    network = [_headline(result, bool(nodes)), *nodes]
     network += text.decided(result) + text.contest(result)
     if (agreement := result["rank_correlation"]) is not None:
         network.append(f"Rank correlation of the supernet with training anew: {agreement:.2f}")
@@ -25,19 +26,20 @@ def summary(result: Result, folder: Path, trusted: frozenset[str], in_full: bool
     return ["", *text.learned_nothing(result), *network, "", *_scores(result), *remarks, "", ending]
 
 
-def _headline(result: Result) -> str:
+def _headline(result: Result, nodes_follow: bool) -> str:
     if board := result.get("leaderboard"):
         kept = (f"{row['learner']} {row['weight']:.0%}" for row in board if row["weight"])
         return f"Ensemble: {', '.join(kept)}"
     depth, designs = result["architecture"]["depth"], result["outer_folds"]
-    colon = ":" if "decisions" in result["architecture"] else "."
+    colon = ":" if nodes_follow else "."
     if not result["candidates"] or result["adopted"]:
         return f"Trained {result['method']}, of depth {depth}{colon}"
     if not designs:
         return f"Found a network of depth {depth}{colon}"
     part = "half of the folds" if result["protocol"] == "crossfit" else "fold"
     depths = text.listed([str(each["architecture"]["depth"]) for each in designs])
-    return f"Searched once for each {part}, and found depths {depths}. The first network is{colon}"
+    first = " The first network is:" if nodes_follow else ""
+    return f"Searched once for each {part}, and found depths {depths}.{first}"
 
 
 def _nodes(result: Result, trusted: frozenset[str]) -> list[str]:
