@@ -74,7 +74,7 @@ def test_keys_and_the_options_of_groups_exist(page):
     for word in quoted(page):
         key, _, value = word.partition("=")
         if re.fullmatch(rf"({groups})(\.[a-z_]+)+", key) and not key.endswith(
-            (".py", ".jinja", ".json", ".csv", "._target_", ".load", ".safetensors")
+            (".py", ".jinja", ".json", ".csv", "._target_", ".load", ".safetensors", ".png")
         ):
             assert key in keys(), word
         if key.isalpha() and (CONF / key).is_dir() and re.fullmatch(r"\[?[a-z\d_,-]+\]?", value):

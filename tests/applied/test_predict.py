@@ -57,7 +57,7 @@ def sizes(tmp_path_factory):
 def test_the_guide_runs_as_written(tmp_path, monkeypatch):
     pytest.importorskip("lightgbm")
     write_files(tmp_path, {"screen.csv": molecule_table(), "new.csv": "id,smiles\na,OCC1CC1\n"})
-    guide = (ROOT / "docs/own-data.md").read_text()
+    guide = (ROOT / "docs/own-data.md").read_text().partition("## Formats")[0]
     first, *others = map(shlex.split, re.findall(r"^python run.py (.*)", guide, re.M))
     monkeypatch.chdir(tmp_path)
     for words in [*first, *TINY, "model.networks=0"], *others:

@@ -27,7 +27,7 @@ def test_the_printed_config_is_the_one_that_runs():
     assert (printed["model.block"], used["tune.lr"]) == ("paper", [0.02, 0.02])
     differing = {key for key in used if key in printed and used[key] != printed[key]}
     settled = {key for key in differing if printed[key] in ("auto", None)}
-    assert differing - settled == {"out", "tune.lr"}
+    assert differing - settled == {"tune.lr"}  # It follows from the typed train.lr.
 
 
 @pytest.mark.parametrize("file", [*CONF.glob("search/*"), *CONF.glob("model/*.yaml")], ids=str)

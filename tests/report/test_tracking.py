@@ -36,7 +36,7 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
             assert logged == pytest.approx(line.weight)
         assert "learned nothing" in read_back("summary", run)["notes"]
         keys = sorted(key for key in epochs[0] if key[0] != "_")
-        assert keys[:2] == ["1_loss/guess0", "1_loss/seed0"] and "pictures/alpha_of_seed0" in keys
+        assert keys[:2] == ["1_loss/guess0", "1_loss/seed0"]
         assert not [key for key in keys if key.endswith(("_off", "validation_loss"))]
 
         for fit in "tune/trial0-fold0-epochs1", "evaluate/fold0":
@@ -47,7 +47,7 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
         summary = read_back("summary", run)
         assert summary["name"] in ("merge=[sum,max]", "merge=all")
         assert summary["summary"]["test/mean"] == read(job / "result.json")["test"]["mean"]
-        pictures = {f"pictures/{name}" for name in ("architecture", "connections", "alpha")}
+        pictures = {f"pictures/{name}" for name in ("architecture", "alpha", "alpha_of_seed0")}
         assert {*pictures, "tables/trials"} <= set(summary["summary"])
         group = read(tmp_path / "sweep.json")["group"]
         assert group.encode() in next(run.glob("*.wandb")).read_bytes()

@@ -52,7 +52,7 @@ def test_no_failure_of_wandb_costs_the_result(whole, tmp_path, monkeypatch, caps
     started, had_result = [], []
 
     class Run:
-        step, offline = 0, True
+        step, offline, dir = 0, True, tmp_path / "wandb/files"
 
         def define_metric(self, *_, **__):
             raise OSError("Read-only file system")

@@ -31,7 +31,7 @@ def test_a_run_leaves_the_promised_files(finished):
     assert all(result["seconds"][key] > 0 for key in ("search", "search_epoch", "tune", "evaluate"))
     space, architecture = load_architecture(str(finished))
     assert read(finished / "architecture.json")["depth"] == space.depth(architecture)
-    for picture in "alpha.png", "architecture.png":
+    for picture in "alpha.png", "architecture.png", "search.png":
         assert (finished / picture).read_bytes().startswith(b"\x89PNG")
 
     alpha = pd.read_csv(finished / "alpha.csv").query("seed == 0")
@@ -39,7 +39,7 @@ def test_a_run_leaves_the_promised_files(finished):
     assert len(alpha) == 2 * (6 * 2 + 3 * 6 + 2 + 7)
     assert alpha.groupby(["epoch", "decision"]).weight.sum().sub(1).abs().max() < 1e-9
     page = (finished / "report.html").read_text()
-    assert sorted(re.findall(r'(?:src|href)="(.{5})', page)) == ["alpha"] + ["data:"] * 8
+    assert sorted(re.findall(r'(?:src|href)="(.{5})', page)) == ["alpha"] + ["data:"] * 9
 
 
 def test_one_seed_gives_one_result(finished, tmp_path):
