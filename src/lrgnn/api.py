@@ -219,6 +219,7 @@ def build(architecture: _Folder | Mapping[str, Any], graphs: _Data, **options: A
         raise UserError(f"model={config.model.name} is no network, so there is nothing to build.")
     with in_float32():
         data = for_learner(load_dataset(config.dataset, read(config.dataset)), learner)
+        learner = learner.for_examples(data.example)
         schema = data.featurized(learner.featurizers(), data.labelled).schema
         return PygNetwork(
             learner.network_learner.sized(schema).build(schema), schema, example_features

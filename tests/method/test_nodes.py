@@ -94,3 +94,8 @@ def test_the_labels_of_test_nodes_change_nothing_that_is_chosen_or_trained(tmp_p
     (*first, score), (*second, other_score) = trained("a", graphs), trained("b", flipped)
     assert repr(first) == repr(second)
     assert score["mean"] == pytest.approx(1 - other_score["mean"])
+
+
+def test_a_named_architecture_is_built_without_its_readout_for_nodes():
+    graphs = cycles(2, 20)
+    assert lrgnn.build("residual2", graphs)(Batch.from_data_list(graphs)).shape == (40, 2)
