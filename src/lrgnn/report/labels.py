@@ -5,7 +5,6 @@ _WORDS = {
     "block": "{} block",
     "variant": "{}",
     "model": "{}",
-    "architecture": "architecture {}",
     "ops": "{} ops",
     "cells": "{} cells",
     "model.layers": "{} layers",
