@@ -80,10 +80,10 @@ class WandbLogger(Logger):
 
     def ended(self, result: Mapping[str, Any], pictures: Mapping[str, bytes]) -> None:
         words = [*decided(result), *agreement(result), *contest(result), *verdict(result)]
-        summary = {"search": " ".join(learned_nothing(result) + words)}
-        if warning := " ".join(learned_nothing(result)):
-            # The notes stand at the top of a run's page.
-            self._calls.put(lambda: setattr(self._run, "notes", warning))
+        warning = learned_nothing(result)
+        summary = {"search": " ".join(warning + words)}
+        if warning:  # The notes stand at the top of a run's page.
+            self._calls.put(lambda: setattr(self._run, "notes", " ".join(warning)))
         if control := result.get("control"):
             summary |= {f"control/{key}": control[key] for key in ("name", "verdict")}
         self._calls.put(lambda: self._run.summary.update(summary))
