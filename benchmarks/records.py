@@ -73,7 +73,7 @@ def _commit() -> str:
         return subprocess.check_output(["git", *words], cwd=ROOT, text=True).strip()
 
     changes = git("status", "--porcelain", "src", "conf")
-    return git("rev-parse", "--short", "HEAD") + " with changes" * bool(changes)
+    return git("rev-parse", "--short", "HEAD") + (" with changes" if changes else "")
 
 
 def _hardware() -> str:

@@ -188,8 +188,8 @@ def filled(page: str) -> str:
             " and ".join(dict.fromkeys(run[key] for run in records.used))
             for key in ("commit", "hardware")
         )
-        origin = f"\n\n`make results ONLY={marks[1]}`, at {commits}, on {machines}." * bool(commits)
-        return f"<!-- table {marks[1]} -->\n{table}{origin}\n<!-- end -->"
+        origin = f"\n\n`make results ONLY={marks[1]}`, at {commits}, on {machines}."
+        return f"<!-- table {marks[1]} -->\n{table}{origin if commits else ''}\n<!-- end -->"
 
     return re.sub(r"<!-- table (\w+) -->.*?<!-- end -->", block, page, flags=re.S)
 

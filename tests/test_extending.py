@@ -121,7 +121,7 @@ def test_own_ops_pass_through_workers_and_predict_in_a_fresh_process_only_if_tru
         "torch.nn.modules.module.torch.load",
         "torch_geometric.nn.Sequential",
         "lrgnn.core.files.write_atomically",
-        "lrgnn.method.outside_ops.resolve",
+        "lrgnn.method.ops.resolve",
     ],
 )
 @pytest.mark.parametrize("nested", [False, True])

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from lrgnn.api import Model, build, fit, load
     from lrgnn.method.blocks import Block
     from lrgnn.method.search import AlternatingModule
+    from lrgnn.nas.single_path import SinglePathModule
     from lrgnn.nas.strategy import Strategy
     from lrgnn.nas.trained import TrainedSupernet
-    from lrgnn.nas.weight_sharing import SinglePathModule
     from lrgnn.nn.norm import calibrate
     from lrgnn.searches.policy_gradient import PolicyModule
     from lrgnn.train.finetune import FinetuneModule
@@ -36,7 +36,7 @@ _HOMES = {
     "Block": "method.blocks",
     "FinetuneModule": "train.finetune",
     "PolicyModule": "searches.policy_gradient",
-    "SinglePathModule": "nas.weight_sharing",
+    "SinglePathModule": "nas.single_path",
     "Strategy": "nas.strategy",
     "TrainedSupernet": "nas.trained",
     "calibrate": "nn.norm",

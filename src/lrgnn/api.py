@@ -33,14 +33,15 @@ from lrgnn.core.trust import Trust
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.graphs import Graphs
 from lrgnn.data.readers.pyg_fields import each_graph
-from lrgnn.nas.trained import TrainedSupernet, load_supernet
+from lrgnn.nas.trained import TrainedSupernet
 from lrgnn.predict.predictor import Embedder, Predictor
 from lrgnn.predict.pyg_network import PygNetwork
+from lrgnn.predict.supernet import load_supernet
 from lrgnn.report.alpha_page import read_alpha
 from lrgnn.report.notebook import DrawnArchitecture, headline, notebook_view
 from lrgnn.report.predictions import joined_header
 from lrgnn.run.command import train
-from lrgnn.run.prepare import for_learner
+from lrgnn.run.prepare import matched
 from lrgnn.run.prepared import Invocation
 from lrgnn.train.learner import make_learner
 from lrgnn.train.saved import model_folder
@@ -218,8 +219,7 @@ def build(architecture: _Folder | Mapping[str, Any], graphs: _Data, **options: A
     if not learner.epochs:
         raise UserError(f"model={config.model.name} is no network, so there is nothing to build.")
     with in_float32():
-        data = for_learner(load_dataset(config.dataset, read(config.dataset)), learner)
-        learner = learner.for_examples(data.example)
+        data, learner = matched(load_dataset(config.dataset, read(config.dataset)), learner)
         schema = data.featurized(learner.featurizers(), data.labelled).schema
         return PygNetwork(
             learner.network_learner.sized(schema).build(schema), schema, example_features

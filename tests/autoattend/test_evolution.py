@@ -10,7 +10,7 @@ from lrgnn.autoattend.space import AutoAttendSpace
 from lrgnn.config.compose import configure
 from lrgnn.data.splits import Fold
 from lrgnn.nas.jobs import SupernetJob
-from lrgnn.nas.weight_sharing import SinglePathModule
+from lrgnn.nas.single_path import SinglePathModule
 from lrgnn.train.trainer import TrainerOptions, train
 
 SPACE = AutoAttendSpace("text", 4)

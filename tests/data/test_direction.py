@@ -11,7 +11,7 @@ from lrgnn.data.edges import with_direction
 from lrgnn.data.features.encoding import Features
 from lrgnn.data.graphs import Graphs, Labels
 from lrgnn.method.aggregators import EdgeEmbedding
-from lrgnn.method.outside_ops import make_aggregator
+from lrgnn.method.ops import make_aggregator
 from lrgnn.nn.functional import propagate_max
 
 

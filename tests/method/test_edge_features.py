@@ -5,7 +5,7 @@ import torch
 from support import AGGREGATORS, join, random_graph_list, whole_batch
 from torch_geometric.nn import GINEConv
 
-from lrgnn.method.outside_ops import make_aggregator
+from lrgnn.method.ops import make_aggregator
 from lrgnn.nn.functional import propagate_along, propagate_max
 
 

@@ -6,7 +6,7 @@ from support import MERGES, stock_lstm_weights
 from torch_geometric.nn import JumpingKnowledge
 
 from lrgnn.method.merges import Input
-from lrgnn.method.outside_ops import make_merge
+from lrgnn.method.ops import make_merge
 
 HIDDEN, NODES = 4, 7
 

@@ -16,7 +16,7 @@ from lrgnn.core.specs import blamed_on
 from lrgnn.core.tensors import load_tensors
 from lrgnn.core.trust import Trust
 from lrgnn.data.datasets import load_dataset
-from lrgnn.method.outside_ops import make_aggregator, make_readout
+from lrgnn.method.ops import make_aggregator, make_readout
 from lrgnn.predict.predictor import Predictor
 
 # A layer that is not here must work. Most lack an argument that the user would give.

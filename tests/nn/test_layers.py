@@ -4,7 +4,7 @@ from support import AGGREGATORS, READOUTS, join, random_graph_list, whole_batch
 from torch_geometric import nn as pyg
 from torch_geometric.utils import remove_self_loops
 
-from lrgnn.method.outside_ops import make_aggregator, make_readout
+from lrgnn.method.ops import make_aggregator, make_readout
 from lrgnn.method.readouts import pool_top
 from lrgnn.nn.functional import dropout, propagate
 from lrgnn.nn.norm import BatchNorm, calibrate

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from support import TINY, command, read
 
-from lrgnn.report.wandb_workspace import wandb_mode
+from lrgnn.report.wandb_logger import wandb_mode
 
 SHORT = "logger=wandb", "protocol=holdout"
 

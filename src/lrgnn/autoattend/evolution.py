@@ -14,8 +14,9 @@ from lrgnn.data.batching import batch_size
 from lrgnn.nas.history import Epoch, SearchResult, mean_entropy
 from lrgnn.nas.jobs import SupernetJob, SupernetStrategy
 from lrgnn.nas.problem import SearchProblem
+from lrgnn.nas.single_path import SinglePathModule
 from lrgnn.nas.strategy import Captions
-from lrgnn.nas.weight_sharing import MAX_VALIDATION, SinglePathModule, SupernetModule
+from lrgnn.nas.weight_sharing import MAX_VALIDATION, SupernetModule
 
 Scores = dict[Architecture, tuple[float, float] | None]  # the loss and the score, if finite
 _TRIES = 50  # for each new architecture; a small space runs out of them

@@ -12,7 +12,8 @@ from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, Spec, resolve
 from lrgnn.data.batching import Batch
 from lrgnn.data.graphs import Graphs, Schema
-from lrgnn.method.outside_ops import OutsideAggregator, build_op, make_readout
+from lrgnn.method.ops import build_op, make_readout
+from lrgnn.method.outside_ops import OutsideAggregator
 from lrgnn.train.learner import EdgeFeatures
 
 _DEPTHS = "num_layers", "n_layers", "layers", "depth"

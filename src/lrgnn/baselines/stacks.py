@@ -10,7 +10,7 @@ from lrgnn.config.builtins import builtins
 from lrgnn.config.settings import TrainConfig
 from lrgnn.data.batching import Batch
 from lrgnn.method.aggregators import Gcn, Gin, gather
-from lrgnn.method.outside_ops import make_readout
+from lrgnn.method.ops import make_readout
 from lrgnn.method.readouts import pool_mean
 from lrgnn.nn.functional import dropout, in_full_precision
 from lrgnn.nn.norm import BatchNorm

@@ -1,15 +1,19 @@
 """Hydra's multirun as a sweep that is recorded at its start and reported at its end."""
 
 import sys
+import traceback
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.plugins.sweeper import Sweeper
+from omegaconf import DictConfig
 
-from lrgnn.config.compose import with_implied, without_implied
-from lrgnn.config.messages import explain
+from lrgnn.cli.job import start
+from lrgnn.config.compose import to_config, with_implied, without_implied
+from lrgnn.config.messages import explain, show_cause
 from lrgnn.core.errors import UserError, counted, first_line
 from lrgnn.core.files import RUN_RECORD
 from lrgnn.core.processes import tied_workers
@@ -54,6 +58,27 @@ def run_sweep(sweeper: Sweeper, grids: Sequence[Sequence[str]], typed: Sequence[
                 f"{len(problems)} of {len(jobs)} jobs did not finish: {'; '.join(problems)}. "
                 f"Run again with out={sweep.folder} to complete them."
             )
+
+
+def launch_job(composed: DictConfig, words: Sequence[str]) -> None:
+    if composed.command in PARTS_OF_A_RUN:
+        start(to_config(composed, words))
+        return
+    sweep = Sweep(Path(HydraConfig.get().sweep.dir))
+    name = sweep.job_name(without_implied(words))
+    try:
+        config = to_config(composed, words, str(sweep.job_folder(name)))
+        start(config, name, sweep.group, len(sweep.jobs))
+    except Exception as error:  # One failed job does not stop the others.
+        if not (reason := explain(error)):
+            traceback.print_exc()
+            reason = f"{type(error).__name__}: {error}"
+        else:
+            show_cause(error)
+        print(f"[{name}] Error: {reason}", file=sys.stderr)
+        sweep.record_failure(name, reason)
+    else:
+        sweep.clear_failure(name)  # of an earlier attempt, or of a second one that was refused
 
 
 def expand(

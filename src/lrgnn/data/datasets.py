@@ -1,4 +1,4 @@
-"""From a dataset's settings to its graphs."""
+"""From a dataset's settings to its graphs. A step that few datasets need is imported for them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,21 +8,18 @@ import numpy as np
 from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.specs import TARGET, blamed_on, instantiate
-from lrgnn.data.diameters import label_by_diameter
 from lrgnn.data.edges import restricted, with_direction
-from lrgnn.data.features.encoding import Features
 from lrgnn.data.features.example_columns import ExampleColumns
 from lrgnn.data.graphs import Graphs, Labels, Layout, changed
-from lrgnn.data.identifiers import is_id
 from lrgnn.data.names import plain
-from lrgnn.data.readers.pyg_fields import each_graph
 from lrgnn.data.targets import with_metric, with_positive
-from lrgnn.data.transforms import with_transforms
 
 
 def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
     """`graphs` are the caller's own, in the place of the configured source."""
     if graphs is None and config.is_outside:
+        from lrgnn.data.readers.pyg_fields import each_graph
+
         with blamed_on(f"dataset.{TARGET}={config.spec[TARGET]}"):
             items = list(each_graph(instantiate(config.spec)))
         graphs = instantiate(DatasetConfig.builtin("memory"), config, items)
@@ -32,16 +29,24 @@ def load_dataset(config: DatasetConfig, graphs: Graphs | None = None) -> Graphs:
         graphs = instantiate(config.spec, config)
     graphs = _with_repeats(replace(graphs, reading=config.reading))
     if config.by_diameter:
+        from lrgnn.data.diameters import label_by_diameter
+
         graphs = label_by_diameter(graphs, config.by_diameter)
     _check_named_columns(graphs, config)
     if config.source in ("edges", "tu") and config.rules.checks and not graphs.edges:
         raise UserError(f"{graphs.name} has no edges at all. Is its file of edges empty?")
     if config.is_own and config.rules.no_guesses and not graphs.smiles:
-        _refuse_unnamed_ids(graphs, config)
+        from lrgnn.data.identifiers import refuse_unnamed_ids
+
+        refuse_unnamed_ids(graphs, config)
     is_directed = graphs.source.has_directions and graphs.source.one_way > 0
     if is_directed if config.directed is None else config.directed:
         graphs = with_direction(graphs)
-    graphs, rules = with_transforms(graphs, config.transforms), config.rules
+    if config.transforms:
+        from lrgnn.data.transforms import with_transforms
+
+        graphs = with_transforms(graphs, config.transforms)
+    graphs, rules = graphs.with_source(originals=()), config.rules
     is_benchmark = graphs.source.own_columns is None  # Its classes are in order.
     guess, single = rules.positive_by_meaning and not is_benchmark, not rules.double_precision
     task, targets = with_positive(Labels(graphs.task, graphs.targets), config.positive, guess)
@@ -81,32 +86,9 @@ def _check_named_columns(graphs: Graphs, config: DatasetConfig) -> None:
             )
 
 
-def _refuse_unnamed_ids(graphs: Graphs, config: DatasetConfig) -> None:
-    """A column of a tensor has no name by which a model could leave it out."""
-    layout, of_nodes = graphs.layout or Layout(), np.arange(len(graphs.sizes)).repeat(graphs.sizes)
-    owners = {"nodes": of_nodes, "edges": of_nodes[(rows := graphs.rows)[rows < graphs.columns]]}
-    for part, features in _features_by_owner(graphs).items():
-        if getattr(layout, part) or part in config.keep:
-            continue
-        for kind, columns in ("labels", features.labels), ("attributes", features.values):
-            for place, column in enumerate(columns.T):
-                name = f"Column {place} of the {part}' {kind}"
-                options = f"Remove it, or add 'dataset.keep=[{part}]'."
-                if is_id(column.astype(float), owners[part], name, options):
-                    raise UserError(
-                        f"{name} is a running number, which can give the class away. {options}"
-                    )
-
-
-def _features_by_owner(graphs: Graphs) -> dict[str, Features]:
-    parts = {"nodes": graphs.node_features, "examples": graphs.example_features}
-    parts["edges"] = graphs.entry_features and graphs.entry_features[graphs.rows < graphs.columns]
-    return {owner: features for owner, features in parts.items() if features}
-
-
 def _notes_on_values(graphs: Graphs) -> Iterator[str]:
     counts = {
-        part: np.isnan(each.values).sum() for part, each in _features_by_owner(graphs).items()
+        part: np.isnan(each.values).sum() for part, each in graphs.features_by_owner().items()
     }
     if graphs.entry_weights is not None:
         counts["weights"] = np.isnan(graphs.entry_weights[graphs.rows < graphs.columns]).sum()

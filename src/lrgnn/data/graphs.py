@@ -289,6 +289,12 @@ class Graphs:
             own if self.loops is None else Features(own.labels, np.hstack([own.values, self.loops]))
         )
 
+    def features_by_owner(self) -> dict[str, Features]:
+        """Those that it has, with one row for each edge."""
+        parts = {"nodes": self.node_features, "examples": self.example_features}
+        parts["edges"] = self.entry_features and self.entry_features[self.rows < self.columns]
+        return {owner: features for owner, features in parts.items() if features}
+
     def _fit(self, training: Indices) -> Schema:
         seen = self.nodes_seen_with(training)
         task = self.task.fitted_on(self.targets[training])

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
+from lrgnn.data.graphs import Graphs, Layout
 
 _FEWEST_ROWS, _FEWEST_GRAPHS = 40, 10  # to judge by
 _NEARLY_ALL = 0.9
@@ -74,3 +76,20 @@ def are_numbered(names: Iterable[str]) -> bool:
     distinct = set(names)
     stems = {re.sub(r"[\W\d_]+", "", name) for name in distinct}
     return len(stems) <= max(1, len(distinct) / _PER_STEM) or max(map(len, distinct)) == 1
+
+
+def refuse_unnamed_ids(graphs: Graphs, config: DatasetConfig) -> None:
+    """A column of a tensor has no name by which a model could leave it out."""
+    layout, of_nodes = graphs.layout or Layout(), np.arange(len(graphs.sizes)).repeat(graphs.sizes)
+    owners = {"nodes": of_nodes, "edges": of_nodes[(rows := graphs.rows)[rows < graphs.columns]]}
+    for part, features in graphs.features_by_owner().items():
+        if getattr(layout, part) or part in config.keep:
+            continue
+        for kind, columns in ("labels", features.labels), ("attributes", features.values):
+            for place, column in enumerate(columns.T):
+                name = f"Column {place} of the {part}' {kind}"
+                options = f"Remove it, or add 'dataset.keep=[{part}]'."
+                if is_id(column.astype(float), owners[part], name, options):
+                    raise UserError(
+                        f"{name} is a running number, which can give the class away. {options}"
+                    )

@@ -1,10 +1,8 @@
 """Fixed folds in the form that Errica et al. (2020) published theirs."""
 
 import json
-from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, StrictInt, TypeAdapter, ValidationError
@@ -23,20 +21,6 @@ class _SavedFold(BaseModel):
 class _SavedSplit(BaseModel):
     test: list[StrictInt]
     model_selection: list[_SavedFold]
-
-
-def describe_splits(splits: Iterable[Split]) -> dict[str, Any]:
-    """The content of splits.json."""
-
-    def lists(fold: Fold) -> dict[str, list[int]]:
-        return {"train": fold.train.tolist(), "validation": fold.validation.tolist()}
-
-    return {
-        "splits": [
-            {"test": split.test.tolist(), "model_selection": list(map(lists, split.folds))}
-            for split in splits
-        ]
-    }
 
 
 def read_splits(path: Path, graphs: Graphs) -> list[Split]:

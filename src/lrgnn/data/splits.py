@@ -2,9 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -256,3 +257,17 @@ def check_targets(graphs: Graphs, splits: Mapping[int, Split]) -> None:
             if needs_spread and not _varies(graphs, part):
                 kind = "value" if isinstance(graphs.task, Regression) else "class"
                 raise UserError(f"{place} has only one {kind}. {_advice(graphs)}")
+
+
+def describe_splits(splits: Iterable[Split]) -> dict[str, Any]:
+    """The content of splits.json."""
+
+    def lists(fold: Fold) -> dict[str, list[int]]:
+        return {"train": fold.train.tolist(), "validation": fold.validation.tolist()}
+
+    return {
+        "splits": [
+            {"test": split.test.tolist(), "model_selection": list(map(lists, split.folds))}
+            for split in splits
+        ]
+    }

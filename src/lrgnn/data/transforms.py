@@ -22,8 +22,6 @@ _MAX_ENTRIES = 500_000_000  # of the one-hot features of all nodes
 
 
 def with_transforms(graphs: Graphs, specs: Mapping[str, Spec]) -> Graphs:
-    if not specs:
-        return graphs.with_source(originals=())
     links = graphs.entry_features and graphs.entry_features[graphs.rows != graphs.columns]
     one_hot = partial(Encoding.one_hot, reading=graphs.reading)
     encodings = one_hot(graphs.node_features), one_hot(links) if links else None

@@ -12,7 +12,8 @@ search.py         W and alpha learn in turn, and an architecture is derived (Alg
 schedule.py       When that search waits, starts again and cools.
 
 The other files connect the method to the rest of lrgnn. learner.py builds its networks for a run,
-architectures.py reads saved and published ones, and outside_ops.py fits in ops of your own.
+and ops.py its ops. architectures.py and genotypes.py read saved and published networks.
+outside_ops.py fits in ops of your own, and op_checks.py tries them before a run.
 
 To add a merge, subclass `Merge` in merges.py and define `combine`. Then name the class in a new
 file in conf/merge/, as sum.yaml does, and search it with 'merge=[sum,NAME]'. To export a network

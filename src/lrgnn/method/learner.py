@@ -4,22 +4,15 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import torch
 from torch import nn
 
 from lrgnn.config.builtins import OP_GROUPS, USUAL_OPS
-from lrgnn.config.schema import Config, op_spec
+from lrgnn.config.schema import Config
 from lrgnn.core.errors import UserError
 from lrgnn.core.space import Architecture
-from lrgnn.core.specs import blamed_on
-from lrgnn.data.batching import Batch, GraphStore
-from lrgnn.data.features.colours import WlFeatures
+from lrgnn.data.batching import GraphStore
 from lrgnn.data.features.featurizer import Featurizer
 from lrgnn.data.graphs import Indices, Schema
-from lrgnn.method.aggregators import EdgeEmbedding
-from lrgnn.method.merges import Input
-from lrgnn.method.mixed_op import Mixture
-from lrgnn.method.outside_ops import make_aggregator, make_merge, make_pointwise, make_readout
 from lrgnn.method.space import READOUT, LrgnnSpace, make_space
 from lrgnn.method.supernet import Blueprint, Supernet
 from lrgnn.train.learner import Learner
@@ -61,9 +54,11 @@ class Lrgnn(SearchedLearner):
         return self.in_space(self.space.without_readout(), Architecture(kept) if kept else None)
 
     def featurizers(self) -> Sequence[Featurizer]:
-        wanted = self.settings.colours and self.training.colour_dropout < 1
-        colours = [WlFeatures(iterations=self.settings.colours)] if wanted else []
-        return [*colours, *super().featurizers()]
+        if not self.settings.colours or self.training.colour_dropout == 1:
+            return super().featurizers()
+        from lrgnn.data.features.colours import WlFeatures
+
+        return [WlFeatures(iterations=self.settings.colours), *super().featurizers()]
 
     def measure(self, network: nn.Module, store: GraphStore, test: Indices) -> dict[str, Any]:
         graphs = np.random.default_rng(0).permutation(test)[:32]
@@ -76,56 +71,3 @@ class Lrgnn(SearchedLearner):
 
     def supernet(self, schema: Schema, hidden: int, dropout: float) -> Supernet:
         return Supernet(Blueprint(self.space, None, schema, self.settings, hidden, dropout))
-
-    def check_ops(self, batch: Batch, schema: Schema, sizes: Sequence[int]) -> list[str]:
-        notes = []
-        for hidden in sizes if self.space.block_spec else ():
-            with blamed_on(f"block._target_={self.space.block_spec['_target_']}"):
-                supernet = self.supernet(schema, hidden, 0.0).to(batch.x.device)
-                supernet(batch, _every_option(self.space, batch.x)).sum().backward()
-        for group in OP_GROUPS:
-            specs = self.space.classes.get(group, {})
-            for name, hidden in ((name, hidden) for name in specs for hidden in sizes):
-                with blamed_on(f"{group}.{name} at hidden size {hidden}"):
-                    op = _try_op(
-                        group, op_spec(group, name, self.space.classes), hidden, batch, schema
-                    )
-                    nn.ModuleDict({name: op})
-                if schema.edges and not getattr(op, "takes_edges", True):
-                    notes.append(
-                        f"{group}.{name} takes no edge_attr, and so ignores the edges' features"
-                    )
-        return list(dict.fromkeys(notes))
-
-
-def _every_option(space: LrgnnSpace, like: torch.Tensor) -> Mixture:
-    return {d.name: dict.fromkeys(d.options, like.new_tensor(0.5)) for d in space.decisions}
-
-
-def _try_op(
-    group: str, spec: dict[str, Any], hidden: int, batch: Batch, schema: Schema
-) -> nn.Module:
-    device = batch.x.device
-    x = torch.rand(len(batch.x), hidden, device=device, requires_grad=True)
-    batch = EdgeEmbedding(schema.edges, hidden).to(device)(batch)
-    if group == "merge":
-        op: nn.Module = make_merge(spec, 2, hidden).to(device)
-        output = op({0: Input(x, None), 1: Input(x, x.mean())}, len(x))
-    else:
-        edges = schema.edges is not None
-        op = (
-            make_readout(spec, hidden)
-            if group == "readout"
-            else make_pointwise(spec, hidden)
-            if group in USUAL_OPS
-            else make_aggregator(spec, hidden, edges)
-        )
-        output = op.to(device)(x, batch)
-    if (found := list(output.shape)) != (
-        wanted := [len(batch if group == "readout" else x), hidden]
-    ):
-        raise UserError(f"it gives {found} where {wanted} is needed.")
-    if not output.isfinite().all():
-        raise UserError("its output is not finite.")
-    output.sum().backward()
-    return op

@@ -25,7 +25,7 @@ from lrgnn.method.blocks import (
 )
 from lrgnn.method.merges import Input, Merge
 from lrgnn.method.mixed_op import MixedOp, Mixture, one_hot
-from lrgnn.method.outside_ops import make_aggregator, make_merge, make_pointwise, make_readout
+from lrgnn.method.ops import make_aggregator, make_merge, make_pointwise, make_readout
 from lrgnn.method.readouts import Normalised
 from lrgnn.method.space import ON, READOUT, Cell, LrgnnSpace, Node, needed_nodes, used_nodes
 from lrgnn.nn.functional import encoded_linear, in_full_precision

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -47,6 +47,11 @@ class SearchResult:
     @property
     def architecture(self) -> Architecture:
         return self.adopted[1] if self.adopted else self.ranked[0].architecture
+
+
+def all_failed(supernets: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether one search's supernets were checked, and none of them learned."""
+    return bool(supernets) and not any(each["learned"] for each in supernets)
 
 
 def mean_entropy(weights: Weights) -> float:

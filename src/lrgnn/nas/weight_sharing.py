@@ -1,10 +1,9 @@
-"""The LightningModules that train a supernet's shared weights."""
+"""What the LightningModules that train a supernet have in common."""
 
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain, count, islice
-from random import Random
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ from torch import Tensor
 from lrgnn.config.settings import SearchConfig
 from lrgnn.core.errors import UserError
 from lrgnn.core.runtime import derive_seed, seed_torch
-from lrgnn.core.space import Architecture, Weights
-from lrgnn.data.batching import Batch
+from lrgnn.core.space import Weights
 from lrgnn.data.graphs import Indices, Schema
 from lrgnn.nas.trained import TrainedSupernet
 from lrgnn.nn.initialisation import initialise_for_relu
@@ -153,44 +151,3 @@ class SupernetModule(FoldModule):
         batches = list(map(self.store.batch, self.plan_validation()))
         network = self.network.to(self.store.device)
         return TrainedSupernet(network, self.space, self.architecture_weights(), self.task, batches)
-
-
-class SinglePathModule(SupernetModule):
-    """Trains a supernet on uniformly sampled architectures, as AutoAttend does (Guan et al., 2021).
-
-    It has no validation of its own. Its arguments are those of `AlternatingModule`, without
-    `noise`.
-    """
-
-    def val_dataloader(self) -> Any:
-        return []
-
-    def plan_epoch(self) -> list[Indices]:
-        random = np.random.default_rng([self.seed, self.current_epoch])
-        return self.training_batches(self.settings.steps, random)
-
-    def on_train_start(self) -> None:
-        # Even to skip the rest, the optimiser would have to visit tens of thousands of tensors.
-        self._touched: dict[Tensor, None] = {}
-        for parameter in self.network_parameters:
-            parameter.register_post_accumulate_grad_hook(self._touched.setdefault)
-
-    def on_train_epoch_start(self) -> None:
-        super().on_train_epoch_start()
-        self._paths = Random(derive_seed(self.seed, self.current_epoch, "paths"))
-
-    def draw(self) -> Architecture:
-        return self.space.draw(self._paths)
-
-    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        losses = []
-        for _ in range(paths := self.settings.paths):
-            loss = self.loss(self.network.along(self.draw())(batch), batch)
-            self.manual_backward(loss / paths)
-            losses.append(loss.detach())
-        group = self.trainer.optimizers[0].param_groups[0]
-        every, group["params"] = group["params"], list(self._touched)
-        self.step(WEIGHTS)
-        group["params"] = every
-        self._touched.clear()
-        return torch.stack(losses).mean()

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from lrgnn.core.space import Architecture, SearchSpace, Weights
 from lrgnn.method.space import ON, LrgnnSpace, longest_path
-from lrgnn.nas.history import SearchResult
+from lrgnn.nas.history import SearchResult, all_failed
 from lrgnn.report.plots import RED, column_figure, plot_steps, to_png
 
 _COLUMNS, _MAX_PANELS, _MAX_LINES = 3, 9, 16  # the last two for each kind
@@ -80,7 +80,7 @@ def draw_search(space: LrgnnSpace, search: SearchResult) -> bytes:
         title=f"Alpha of ON in seed {best.history}\n(red: on the longest path)",
         ylim=(0, 1),
     )
-    if not any(each["learned"] for each in search.supernets):
+    if all_failed(search.supernets):
         figure.suptitle("The search learned nothing, so alpha means nothing")
     for text in figure.findobj(Text):
         text.set_fontsize(8)

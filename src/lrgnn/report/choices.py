@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 from lrgnn.config.stored import stored_settings
 from lrgnn.core.space import kind_of
 from lrgnn.method.space import ON
+from lrgnn.nas.history import all_failed
 from lrgnn.report.plots import column_figure, literal, to_png
-from lrgnn.report.text import learned_nothing
 
 _LENGTH, _LONGEST = "connection length", 5  # Longer ones are counted with that length.
 _KINDS = "merge", "aggregator", "readout", _LENGTH
@@ -47,7 +47,7 @@ def searched_designs(result: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
                     "option": option,
                     "share": chosen[kind][option] / max(1, chosen[kind].total()),
                     "chance": count / options.total(),
-                    "is_noise": bool(learned_nothing({"supernets": supernets})),
+                    "is_noise": all_failed(supernets),
                 }
 
 

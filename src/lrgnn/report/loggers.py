@@ -64,7 +64,7 @@ def check_logger(settings: LoggerConfig) -> None:
 class Tracker:
     """No logger can cost a result: a call that fails is named, and the run goes on without it.
 
-    lrgnn's own loggers may also have `draw_with_next_epoch`, `search_ended` and `ended`.
+    lrgnn's own loggers may also have `log_alpha`, `search_ended` and `ended`.
     """
 
     def __init__(self, say: Callable[[str], None]) -> None:
@@ -101,9 +101,10 @@ class Tracker:
         for epoch in epochs:
             (history := self._histories[seed]).append(epoch)
             scalars = _search_scalars(seed, len(history), epoch)
-            if epoch.weights:
-                self._call("draw_with_next_epoch", seed, epoch.weights)
-            self._call("log_metrics", scalars, step=len(history))
+            if epoch.weights and hasattr(self._logger, "log_alpha"):
+                self._call("log_alpha", scalars, len(history), seed, epoch.weights)
+            else:
+                self._call("log_metrics", scalars, step=len(history))
 
     def search_ended(self, histories: Sequence[list[Epoch]], pictures: Mapping[str, bytes]) -> None:
         for seed, history in enumerate(histories):

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from lrgnn.core.metrics import Answers
 from lrgnn.core.task import Classification, MultiLabel, Predictions, Regression, Task
-from lrgnn.data.conform import count_unseen
 from lrgnn.data.graphs import Graphs, Indices
+from lrgnn.data.unseen import count_unseen
 from lrgnn.report.predictions import joined_header, prediction_table, write_predictions
 
 _WORST, _SHOWN_COLUMNS = 10, 4

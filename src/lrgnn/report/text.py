@@ -3,9 +3,10 @@
 import base64
 import inspect
 import re
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +15,7 @@ import jinja2
 from lrgnn.core.errors import counted
 from lrgnn.core.metrics import SHARES
 from lrgnn.core.space import kind_of
+from lrgnn.nas.history import all_failed
 
 PROTOCOL_NOTES = {
     "crossfit": "each half of the folds tests a design that was chosen on the other half",
@@ -24,22 +26,6 @@ PROTOCOL_NOTES = {
 
 _FORMULA = re.compile(r"\s*[=+@-]")
 _NUMBER = re.compile(r"\s*[+-][\d.,]*(\d[eE][+-]?\d+)?\s*")
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-    "\u2013": "--",
-    '"': "''",
-    # After a row's \\ these two would be read as its arguments.
-    "[": "{[}",
-    "*": "{*}",
-} | {character: "\\" + character for character in "&%$#_{}"}
 
 
 def unit(metric: str) -> str:
@@ -125,14 +111,13 @@ def tested_network(result: Mapping[str, Any]) -> str:
 
 def learned_nothing(result: Mapping[str, Any]) -> list[str]:
     """What a reader must know first, if all the supernets of some search failed."""
-    supernets = result.get("supernets", [])
-    designs = {each["design"] for each in supernets}
-    failed = designs - {each["design"] for each in supernets if each["learned"]}
-    if not failed:
+    designs = groupby(result.get("supernets", []), itemgetter("design"))
+    failed = [all_failed(list(supernets)) for _, supernets in designs]
+    if not any(failed):
         return []
     subject = "The search"
-    if failed != designs:
-        subject = f"In {len(failed)} of its {len(designs)} designs, the search"
+    if not all(failed):
+        subject = f"In {sum(failed)} of its {len(failed)} designs, the search"
     return [
         f"{subject} learned nothing: no supernet clearly beat a constant guess on the validation "
         "examples. The architecture is no better than a random draw, and its alpha means nothing."
@@ -196,7 +181,7 @@ def decided(result: Mapping[str, Any]) -> list[str]:
     if not certainty or learned_nothing(result) or result.get("adopted"):
         return []
     kinds = dict.fromkeys(map(kind_of, certainty["all"]))
-    names = {kind: f"the {kind}" + "s" * (kind != "readout") for kind in kinds}
+    names = {kind: f"the {kind}" + ("" if kind == "readout" else "s") for kind in kinds}
     doubtful = [names.pop(kind, f"the {kind}s") for kind in certainty.get("toss_ups", ())]
     if len({each["seed"] for each in result["candidates"]}) > 1:
         yes, no, verb = "The search seeds agree on", "The search seeds do not agree on", "on"
@@ -267,27 +252,6 @@ def short(value: object) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def latex(text: str) -> str:
-    return "".join(map(_latex_character, unicodedata.normalize("NFC", " ".join(text.split()))))
-
-
-def _latex_character(character: str) -> str:
-    """pdfLaTeX stops at a character that it has no font for."""
-    if character in _LATEX or character.isascii():
-        return _LATEX.get(character, character)
-    base, *marks = list(unicodedata.normalize("NFD", character))
-    if (base.isascii() and len(marks) == 1 and "À" <= character <= "ÿ") or character in "ßøØæÆčšžł":
-        return character
-    name = unicodedata.name(character, "").replace("LAMDA", "LAMBDA").lower().split()
-    if name[:3] == ["greek", "small", "letter"] and len(name) == 4 and name[3] != "omicron":
-        return f"$\\{name[3]}$"
-    return base if base.isalpha() and base.isascii() else f"U+{ord(character):04X}"
-
-
-def markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
-
-
 def embedded(png: bytes) -> str:
     """As the source of an image in a page."""
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
@@ -299,7 +263,8 @@ def spreadsheet(value: object) -> object:
     return f"'{value}" if risky else value
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, filters: Sequence[Callable[..., str]] = (), **values: Any) -> str:
+    _environment().filters |= {each.__name__: each for each in filters}
     return _environment().get_template(template).render(protocol_notes=PROTOCOL_NOTES, **values)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from lrgnn.config.schema import Config
 from lrgnn.core.space import kind_of, place_of
 from lrgnn.report.loggers import HEADLINES, SEARCH_AXIS, alpha_key, shown_options
+from lrgnn.report.wandb_logger import MATRIX, SEEDS
 from lrgnn.train.learner import make_learner
 
-MATRIX, SEEDS = "pictures/alpha_of_seed{}", "pictures/seeds"
 Decisions = Mapping[str, Sequence[str]]
 
 

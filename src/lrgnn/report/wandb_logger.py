@@ -1,6 +1,7 @@
 """Weights & Biases: a run's scalars, pictures and tables."""
 
 import io
+import netrc
 import os
 import shlex
 import threading
@@ -10,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
+from urllib.parse import urlparse
 
 import pandas as pd
 from PIL import Image
@@ -23,11 +25,28 @@ from lrgnn.report.alpha_page import START, read_alpha
 from lrgnn.report.loggers import HEADLINES, SEARCH_AXIS, LoggedRun
 from lrgnn.report.text import agreement, contest, decided, learned_nothing, verdict
 from lrgnn.report.wandb_history import History
-from lrgnn.report.wandb_layout import MATRIX, SEEDS, open_decisions
-from lrgnn.report.wandb_workspace import update_view, wandb_mode
+from lrgnn.train.learner import Row
 
+MATRIX, SEEDS = "pictures/alpha_of_seed{}", "pictures/seeds"
 _CONNECT_SECONDS, _FINISH_SECONDS = 20, 60
 _MAX_ROWS = 200_000  # W&B refuses a longer table.
+
+
+def wandb_mode(is_private: bool = False) -> str | None:
+    """Offline unless there are credentials, so that W&B never prompts. None leaves it to W&B."""
+    from wandb import Settings
+
+    folder = Path(os.environ.get("WANDB_CONFIG_DIR") or "~/.config/wandb")
+    settings = Settings(settings_system=os.path.expanduser(folder / "settings"))  # noqa: PTH111
+    settings.update_from_system_settings()  # where `wandb login --host` keeps the server
+    settings.update_from_env_vars(dict(os.environ))
+    if settings.mode in ("offline", "dryrun", "disabled"):
+        return "disabled" if settings.mode == "disabled" else "offline"
+    credentials: object = settings.api_key or settings.identity_token_file
+    with suppress(OSError, netrc.NetrcParseError):
+        logins = netrc.netrc(os.path.expanduser(os.environ.get("NETRC") or "~/.netrc"))  # noqa: PTH111
+        credentials = credentials or logins.hosts.get(urlparse(settings.base_url).netloc)
+    return None if credentials and not is_private else "offline"
 
 
 class WandbLogger(Logger):
@@ -47,8 +66,7 @@ class WandbLogger(Logger):
         import wandb  # not at the top: it takes a second
 
         self._wandb, self._pictured, self._has_failed = wandb, set[str](), False
-        self._defined, self._next_matrix = set[str](), dict[str, Any]()
-        self._is_uploaded = False
+        self._defined, self._is_uploaded = set[str](), False
         self._calls: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         self._calls.put(self._start)
         self._thread = threading.Thread(target=self._work, daemon=True)
@@ -59,14 +77,13 @@ class WandbLogger(Logger):
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         if step:
-            row = {"axis": next(iter(metrics)), "epoch": step, "scalars": dict(metrics)}
-            self._calls.put(partial(self._log_epoch, row | self._next_matrix))
-            self._next_matrix = {}
+            self._calls.put(partial(self._log_epoch, dict(metrics), step))
         else:
             self._calls.put(lambda: self._run.summary.update(dict(metrics)))
 
-    def draw_with_next_epoch(self, seed: int, weights: Weights) -> None:
-        self._next_matrix = {"seed": seed, "weights": weights}
+    def log_alpha(self, metrics: Row, step: int, seed: int, weights: Weights) -> None:
+        """As `log_metrics`, with a picture of the weights in the same step."""
+        self._calls.put(partial(self._log_epoch, metrics, step, seed=seed, weights=weights))
 
     def search_ended(self, final_weights: Sequence[Weights], pictures: Mapping[str, bytes]) -> None:
         def seeds() -> object:
@@ -145,6 +162,9 @@ class WandbLogger(Logger):
             why = " with your own data, unless you add logger=wandb" if is_private else ""
             say(f"W&B is offline{why}. To upload this run: {self._sync('offline-run')}")
         elif not self._run.disabled:
+            from lrgnn.report.wandb_layout import open_decisions
+            from lrgnn.report.wandb_workspace import update_view
+
             say(f"W&B: {self._run.url}")
             if decisions := open_decisions(config, self._logged.example):
                 view = update_view(config, self._run.entity, decisions, [self._run.id])
@@ -172,7 +192,9 @@ class WandbLogger(Logger):
     def _sync(self, kind: str) -> str:
         return f"wandb sync {shlex.quote(str(self._folder / 'wandb'))}/{kind}-*"
 
-    def _log_epoch(self, row: dict[str, Any]) -> None:
+    def _log_epoch(self, scalars: Row, epoch: int, **picture: Any) -> None:
+        row: dict[str, Any] = {"axis": next(iter(scalars)), "epoch": epoch, "scalars": scalars}
+        row |= picture
         if not self._history.has(row["axis"], row["epoch"]):
             self._send_epoch(row, self._history.add(row))
 

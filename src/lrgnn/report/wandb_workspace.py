@@ -1,14 +1,11 @@
 """Saving a view in W&B, without harm to what its user has made of it."""
 
 import json
-import netrc
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlparse
 
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
@@ -19,26 +16,10 @@ from lrgnn.core.errors import UserError, first_line
 from lrgnn.core.files import write_atomically
 from lrgnn.core.ownership import Outputs
 from lrgnn.report.wandb_layout import Decisions, new_view, open_decisions
+from lrgnn.report.wandb_logger import wandb_mode
 
 _RUNS, _TRIES = 10, 3  # W&B draws ten runs in a panel.
 _DASHES = "solid", "dashed", "dotted", "dotdash", "dotdotdash"
-
-
-def wandb_mode(is_private: bool = False) -> str | None:
-    """Offline unless there are credentials, so that W&B never prompts. None leaves it to W&B."""
-    from wandb import Settings
-
-    folder = Path(os.environ.get("WANDB_CONFIG_DIR") or "~/.config/wandb")
-    settings = Settings(settings_system=os.path.expanduser(folder / "settings"))  # noqa: PTH111
-    settings.update_from_system_settings()  # where `wandb login --host` keeps the server
-    settings.update_from_env_vars(dict(os.environ))
-    if settings.mode in ("offline", "dryrun", "disabled"):
-        return "disabled" if settings.mode == "disabled" else "offline"
-    credentials: object = settings.api_key or settings.identity_token_file
-    with suppress(OSError, netrc.NetrcParseError):
-        logins = netrc.netrc(os.path.expanduser(os.environ.get("NETRC") or "~/.netrc"))  # noqa: PTH111
-        credentials = credentials or logins.hosts.get(urlparse(settings.base_url).netloc)
-    return None if credentials and not is_private else "offline"
 
 
 def update_view(config: Config, entity: str, decisions: Decisions, runs: Sequence[str]) -> str:

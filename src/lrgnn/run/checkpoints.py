@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lrgnn.config.builtins import OP_GROUPS
 from lrgnn.config.schema import Config, parse_config
 from lrgnn.config.settings import TrainConfig, keys_of
-from lrgnn.core.errors import UserError
+from lrgnn.core.errors import UserError, some
 from lrgnn.nn.ensemble import Ensemble
+from lrgnn.run.prepared import Run
 from lrgnn.train.learner import Learner, make_learner
 from lrgnn.train.pretrained import Pretrained
 from lrgnn.train.saved import keys_learned_by, load_model
@@ -17,9 +19,7 @@ _FIXED = "model", "block", "ops", "cells", "variant", *OP_GROUPS
 
 def with_checkpoints_settings(config: Config) -> Config:
     """Its model and shape, and its way of training where the user has typed no other."""
-    if not config.checkpoint:
-        return config
-    saved, _ = load_model(Path(config.checkpoint).expanduser(), config.trusted, to_train=True)
+    saved, _ = load_model(Path(str(config.checkpoint)).expanduser(), config.trusted, to_train=True)
     if not make_learner(saved.model, saved.training).epochs:
         raise UserError(
             f"Fine-tuning needs one network, and the checkpoint is model={saved.model.name}."
@@ -49,3 +49,10 @@ def started_from(learner: Learner, checkpoint: str, config: Config) -> Learner:
     learner = learner.restored(first, checkpoint, config.trusted)
     start = Pretrained(weights, saved.schema, keys_learned_by(Path(checkpoint).expanduser()))
     return replace(learner.network_learner, start=start)
+
+
+def note_on_start(run: Run, learner: Any) -> str:
+    graphs = run.fitted[0].featurized(learner.featurizers(), run.selections[0].search.train)
+    left = learner.start.load_into(learner.build(graphs.schema), graphs.schema)
+    anew = f", but anew in {some(left)}" if left else ""
+    return f"training starts from the checkpoint's weights{anew}"

@@ -7,10 +7,9 @@ from typing import Any
 from lrgnn.config.schema import Config
 from lrgnn.core.errors import some
 from lrgnn.core.files import RESULT, read_json, write_json
-from lrgnn.data.split_files import describe_splits
+from lrgnn.data.splits import describe_splits
 from lrgnn.report.loggers import LoggedRun, check_logger
 from lrgnn.run import stages
-from lrgnn.run.checkpoints import with_checkpoints_settings
 from lrgnn.run.folder import WHOLE, RunFolder, run_record
 from lrgnn.run.outputs import announce
 from lrgnn.run.pipeline import pipeline_of
@@ -23,7 +22,11 @@ from lrgnn.train.saved import weights_digest
 def train(config: Config, invocation: Invocation, read: Reader | None = None) -> None:
     """Start or resume a run. `read` takes the place of the configured dataset's reader."""
     folder = RunFolder(Path(config.out), config.overwrite)
-    config, kept = folder.resumed(with_checkpoints_settings(config))
+    if config.checkpoint:
+        from lrgnn.run.checkpoints import with_checkpoints_settings
+
+        config = with_checkpoints_settings(config)
+    config, kept = folder.resumed(config)
     check_logger(config.logger)
     pipeline = pipeline_of(config)
     if read is None:

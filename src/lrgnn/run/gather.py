@@ -28,6 +28,7 @@ from lrgnn.report.charts import draw_comparison, draw_ranks
 from lrgnn.report.choices import choice_shares, draw_choices, searched_designs
 from lrgnn.report.comparison import Comparison, Entry, compare
 from lrgnn.report.curves import curve_points, draw_curves_by_key
+from lrgnn.report.escaping import latex, markdown
 from lrgnn.report.labels import option_in_words
 from lrgnn.report.plots import write_picture
 from lrgnn.report.tables import Gap, ReportTable, comparison_tables, dataset_table, gaps_to
@@ -82,7 +83,8 @@ def write_sweep_files(
     content["analyses"] = _write_analyses(out, gathered)
     content["label"] = re.sub(r"[^A-Za-z0-9]+", "-", title)
     for ending in "html", "md", "tex":
-        write_atomically(out / f"report.{ending}", render(f"sweep.{ending}", **content))
+        page = render(f"sweep.{ending}", filters=[latex, markdown], **content)
+        write_atomically(out / f"report.{ending}", page)
     write_atomically(out / "report.csv", _csv(comparisons, gathered, gaps))
     return tables
 

@@ -9,7 +9,7 @@ from lrgnn.core.errors import counted
 from lrgnn.core.files import RESULT, read_json, write_atomically, write_json
 from lrgnn.data.description import describe_reading
 from lrgnn.method.space import LrgnnSpace
-from lrgnn.nas.history import alpha_table
+from lrgnn.nas.history import all_failed, alpha_table
 from lrgnn.report import plots
 from lrgnn.report.alpha_page import START, alpha_page
 from lrgnn.report.alpha_plots import draw_alpha, draw_connections, draw_search
@@ -48,7 +48,7 @@ def report_search(run: Run, designs: Sequence[Design]) -> None:
         write_atomically(folder / "alpha.csv", table.to_csv(index=False))
         (title, step, curve_step), seed = strategy.captions, search.ranked[0].history
         notes = learned_nothing({"supernets": supernets(designs)})
-        if notes and seed not in (each["seed"] for each in search.supernets if each["learned"]):
+        if all_failed(search.supernets):
             title = f"The search learned nothing. {title}"
         if search.adopted:
             notes.append(f"The hand-made {search.adopted[0]} took the found network's place.")

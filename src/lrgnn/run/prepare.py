@@ -1,11 +1,9 @@
 """Everything that can be refused before any long work."""
 
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import Any, cast
 
 import numpy as np
 
@@ -13,11 +11,9 @@ from lrgnn.config.builtins import block_of, builtins
 from lrgnn.config.schema import Config, unfit_model
 from lrgnn.config.settings import OPTIMIZERS, DatasetConfig, TrainConfig, keys_of
 from lrgnn.config.usage import notes_on_unused_keys
-from lrgnn.core.errors import UserError, some
+from lrgnn.core.errors import UserError
 from lrgnn.core.parallel import limited_to
-from lrgnn.core.runtime import Compute, choose_device, seed_torch
-from lrgnn.core.specs import blamed_on
-from lrgnn.data.batching import GraphStore
+from lrgnn.core.runtime import Compute, choose_device
 from lrgnn.data.datasets import load_dataset
 from lrgnn.data.description import edge_features_in_words
 from lrgnn.data.edges import weighted, without_loop_weights
@@ -26,19 +22,17 @@ from lrgnn.data.groups import with_groups
 from lrgnn.data.splits import check_targets
 from lrgnn.nas.strategy import make_strategy
 from lrgnn.report.terminal import Display
-from lrgnn.run.checkpoints import started_from
 from lrgnn.run.folder import WHOLE, RunFolder
 from lrgnn.run.monitor import Monitor
 from lrgnn.run.prepared import Invocation, Run
 from lrgnn.run.splitting import choose_splits
 from lrgnn.train.architectures import load_architecture
 from lrgnn.train.executor import Executor
-from lrgnn.train.learner import FitContext, Learner, make_learner
+from lrgnn.train.learner import Learner, make_learner
 from lrgnn.train.networks import NetworkLearner
 from lrgnn.train.saved import Description
 from lrgnn.train.trainer import TrainerOptions
 
-_TRIED_EXAMPLES = 16
 Reader = Callable[[DatasetConfig], Graphs]
 
 
@@ -56,13 +50,15 @@ def prepare(
     """
     learner = make_learner(config.model, config.train).configured(config)
     if config.checkpoint:
+        from lrgnn.run.checkpoints import started_from
+
         learner = started_from(learner, config.checkpoint, config)
     if saved:
         learner = learner.restored(saved.architecture, "The model", config.trusted)
         chosen = [name for name, key in keys_of(TrainConfig).items() if key.tuned or key.inherited]
         learner = learner.with_training(**{name: getattr(saved.training, name) for name in chosen})
-    network = learner.network_learner
-    strategy = make_strategy(config.search) if network and network.needs_search else None
+    needs_search = learner.network_learner and learner.network_learner.needs_search
+    strategy = make_strategy(config.search) if needs_search else None
     compute = Compute(choose_device(config.device), deterministic=config.deterministic)
     with limited_to(invocation.cores):
         graphs = load_dataset(config.dataset, read(config.dataset) if read else None)
@@ -71,8 +67,7 @@ def prepare(
     start = getattr(learner, "start", None)
     full_hashes = bool(start and not start.schema.rules.isomorphic_copies)
     graphs = with_groups(graphs, config.dataset, invocation.cores, full_hashes)
-    graphs = for_learner(graphs, learner)
-    learner = learner.for_examples(graphs.example)
+    graphs, learner = matched(graphs, learner)
     network = learner.network_learner
     trainer = TrainerOptions(config.trainer, config.callbacks)
     parts = {"tune": f"tune{config.worker}", "evaluate": f"fold{config.fold}"}
@@ -92,15 +87,16 @@ def prepare(
         run.problem(0).within_limit(network.space.draw(Random(0)))
     if network:
         with compute.applied():
-            notes += _check_ops(run, network) + _notes_on_start(run, network)
-            run = _dry_run(run, network) if _own_parts(config) else run
+            run, own_notes = _with_own_parts_tried(run)
+            notes += own_notes
             if config.model.max_parameters:  # Refuse a limit that no width meets.
                 drawn = network.proposing(network.space.draw(Random(0))) if strategy else network
                 drawn.sized(graphs.schema)
     return replace(run, graphs=graphs.noting(*notes))
 
 
-def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
+def matched(graphs: Graphs, learner: Learner) -> tuple[Graphs, Learner]:
+    """The graphs without what the learner leaves unused, and the learner for such examples."""
     settings = learner.settings
     if problem := unfit_model(settings, graphs.kind):
         raise UserError(f"{problem}.")
@@ -142,7 +138,7 @@ def for_learner(graphs: Graphs, learner: Learner) -> Graphs:
             graphs.with_source(ignored=ignored), entry_weights=None, layout=layout, loops=loops
         )
     _ = graphs.schema  # Features past their limit are refused now.
-    return graphs.noting(*notes)
+    return graphs.noting(*notes), learner.for_examples(graphs.example)
 
 
 def _control(config: Config, learner: Learner, graphs: Graphs) -> Learner | None:
@@ -189,24 +185,22 @@ def _notes_on_choices(run: Run) -> list[str]:
     return notes
 
 
-def _notes_on_start(run: Run, network: Any) -> list[str]:
-    if not network.start:
-        return []
-    graphs = run.fitted[0].featurized(network.featurizers(), run.selections[0].search.train)
-    left = network.start.load_into(network.build(graphs.schema), graphs.schema)
-    anew = f", but anew in {some(left)}" if left else ""
-    return [f"training starts from the checkpoint's weights{anew}"]
+def _with_own_parts_tried(run: Run) -> tuple[Run, list[str]]:
+    """The user's own ops, checkpoint and parts of the training, and notes on them."""
+    network, notes = run.learner.network_learner, []
+    if getattr(getattr(network, "space", None), "has_own_ops", False):
+        from lrgnn.run.dry_run import try_ops
 
+        notes += try_ops(run, network)
+    if network.start:
+        from lrgnn.run.checkpoints import note_on_start
 
-def _check_ops(run: Run, network: Any) -> list[str]:
-    if not getattr(getattr(network, "space", None), "has_own_ops", False):
-        return []
-    config, sizes = run.config, {run.config.train.hidden}
-    sizes |= {config.search.hidden} if run.strategy else set()
-    sizes |= set(config.tune.hidden) if config.tune.trials else set()
-    store = GraphStore(run.graphs, run.executor.compute.device)
-    batch = store.batch(run.selections[0].search.train[:_TRIED_EXAMPLES])
-    return network.check_ops(batch, run.graphs.schema, sorted(sizes))
+        notes.append(note_on_start(run, network))
+    if parts := _own_parts(run.config):
+        from lrgnn.run.dry_run import try_training
+
+        run = try_training(run, network, parts)
+    return run, notes
 
 
 def _own_parts(config: Config) -> list[str]:
@@ -223,29 +217,3 @@ def _own_parts(config: Config) -> list[str]:
     if "network" in config.model.definition:
         parts.append("model.network")
     return parts + (["search.module"] if "module" in (config.search.model_extra or {}) else [])
-
-
-def _dry_run(run: Run, learner: Any) -> Run:
-    """A few steps of each kind of fit, which also show which callbacks each can serve."""
-    config, trainer = run.config, run.supernet_trainer
-    monitors, fold = trainer.monitors(), run.selections[0].search
-    store = GraphStore(run.fitted[0], run.executor.compute.device)
-    seed_torch(0, store.device)
-    with tempfile.TemporaryDirectory() as folder, blamed_on(" or ".join(_own_parts(config))):
-        context, logged = FitContext(store, fold, 0, Path(folder)), set[str]()
-        if run.strategy:
-            trainer, logged = run.strategy.dry_run(run.problem(0), context)
-            learner = learner.proposing(learner.space.draw(Random(0)))
-        for optimizer in dict.fromkeys([*config.tune.optimizer, config.train.optimizer]):
-            fitting, names = learner.with_training(optimizer=optimizer).dry_run(context)
-    for name, watched in monitors.items():
-        if watched not in (None, *logged, *names):
-            known = ", ".join(sorted({*logged, *names}))
-            raise UserError(
-                f"callbacks.{name} monitors {watched}, which no fit logs. They log {known}."
-            )
-    fitting = fitting.proposing(None) if run.strategy else fitting
-    fitting = fitting.with_training(optimizer=config.train.optimizer)
-    is_portfolio = run.learner.network_learner is not run.learner
-    learner = replace(cast(Any, run.learner), network=fitting) if is_portfolio else fitting
-    return replace(run, learner=learner, supernet_trainer=trainer)

@@ -14,7 +14,7 @@ from scipy import stats
 
 from lrgnn.core.origin import VERSION, commit, source_digest
 from lrgnn.data.batching import batch_size
-from lrgnn.data.split_files import describe_splits
+from lrgnn.data.splits import describe_splits
 from lrgnn.nas.history import certainty
 from lrgnn.report.assessment import against_control, assess, calibration_summary
 from lrgnn.run.prepared import Design, Evaluation, Run, histories, supernets

@@ -10,7 +10,6 @@ from lrgnn.config.settings import FOLDS
 from lrgnn.core.errors import UserError, counted
 from lrgnn.data.graphs import Graphs, Indices
 from lrgnn.data.groups import related_to
-from lrgnn.data.split_files import read_splits
 from lrgnn.data.splits import (
     Fold,
     Selection,
@@ -33,6 +32,8 @@ def choose_splits(
     protocol, notes = config.protocol, list[str]()
     begun, count = Path(config.out, "splits.json"), len(graphs.labelled)
     if not graphs.rules.stratified_groups and begun.exists() and not is_damaged(begun):
+        from lrgnn.data.split_files import read_splits
+
         # A run of an earlier release goes on with the splits that it began with.
         splits = read_splits(begun, replace(graphs, usable=np.arange(0)))
         return make_protocol(protocol.name, splits, protocol.repeats), notes
@@ -66,6 +67,8 @@ def choose_splits(
 
 def _given(config: Config, graphs: Graphs) -> list[Split]:
     if config.protocol.splits:
+        from lrgnn.data.split_files import read_splits
+
         return read_splits(Path(config.protocol.splits).expanduser(), graphs)
     if not graphs.official_split:
         return []

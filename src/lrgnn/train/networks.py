@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import torch
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
@@ -29,9 +29,8 @@ from lrgnn.core.specs import TARGET
 from lrgnn.core.task import Task
 from lrgnn.core.tensors import load_tensors
 from lrgnn.core.trust import Trust
-from lrgnn.data.batching import Batch, GraphStore
+from lrgnn.data.batching import GraphStore
 from lrgnn.data.features.featurizer import Featurizer
-from lrgnn.data.features.walks import RandomWalkEncoding
 from lrgnn.data.graphs import Graphs, Indices, Schema
 from lrgnn.nn.initialisation import initialise_for_relu
 from lrgnn.nn.norm import set_momentum
@@ -39,8 +38,10 @@ from lrgnn.train.architectures import from_description, given_architecture
 from lrgnn.train.finetune import FinetuneModule
 from lrgnn.train.learner import EdgeFeatures, FitContext, Learner, Row, Trained
 from lrgnn.train.measures import mean_distance
-from lrgnn.train.pretrained import Pretrained
 from lrgnn.train.trainer import TrainerOptions, make_module, train
+
+if TYPE_CHECKING:
+    from lrgnn.train.pretrained import Pretrained
 
 # Settings that are worth a mention only at other values.
 _USUAL = {"label_smoothing": 0, "consistency": 0} | {
@@ -51,7 +52,7 @@ _USUAL = {"label_smoothing": 0, "consistency": 0} | {
 @dataclass(frozen=True, kw_only=True)
 class NetworkLearner(Learner):
     trainer: TrainerOptions = field(default_factory=TrainerOptions)
-    start: Pretrained | None = None
+    start: "Pretrained | None" = None
     earlier: Path | None = None  # the weights of a fit that this one continues
 
     @property
@@ -75,8 +76,11 @@ class NetworkLearner(Learner):
         return "always" if use != "never" and self.is_modern else use
 
     def featurizers(self) -> Sequence[Featurizer]:
-        wanted = self.settings.walks and self.settings.supports.encodings
-        return [RandomWalkEncoding(steps=self.settings.walks)] if wanted else []
+        if not (self.settings.walks and self.settings.supports.encodings):
+            return []
+        from lrgnn.data.features.walks import RandomWalkEncoding
+
+        return [RandomWalkEncoding(steps=self.settings.walks)]
 
     def for_refit(self) -> Self:
         """As it trains on all labelled examples, where none is left to choose an epoch by."""
@@ -106,10 +110,6 @@ class NetworkLearner(Learner):
                 f"has {count(step):,}."
             )
         return self.with_training(hidden=widths[within - 1])
-
-    def check_ops(self, batch: Batch, schema: Schema, sizes: Sequence[int]) -> list[str]:
-        """Try the user's own ops at each hidden size. Returns notes on what they will not use."""
-        return []
 
     def configured(self, config: Config) -> Self:
         return replace(self, trainer=TrainerOptions(config.trainer, config.callbacks))

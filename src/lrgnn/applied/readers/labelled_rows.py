@@ -18,9 +18,10 @@ from lrgnn.core.errors import UserError, counted, some
 from lrgnn.core.parallel import map_chunks
 from lrgnn.data.graphs import Graphs, Indices, Labels, Layout
 from lrgnn.data.identifiers import recur
+from lrgnn.data.missing_labels import without_marks
 from lrgnn.data.names import plain
 from lrgnn.data.readers.streams import refuse_large
-from lrgnn.data.targets import make_labels, without_marks
+from lrgnn.data.targets import make_labels
 
 _PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2}
 _PARTS |= dict.fromkeys(["valid", "validation", "val", "dev"], 1)

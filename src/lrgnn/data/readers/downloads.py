@@ -1,9 +1,9 @@
 """A dataset's file: in the user's own folder, or in the cache, or downloaded into it once."""
 
 import os
-import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 import pooch
@@ -13,7 +13,7 @@ from lrgnn.config.settings import DatasetConfig
 from lrgnn.core.errors import UserError
 from lrgnn.data.graphs import Graphs
 
-_TRIES, _PAUSE_SECONDS = 3, 0.5
+_RETRIES = 2
 
 
 def find_file(folder: str, name: str, url: str, check: Callable[[Path], object]) -> Path:
@@ -50,22 +50,16 @@ def _download(url: str, target: Path, check: Callable[[Path], object]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
 
     def download_and_check(url: str, partial: str, _: object) -> None:
-        for tries_left in reversed(range(_TRIES)):
-            try:
-                pooch.HTTPDownloader(timeout=30)(url, partial, None)
-                break
-            except OSError as error:
-                status = getattr(getattr(error, "response", None), "status_code", 500)
-                if not tries_left or status < 500:  # A missing file stays missing.
-                    raise
-                time.sleep(_PAUSE_SECONDS)
+        pooch.HTTPDownloader(timeout=30)(url, partial, None)
         check(Path(partial))  # A login page or half a file must not stay in the cache.
 
+    files: Any = {"registry": {target.name: None}, "urls": {target.name: url}}
+    cache = pooch.Pooch(target.parent, "", retry_if_failed=_RETRIES, **files)
     pooch.get_logger().setLevel("WARNING")
     # Jobs of one sweep wait for the first, and then find the file.
     with FileLock(f"{target}.lock"):
         try:
-            pooch.retrieve(url, None, target.name, target.parent, downloader=download_and_check)
+            cache.fetch(target.name, downloader=download_and_check)
         except (OSError, UserError) as error:
             reason = "no connection" if "Connect" in type(error).__name__ else error
             raise UserError(

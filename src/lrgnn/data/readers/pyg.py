@@ -11,6 +11,7 @@ from lrgnn.config.settings import DatasetConfig, TaskKind
 from lrgnn.core.errors import UserError, counted
 from lrgnn.data.features.encoding import LARGEST, Features
 from lrgnn.data.graphs import Graphs, Indices, Labels
+from lrgnn.data.missing_labels import without_marks
 from lrgnn.data.readers.pyg_fields import (
     MASKS,
     Fields,
@@ -19,7 +20,7 @@ from lrgnn.data.readers.pyg_fields import (
     has,
     read_fields,
 )
-from lrgnn.data.targets import MOST_GUESSED_CLASSES, Target, make_labels, without_marks
+from lrgnn.data.targets import MOST_GUESSED_CLASSES, Target, make_labels
 
 
 def from_pyg(name: str, items: Sequence[Any], config: DatasetConfig | None) -> Graphs:
@@ -75,11 +76,9 @@ def _features(joined: np.ndarray | None, rows: int) -> Features:
 def _labelled(graphs: Graphs, items: Sequence[Any], config: DatasetConfig) -> Graphs:
     kind, masks = config.task, config.rules.masks
     if lacking := [number for number, item in enumerate(items) if item.y is None]:
-        links = (
-            (" Predicting links (edge_label) is not supported.")
-            if (has(items[lacking[0]], "edge_label"))
-            else ""
-        )
+        links = ""
+        if has(items[lacking[0]], "edge_label"):
+            links = " Predicting links (edge_label) is not supported."
         raise UserError(f"Graph {lacking[0]} has no y.{links}")
     try:
         ys = [np.atleast_1d(array(item.y, "y")) for item in items]
