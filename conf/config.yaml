@@ -20,7 +20,7 @@ defaults:
   - block: paper
   - model: lrgnn
   - budget: standard        # how many seeds, epochs, trials and folds
-  - dataset/kind: graphs    # or the recipe for your own data, nodes or text, as the dataset says
+  - dataset/kind: graphs    # the recipe; a dataset's file may name another
   - optional model/by_kind: ${model}_${dataset/kind}
   - optional block/by_kind: ${block}_${dataset/kind}
   - optional budget/by_kind: ${budget}_${dataset/kind}

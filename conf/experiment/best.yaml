@@ -8,7 +8,17 @@ defaults:
 
 ops: 4
 model: {colours: 7}
-train: {ensemble: 5, optimizer: adam, he_init: false, warm_up: 0.0, dropout: 0.3, colour_dropout: 0.7, label_smoothing: 0.2}
+train:
+  ensemble: 5
+  optimizer: adam
+  lr: 0.005
+  scheduler: cosine
+  averaging: 0.0
+  he_init: false
+  warm_up: 0.0
+  dropout: 0.3
+  colour_dropout: 0.7
+  label_smoothing: 0.2
 tune:
   try_widest: false
   margin: 0.0

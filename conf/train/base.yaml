@@ -9,7 +9,7 @@ train:
   optimizer_arguments: {}
   lr: 0.005
   weight_decay: 0.0
-  scheduler: cosine          # cosine, plateau, none, or a class's dotted name
+  scheduler: cosine          # cosine, cooldown, plateau, none, or a class's dotted name
   scheduler_arguments: {}
   warm_up: 0.05              # the share of the epochs over which the rate rises
   label_smoothing: 0.1       # of classification

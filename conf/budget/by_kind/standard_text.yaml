@@ -10,5 +10,5 @@ search:
   parents: 20
   finalists: 2
   candidate_epochs: 1
-tune: {trials: 0, hidden: [64, 128]}
+tune: {trials: 0, epochs: 6, hidden: [64, 128]}
 train: {epochs: 3, validations: 5, hidden: "${oc.select:dataset.train_hidden,128}"}

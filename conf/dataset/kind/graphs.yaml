@@ -1,3 +1,3 @@
 # @package _global_
-# The paper's benchmarks. Apart from this, the other files' defaults are their recipe.
-train: {he_init: true, momentum: 0.8}  # Without these, a deep network is slow to start learning.
+# The paper's benchmarks. Their labels are noisy, so the mean of the last epochs beats the best one.
+train: {lr: 0.0035, momentum: 0.85, scheduler: cooldown, averaging: 0.25}

@@ -27,7 +27,7 @@ OPTIMIZERS = {name.lower(): f"torch.optim.{name}" for name in ("Adam", "AdamW", 
 OPTIMIZERS["muon"] = "lrgnn.train.optimizers.Muon"
 _READ_BY_THE_RUN = "supports", "pipeline", "architectures", "drawing"
 CODE_KEYS = TARGET, "module", "encoder", *_READ_BY_THE_RUN  # of a `Component`
-SCHEDULERS = "cosine", "plateau", "none"
+SCHEDULERS = "cosine", "cooldown", "plateau", "none"
 
 FOLDS = 10
 GAT_HEADS = 4

@@ -24,7 +24,8 @@ from lrgnn.method.space import OFF, ON, Cell, LrgnnSpace, used_nodes
 from lrgnn.nas.history import Epoch, SearchResult, mean_entropy
 from lrgnn.nas.jobs import SupernetJob, SupernetStrategy
 from lrgnn.nas.problem import SearchProblem
-from lrgnn.nas.weight_sharing import SinglePathModule, SupernetModule
+from lrgnn.nas.single_path import SinglePathModule
+from lrgnn.nas.weight_sharing import SupernetModule
 from lrgnn.train.finetune import cosine
 from lrgnn.train.learner import FitContext
 from lrgnn.train.networks import SearchedLearner

@@ -27,6 +27,7 @@ from lrgnn.train.optimizers import Muon, make_optimizer, usual_arguments
 
 _MAX_CALIBRATION_BATCHES = 8
 _CLEARLY_BETTER = 3  # standard errors. The best of many epochs is one or two ahead by luck.
+_COOLDOWN = 0.4  # the last share of the training, in which the learning rate falls
 _SHARPENING = 0.3  # the temperature of the network's own predictions
 _RAMP = 0.5  # of the training, over which consistency grows: early predictions are guesses
 
@@ -96,8 +97,8 @@ class FinetuneModule(FoldModule):
         options = self.settings.scheduler_arguments
         if name == "none":
             return None
-        if name == "cosine":
-            return lr_scheduler.LambdaLR(optimizer, lambda epoch: cosine(epoch / epochs), **options)
+        if shape := {"cosine": cosine, "cooldown": cooldown}.get(name):
+            return lr_scheduler.LambdaLR(optimizer, lambda epoch: shape(epoch / epochs), **options)
         if name == "plateau":
             options = {"factor": 0.5, "patience": max(1, epochs // 10)} | options
             return lr_scheduler.ReduceLROnPlateau(optimizer, **options)
@@ -204,6 +205,11 @@ class FinetuneModule(FoldModule):
 
 def cosine(progress: float) -> float:
     return (1 + math.cos(math.pi * progress)) / 2
+
+
+def cooldown(progress: float) -> float:
+    """The full rate, and then a straight fall towards zero."""
+    return min(1.0, (1 - progress) / _COOLDOWN)
 
 
 def training_loss(
