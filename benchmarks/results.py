@@ -29,7 +29,7 @@ RINGS = (
     "dataset=rings dataset.near=9 dataset.graphs=800 protocol=holdout search.folds=1 "
     "tune.trials=0 cores=1"
 )
-RING_SEARCHES = "gumbel", "softmax", "drnas", "darts_pt", "random search.samples=20"
+RING_SEARCHES = "gumbel", "softmax", "drnas", "darts_pt", "random search.samples=28"
 SOLVED = 0.95  # the test accuracy from which a run counts as solving the rings
 DISTANCES = "dataset=distances cores=1"
 CORA = "dataset=cora tune.trials=0 protocol.repeats=3 cores=1"

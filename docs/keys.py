@@ -15,10 +15,11 @@ from lrgnn.core.errors import as_typed
 PAGE = Path(__file__).with_name("reference.md")
 MARK = "<!-- From here on, `make docs` writes this page from conf/. -->\n"
 BUDGETS = "smoke", "brief", "standard", "paper"
+_KEYS = "These are the defaults on the named graph datasets. `--help` also lists the plainer keys."
 
 
 def settings(*options: str) -> dict[str, Any]:
-    return flatten(configure(*options).model_dump(mode="json"))
+    return flatten(configure("dataset=nci1", *options).model_dump(mode="json"))
 
 
 def comments() -> Iterator[tuple[str, str]]:
@@ -52,7 +53,7 @@ def generated() -> str:
     for key in (name for name, each in keys_of(Config).items() if each.budget):
         if len(set(values := [as_typed(each[key]) for each in budgets])) > 1:
             lines.append(f"| `{key}` | {' | '.join(values)} |")
-    lines += ["", "## Keys", "", "`--help` also lists the keys that explain themselves."]
+    lines += ["", "## Keys", "", _KEYS]
     lines += ["", "| Key and default | Meaning |", "| --- | --- |"]
     defaults = settings() | {"out": None}
     for key, words in comments():

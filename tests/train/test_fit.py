@@ -198,3 +198,18 @@ def test_bfloat16_leaves_texts_of_like_length_together_and_attention_in_float32(
     learner = learner_of(*options).in_space(*from_layers("text", "conv1 0 gru conv3"))
     learner.fit(context_of(texts, Fold(np.arange(16), np.arange(8))))
     assert (batches, attended) == ([("bf16-mixed", 1)] * 4, {torch.float32})
+
+
+def test_the_cooldown_holds_the_rate_and_then_lowers_it_in_equal_steps():
+    learner = learner_of(
+        "train.scheduler=cooldown", "train.epochs=10", "architecture=chain1", "command=finetune"
+    )
+    context = context_of(GRAPHS, SPLIT.fold)
+    module = FinetuneModule(learner.build(GRAPHS.schema), learner.training, context)
+    optimizer, rates = torch.optim.SGD(module.parameters(), lr=1.0), []
+    scheduler = module.configure_scheduler(optimizer)
+    for _ in range(10):
+        rates += scheduler.get_last_lr()
+        optimizer.step()
+        scheduler.step()
+    assert rates == pytest.approx([1] * 7 + [0.75, 0.5, 0.25])

@@ -11,10 +11,9 @@ import sys
 
 import hydra
 
-from lrgnn.cli.job import launch
+from lrgnn.cli.job import exit_on_user_error, launch
 from lrgnn.config.builtins import CONF
 from lrgnn.config.compose import with_implied
-from lrgnn.config.messages import exit_on_user_error
 from lrgnn.core.errors import Interrupted
 from lrgnn.core.processes import exit_quickly, keep_freed_memory, stop_on_signals
 

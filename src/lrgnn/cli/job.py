@@ -4,6 +4,8 @@ import pkgutil
 import shlex
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
@@ -11,7 +13,6 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from lrgnn.config.compose import to_config, without_implied
-from lrgnn.config.messages import exit_on_user_error
 from lrgnn.config.schema import Config
 from lrgnn.config.usage import notes_on_unused_keys
 from lrgnn.core.errors import UserError
@@ -30,6 +31,19 @@ _AT_ONCE = {
     "report": "lrgnn.run.gather.report_on_input",
     "describe": "lrgnn.run.describe.describe",
 }
+
+
+@contextmanager
+def exit_on_user_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        from lrgnn.config.messages import explain, show_cause
+
+        if message := explain(error):
+            show_cause(error)
+            sys.exit(f"Error: {message}")
+        raise
 
 
 def launch(composed: DictConfig) -> None:

@@ -5,8 +5,6 @@ import errno
 import re
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from hydra import errors as hydra_errors
 from omegaconf.errors import OmegaConfBaseException
@@ -22,17 +20,6 @@ _QUOTING = (
 )
 _COMMA = "If it is one value with a comma, give it inner quotes: \"dataset.path='my,file.zip'\"."
 _FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
-
-
-@contextmanager
-def exit_on_user_error() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if message := explain(error):
-            show_cause(error)
-            sys.exit(f"Error: {message}")
-        raise
 
 
 def show_cause(error: BaseException) -> None:

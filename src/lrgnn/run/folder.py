@@ -32,7 +32,6 @@ from lrgnn.core.origin import VERSION, source_digest
 from lrgnn.core.ownership import STAGING, Outputs
 from lrgnn.core.specs import Spec, names_in, resolve
 from lrgnn.data.graphs import Graphs
-from lrgnn.run.damage import is_damaged, repair
 
 _LIBRARIES = "builtins", "lrgnn.", "torch.", "torch_", "pytorch_lightning.", "lightning"
 _COPY = "run.copy.json"
@@ -59,14 +58,17 @@ class RunFolder:
     def resumed(self, config: Config) -> tuple[Config, list[str]]:
         """The settings of the run that is here, if any, and the keys in which they differ."""
         record, copy = self.path / RUN_RECORD, self.state / _COPY
-        if record.is_file() and is_damaged(record) and (self.state / "locks").is_dir():
+        if not record.is_file():
+            return config, []
+        from lrgnn.run.damage import is_damaged
+
+        if is_damaged(record) and (self.state / "locks").is_dir():
             if copy.is_file() and not is_damaged(copy):
                 write_atomically(record, copy.read_bytes())
                 self.notes.append(f"{record} was damaged, and is restored from its copy")
             else:  # Nothing says any more what the rest was made from.
                 self._set_aside("damaged-", f"{record} was damaged, so the run starts again")
-        if not record.is_file():
-            return config, []
+                return config, []
         return resumed(config, read_json(record), str(self.path))
 
     def is_finished(self, config: Config) -> bool:
@@ -96,10 +98,14 @@ class RunFolder:
                     f"Another process is working in {self.path}. "
                     "Wait for it or stop it, or choose another out=."
                 )
+            has_begun = (self.path / RUN_RECORD).exists()
             self._check_or_record(**record)
             if not self.outputs.ledger.exists():
                 self.outputs.adopt(filter(Path.is_file, map(self.path.joinpath, _OUTPUTS)))
-            self.notes += repair(self.path)
+            if has_begun:
+                from lrgnn.run.damage import repair
+
+                self.notes += repair(self.path)
             own.acquire()
         try:
             if role == WHOLE:

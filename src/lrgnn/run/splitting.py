@@ -20,7 +20,6 @@ from lrgnn.data.splits import (
     make_protocol,
     paper_splits,
 )
-from lrgnn.run.damage import is_damaged
 
 _UNSEEN = "Give it new examples; or add dataset.group=false, and the score will measure memory."
 
@@ -30,12 +29,8 @@ def choose_splits(
 ) -> tuple[list[Selection], list[str]]:
     """Also notes on what was kept together or left out. `learned` are a checkpoint's keys."""
     protocol, notes = config.protocol, list[str]()
-    begun, count = Path(config.out, "splits.json"), len(graphs.labelled)
-    if not graphs.rules.stratified_groups and begun.exists() and not is_damaged(begun):
-        from lrgnn.data.split_files import read_splits
-
-        # A run of an earlier release goes on with the splits that it began with.
-        splits = read_splits(begun, replace(graphs, usable=np.arange(0)))
+    count = len(graphs.labelled)
+    if not graphs.rules.stratified_groups and (splits := _begun_with(config, graphs)):
         return make_protocol(protocol.name, splits, protocol.repeats), notes
     if graphs.groups is not None:
         groups = len(np.unique(graphs.groups[graphs.labelled]))
@@ -63,6 +58,16 @@ def choose_splits(
     if given and protocol.name == "crossfit":  # Its folds come from the given test sets.
         selections = [_without_tested_groups(graphs, each) for each in selections]
     return selections, notes
+
+
+def _begun_with(config: Config, graphs: Graphs) -> list[Split]:
+    """A run of an earlier release goes on with the splits that it began with."""
+    from lrgnn.data.split_files import read_splits
+    from lrgnn.run.damage import is_damaged
+
+    if not (path := Path(config.out, "splits.json")).exists() or is_damaged(path):
+        return []
+    return read_splits(path, replace(graphs, usable=np.arange(0)))
 
 
 def _given(config: Config, graphs: Graphs) -> list[Split]:

@@ -14,9 +14,8 @@ from torch.nn import functional
 
 from lrgnn.core.errors import UserError
 from lrgnn.data.batching import Batch
-from lrgnn.data.features.colours import WlFeatures, flag_columns
+from lrgnn.data.features.colours import WlFeatures, counted_colours, flag_columns, look_up
 from lrgnn.data.graphs import Graphs, Indices, Schema
-from lrgnn.data.hashing import counted_colours, look_up
 from lrgnn.nn.sized import SizedByData
 from lrgnn.train.learner import FitContext, Learner, Trained
 
