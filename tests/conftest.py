@@ -1,8 +1,8 @@
-import copy
 import functools
 import gc
 import io
 import os
+import pickle
 import shutil
 from pathlib import Path
 
@@ -10,10 +10,10 @@ import hydra
 import hypothesis
 import pytest
 import torch
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import ConfigRepository
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from matplotlib.figure import Figure
-from omegaconf import OmegaConf
 from PIL import Image
 
 from lrgnn.config import compose
@@ -48,8 +48,8 @@ def remembered_files():
         if not file.is_file() or not any(s.path == str(compose.CONF) for s in repository.sources):
             return anew(repository, config_path)
         if (key := (config_path, file.read_bytes())) not in parsed:
-            parsed[key] = anew(repository, config_path)
-        return copy.deepcopy(parsed[key])
+            parsed[key] = pickle.dumps(anew(repository, config_path))
+        return pickle.loads(parsed[key])
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ConfigRepository, "load_config", remembering)
@@ -65,16 +65,15 @@ def remembered_groups():
         if name is None or more:
             return anew(name, list(words), **more)
         parsed = parser.parse_overrides(words)
-        plain = [each for each in parsed if is_plain_value(each)]
-        groups = [word for word, each in zip(words, parsed, strict=True) if each not in plain]
-        if any(not (compose.CONF / word.split("=")[0]).is_dir() for word in groups):
+        plain = [each for each in parsed if not (compose.CONF / each.key_or_group).is_dir()]
+        groups = [each.input_line for each in parsed if each not in plain]
+        if any(each.is_sweep_override() or each.is_hydra_override() for each in parsed):
             return anew(name, words)
         if (key := (compose.CONF, *groups)) not in merged:
-            merged[key] = anew(name, groups)
-        config = copy.deepcopy(merged[key])
+            merged[key] = pickle.dumps(anew(name, groups))
+        config = pickle.loads(merged[key])
         try:
-            for each in plain:
-                OmegaConf.update(config, each.key_or_group, each.value())
+            ConfigLoaderImpl._apply_overrides_to_config(plain, config)
         except Exception:
             return anew(name, words)  # for Hydra's own error
         return config
@@ -82,12 +81,6 @@ def remembered_groups():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(hydra, "compose", remembering)
         yield
-
-
-def is_plain_value(override):
-    is_added = override.input_line[0] in "+~" and override.key_or_group != "implied"
-    unusual = override.is_sweep_override() or is_added
-    return not unusual and not (compose.CONF / override.key_or_group).is_dir()
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +91,7 @@ def isolated(tmp_path, monkeypatch):
     # Pictures take most of a tiny run. Commands and module fixtures still draw theirs.
     Image.new("1", (1, 1)).save(dot := io.BytesIO(), "png")
     monkeypatch.setattr(Figure, "savefig", lambda _, file, **__: file.write(dot.getvalue()))
-    for name in "alpha", "connections", "architecture", "predictions":
+    for name in "alpha", "search", "connections", "architecture", "predictions":
         monkeypatch.setattr(f"lrgnn.run.outputs.draw_{name}", lambda *_: dot.getvalue())
     for name in "curves", "influence":
         monkeypatch.setattr(f"lrgnn.report.plots.draw_{name}", lambda *_: dot.getvalue())

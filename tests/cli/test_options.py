@@ -191,7 +191,7 @@ def test_cells_default_to_the_papers_size(ops, cells):
             "train.optimizer=adamax",
             "adam, adamw, adagrad, sgd, muon, or the dotted name of your own",
         ),
-        ("train.scheduler=step", "cosine, plateau, none, or the dotted name of your own"),
+        ("train.scheduler=step", "cosine, cooldown, plateau, none, or the dotted name of your own"),
         ("+trainer.max_epochs=3", "trainer.max_epochs cannot be set. Use train.epochs="),
         ("+trainer.devices=2", "trainer.devices cannot be set"),
         ("+callbacks.stop.monitor=val/loss", "callbacks.stop needs _target_="),

@@ -140,9 +140,9 @@ def upload(folder, *words):
 
 
 def test_after_an_outage_the_printed_command_uploads_the_run(server, tmp_path, capsys, monkeypatch):
-    def log_and_lose_the_server(*arguments, log=WandbLogger._log_epoch):
+    def log_and_lose_the_server(*arguments, log=WandbLogger._log_epoch, **picture):
         server.is_open.clear()
-        log(*arguments)
+        log(*arguments, **picture)
 
     monkeypatch.setattr(WandbLogger, "_log_epoch", log_and_lose_the_server)
     monkeypatch.setattr("lrgnn.report.wandb_logger._FINISH_SECONDS", 1)
