@@ -18,7 +18,7 @@ search:
   temperature: [0.5, 0.005]
   alpha_lr: [0.008, 0.0005]
   alpha_weight_decay: 0.001
-train: {optimizer: adam, lr: 0.005, scheduler: cosine, averaging: 0.0, warm_up: 0.0, label_smoothing: 0.0}
+train: {optimizer: adam, lr: 0.005, scheduler: cosine, warm_up: 0.0, label_smoothing: 0.0}
 tune:
   dropout: [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
   optimizer: [adam, adagrad]

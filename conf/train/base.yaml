@@ -19,7 +19,7 @@ train:
   he_init: false             # the linear maps start as He et al. (2015) advise
   momentum: 0.95             # of Muon
   averaging: 0.0             # the last share of the epochs, whose mean weights are kept; 0: the best
-  validations: 1             # in each epoch; the weights of the best are kept
+  validations: 1             # in each epoch
   encodings: true            # use the encodings that model.walks computes
   virtual_node: false        # with block=modern
   pooling: gsum              # of a baseline

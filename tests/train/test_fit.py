@@ -213,3 +213,26 @@ def test_the_cooldown_holds_the_rate_and_then_lowers_it_in_equal_steps():
         optimizer.step()
         scheduler.step()
     assert rates == pytest.approx([1] * 7 + [0.75, 0.5, 0.25])
+
+
+@pytest.mark.parametrize(
+    "callback",
+    [
+        ["WeightAveraging"],
+        [
+            "EarlyStopping",
+            "+callbacks.own.monitor=val/loss",
+            "+callbacks.own.patience=2",
+            "+callbacks.own.min_delta=9",
+        ],
+    ],
+)
+def test_a_callback_that_averages_or_stops_early_takes_the_place_of_the_mean(tmp_path, callback):
+    own = f"+callbacks.own._target_=pytorch_lightning.callbacks.{callback[0]}", *callback[1:]
+    fits = [
+        chain_fit(tmp_path / f"{share}.json", 2, "train.epochs=4", f"train.averaging={share}", *own)
+        for share in (0, 1)
+    ]
+    for fit in fits:
+        result_of(fit)
+    torch.testing.assert_close(*(load_tensors(fit.weights) for fit in fits))

@@ -406,7 +406,7 @@ class TrainConfig(Settings):
     validations: Annotated[Count, Key("validations")] = 1
     he_init: bool = False
     momentum: Fraction = 0.95
-    averaging: Annotated[UpToOne, Key(inherited="default")] = 0.0
+    averaging: UpToOne = 0.0
 
 
 class TuneConfig(Settings):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from pytorch_lightning.callbacks import StochasticWeightAveraging
+from pytorch_lightning.callbacks import StochasticWeightAveraging, WeightAveraging
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import lr_scheduler
@@ -173,15 +173,19 @@ class FinetuneModule(FoldModule):
             self.best_logits = self.best_logits[places]
 
     def _keep_mean_weights(self) -> bool:
-        """Not if one epoch was clearly better, as when a network finds the rule only late."""
-        if not self._mean_weights:
+        """Not after an early stop, nor if one epoch was clearly better, as a late one can be."""
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        if not self._mean_weights or self.epochs_done < self.settings.epochs:
+            return False
+        if any(isinstance(each, WeightAveraging) for each in callbacks):  # It has its own mean.
             return False
         for weight, mean in zip(self.network.parameters(), self._mean_weights, strict=True):
             weight.copy_(mean)
         of_best_epoch, best = self.best_logits, self.best[0]
         _, score = self.judge(self._validate_again(measure_norms=True))
         noise = standard_error(self.task.metric, best, len(self.fold.validation))
-        if self.task.sign * score >= best - _CLEARLY_BETTER * noise:
+        is_refit = np.isin(self.fold.validation, self.fold.train).all()  # It has no fair judge.
+        if is_refit or self.task.sign * score >= best - _CLEARLY_BETTER * noise:
             return True
         self.best_logits = of_best_epoch
         return False

@@ -38,7 +38,7 @@ _KEPT_BYTES = 4 * 2**20
 
 @dataclass(frozen=True)
 class FitResult:
-    """Scores at the epoch with the best validation score."""
+    """Its scores are those of the weights that were kept."""
 
     curve: list[Row]
     validation: float | None  # None if the loss stopped being finite

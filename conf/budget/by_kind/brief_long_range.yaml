@@ -1,0 +1,3 @@
+# @package _global_
+tune: {epochs: 5}
+train: {epochs: 20}
