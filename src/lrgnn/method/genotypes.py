@@ -23,13 +23,8 @@ _READOUTS = {
 
 def from_genotype(genotype: str) -> tuple[LrgnnSpace, Architecture]:
     words = [word.strip().lower() for word in genotype.split("||") if word.strip()]
+    known = [*builtins("aggregator"), *_CONNECTIONS, *builtins("merge"), *_READOUTS]
     for word in words:
-        known = [
-            *builtins("aggregator"),
-            *_CONNECTIONS,
-            *builtins("merge"),
-            *_READOUTS,
-        ]
         if word not in known:
             raise UserError(f"The genotype has '{word}', which is none of {', '.join(known)}.")
     ops = len(list(takewhile(builtins("aggregator").__contains__, words)))

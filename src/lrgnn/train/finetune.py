@@ -162,9 +162,10 @@ class FinetuneModule(FoldModule):
         set_momentum(self.network.eval(), 0.0)
         # Stochastic weight averaging ends by loading its average, which is then the model.
         has_callback = any(isinstance(each, StochasticWeightAveraging) for each in callbacks)
+        validated_own_mean = any(isinstance(each, WeightAveraging) for each in callbacks)
         if has_callback and not self.trainer.should_stop:
             self._validate_again(measure_norms=True)
-        elif self.diverged or not self._keep_mean_weights():
+        elif self.diverged or validated_own_mean or not self._keep_mean_weights():
             self.network.load_state_dict(self.best_weights)
             if self.trainer.precision != "32-true":
                 self._validate_again(self.settings.norm_statistics == "measured")
@@ -174,10 +175,7 @@ class FinetuneModule(FoldModule):
 
     def _keep_mean_weights(self) -> bool:
         """Not after an early stop, nor if one epoch was clearly better, as a late one can be."""
-        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
         if not self._mean_weights or self.epochs_done < self.settings.epochs:
-            return False
-        if any(isinstance(each, WeightAveraging) for each in callbacks):  # It has its own mean.
             return False
         for weight, mean in zip(self.network.parameters(), self._mean_weights, strict=True):
             weight.copy_(mean)

@@ -21,7 +21,10 @@ MAX_KNOWN = 200_000  # Each is a row of weights, which every step of the optimis
 def counted_colours(
     codes: Tensor, edge_index: Tensor, graph_of_node: Tensor, iterations: int, counted: bool = True
 ) -> Tensor:
-    """[nodes, iterations + 1] hashes, the same for a graph whatever others come with it."""
+    """[nodes, iterations + 1] hashes, the same for a graph whatever others come with it.
+
+    Saved models hold them, so they never change. The export has a copy, since it stands alone.
+    """
     colours = torch.zeros_like(graph_of_node)
     for column in codes.t():
         colours = mix(colours + column)
