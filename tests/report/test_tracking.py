@@ -47,7 +47,8 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
         summary = read_back("summary", run)
         assert summary["name"] in ("merge=[sum,max]", "merge=all")
         assert summary["summary"]["test/mean"] == read(job / "result.json")["test"]["mean"]
-        pictures = {f"pictures/{name}" for name in ("architecture", "alpha", "alpha_of_seed0")}
+        names = "architecture", "connections", "alpha", "alpha_of_seed0"
+        pictures = {f"pictures/{name}" for name in names}
         assert {*pictures, "tables/trials"} <= set(summary["summary"])
         group = read(tmp_path / "sweep.json")["group"]
         assert group.encode() in next(run.glob("*.wandb")).read_bytes()
