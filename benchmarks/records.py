@@ -18,7 +18,7 @@ from lrgnn.core.files import write_atomically
 ROOT = Path(__file__).parents[1]
 FILE, OUT = ROOT / "benchmarks/results.json", ROOT / "outputs/results"
 _KEPT = ["metric", "test", "validation", "control", "depth", "parameters", "seconds", "coverage"]
-_KEPT += ["adopted"]
+_KEPT += ["adopted", "members"]
 Record = dict[str, Any]
 
 
