@@ -20,7 +20,7 @@ from benchmarks import measure
 
 PROGRAM = sys.executable, str(Path(__file__).parents[1] / "run.py")
 AUTHORS = ("experiment=authors",)
-MIDWAY = "search.temperature=[0.25,0.25]"
+COLD = "search.temperature=[0.25,0.25]", "search.patience=0"  # as in most epochs of a search
 Rows = Iterator[tuple[str, ...]]
 
 
@@ -39,7 +39,7 @@ def search(device: str) -> Rows:
         _apart(measure.search_steps, device, "search.threshold=0"),
     )
     default = _apart(measure.search_epochs, device)
-    ends = f"from {default['first']:.1f} s when warm to {default['last']:.1f} s when cold"
+    ends = f"from {default['first']:.1f} s when hot to {default['last']:.1f} s when cold"
     yield row(f"`search=gumbel` ({ends})", default)
     yield row("`search=policy`", _apart(measure.search_epochs, device, "search=policy"))
 
@@ -59,8 +59,9 @@ def finetune(device: str) -> Rows:
 
 def memory(device: str) -> Rows:
     yield "Searching Full on DD", "Peak GB of host memory, all processes"
-    # The first epoch is the warmest, and so computes most.
-    search = "dataset=dd", "command=search", "search.epochs=1", f"device={device}"
+    # The first epoch is the hottest, and so computes most.
+    one_epoch = "search.epochs=1", "search.patience=0"
+    search = "dataset=dd", "command=search", *one_epoch, f"device={device}"
     for name, ops, seeds in ("gumbel", 16, 2), ("gumbel", 32, 1), ("policy", 32, 1):
         options = f"search={name}", f"ops={ops}", f"search.seeds={seeds}"
         _, peak = _cost(*search, *options, "search.candidate_epochs=1")
@@ -69,17 +70,9 @@ def memory(device: str) -> Rows:
 
 def graphs(device: str) -> Rows:
     yield "Graphs", "Seconds a search epoch", "Ratio", "Peak GB"
-    once = _apart(
-        measure.search_epochs, device, MIDWAY, "search.epochs=10", "search.alpha_lr=[1e-9,0]"
-    )
-    tenfold = _apart(
-        measure.search_epochs,
-        device,
-        MIDWAY,
-        "search.epochs=1",
-        "search.alpha_lr=[1e-9,0]",
-        copies=10,
-    )
+    still = *COLD, "search.alpha_lr=[1e-9,0]"
+    once = _apart(measure.search_epochs, device, *still, "search.epochs=10")
+    tenfold = _apart(measure.search_epochs, device, *still, "search.epochs=1", copies=10)
     for name, figures in ("NCI109", once), ("NCI109 ten times over", tenfold):
         seconds, peak = figures["seconds"], figures["gigabytes"]
         yield name, f"{seconds:.1f}", f"{seconds / once['seconds']:.1f}", f"{peak:.2f}"
@@ -89,7 +82,7 @@ def growth(device: str) -> Rows:
     yield "`ops`", "Full", "Repeat", "Diverse"
 
     def cell(variant: str, ops: int) -> str:
-        options = f"variant={variant}", f"ops={ops}", MIDWAY, "search.epochs=1"
+        options = f"variant={variant}", f"ops={ops}", *COLD, "search.epochs=1"
         figures = _apart(measure.search_epochs, device, *options)
         return f"{figures['seconds']:.1f} s, {figures['gigabytes']:.2f} GB"
 

@@ -120,7 +120,7 @@ def search_epochs(device: str, *overrides: str, copies: int = 1) -> Figures:
     """Whole epochs as a run has them, with Lightning and the validation pass."""
     with _computing(device):
         module, rows = _supernet(device, overrides, copies), []
-        train(module, module.settings.epochs, TrainerOptions(), Path(), rows.append)
+        train(module, module.most_epochs, TrainerOptions(), Path(), rows.append)
     seconds = [row["seconds"] for row in rows]
     parameters = sum(parameter.numel() for parameter in module.network_parameters)
     figures = {"seconds": fmean(seconds), "first": seconds[0], "last": seconds[-1]}

@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.records import ROOT, Record, Records
 from lrgnn.core.files import write_atomically
-from lrgnn.report.text import shown, signed, span
+from lrgnn.report.text import mean_and_range, shown, signed, span
 
 PAGES = ROOT / "docs/results.md", ROOT / "README.md"
 DATASETS = {
@@ -38,6 +38,9 @@ PEPTIDES = (
     "dataset=smiles dataset.path=$LRGNN_DATA/suite/peptides_func.csv dataset.targets=[y*] "
     "dataset.group=false"
 )
+CITATIONS = {"Cora": "dataset=cora", "Citeseer": "dataset=citeseer"}
+VECTORS = "dataset.vectors=sentence-transformers/all-mpnet-base-v2 dataset.vectors_only=true"
+TEXTS = {"SST-5": f"dataset=sst5 {VECTORS}", "SST-2": f"dataset=sst2 {VECTORS}"}
 NOT_RUN = "not run"
 
 
@@ -118,6 +121,26 @@ def verdicts(records: Records) -> str:
     )
 
 
+def best(records: Records) -> str:
+    names = "NCI1", "NCI109"
+    runs = [records.run(f"experiment=best dataset={DATASETS[name]}") for name in names]
+
+    def alone(run: Record) -> str:
+        return mean_and_range([member["mean"] for member in run["members"]], "accuracy")
+
+    cells: dict[str, Callable[[Record], str]] = {
+        "The ensemble of five": lambda run: _score([run]),
+        "Each of its networks alone": alone,
+        "Its control, an ensemble of `residual4`": lambda run: _score([run["control"]]),
+        "The search's verdict": _verdict,
+        "Minutes, with the control": lambda run: _minutes([run], "total"),
+    }
+    rows = (
+        [name, *(cell(run) if run else NOT_RUN for run in runs)] for name, cell in cells.items()
+    )
+    return _table(["Test accuracy, %", *names], rows)
+
+
 def auto(records: Records) -> str:
     rows = []
     for peers in pd.read_csv(ROOT / "benchmarks/peers/scores.csv", dtype=str).itertuples():
@@ -144,6 +167,23 @@ def peptides(records: Records) -> str:
     if run := records.run(f"experiment=gcnplus train.epochs=100 cores=1 {PEPTIDES}"):
         rows.append(row("GCN+ with its own settings, for 100 epochs", run, run["metric"]))
     return _table(["Average precision, %", "Validation", "Test", "Parameters"], rows)
+
+
+def autoattend(records: Records) -> str:
+    def cell(data: str, method: str) -> str:
+        if not (run := records.run(f"{data} {method} cores=1")):
+            return NOT_RUN
+        return (
+            _score([run]) if len(run["test"]["folds"]) > 1 else f"{100 * run['test']['mean']:.1f}"
+        )
+
+    search, gru = "model=autoattend protocol.control=null", "command=finetune architecture=bigru"
+    rows = [
+        [name, *(cell(data, method) for method in (search, "model=gcn", "model=appnp")), ""]
+        for name, data in CITATIONS.items()
+    ]
+    rows += [[name, cell(data, search), "", "", cell(data, gru)] for name, data in TEXTS.items()]
+    return _table(["Test accuracy, %", "AutoAttend", "GCN", "APPNP", "One GRU layer"], rows)
 
 
 def speed(records: Records) -> str:
@@ -176,7 +216,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-TABLES = {each.__name__: each for each in (rings, datasets, verdicts, nodes, auto, peptides, speed)}
+TABLES = {
+    each.__name__: each
+    for each in (rings, datasets, verdicts, best, nodes, auto, peptides, autoattend, speed)
+}
 
 
 def filled(page: str) -> str:
