@@ -1,6 +1,5 @@
 import functools
 import gc
-import io
 import os
 import pickle
 import shutil
@@ -8,17 +7,19 @@ from pathlib import Path
 
 import hydra
 import hypothesis
+import matplotlib
 import pytest
 import torch
+from forked import skip_pictures
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import ConfigRepository
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from matplotlib.figure import Figure
-from PIL import Image
 
 from lrgnn.config import compose
 
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
+# Each test has its own cache folder, in which its processes would list the fonts again.
+os.environ["MPLCONFIGDIR"] = matplotlib.get_cachedir()
 torch.set_num_threads(1)
 hypothesis.settings.register_profile(
     "quick", max_examples=30, deadline=None, derandomize=True, database=None
@@ -88,13 +89,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     torch.manual_seed(0)
     monkeypatch.setattr(os, "fsync", lambda _: None)
-    # Pictures take most of a tiny run. Commands and module fixtures still draw theirs.
-    Image.new("1", (1, 1)).save(dot := io.BytesIO(), "png")
-    monkeypatch.setattr(Figure, "savefig", lambda _, file, **__: file.write(dot.getvalue()))
-    for name in "alpha", "search", "connections", "architecture", "predictions":
-        monkeypatch.setattr(f"lrgnn.run.outputs.draw_{name}", lambda *_: dot.getvalue())
-    for name in "curves", "influence":
-        monkeypatch.setattr(f"lrgnn.report.plots.draw_{name}", lambda *_: dot.getvalue())
+    skip_pictures(monkeypatch.setattr)  # Module fixtures still draw theirs.
 
 
 @pytest.fixture

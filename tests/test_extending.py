@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 import pytorch_lightning as pl
 import torch
+from forked import forked
 from support import (
     ROOT,
     TINY,
-    command,
     many_tu_files,
     predict_here,
     read,
@@ -88,7 +88,7 @@ def test_own_ops_pass_through_workers_and_predict_in_a_fresh_process_only_if_tru
     own = "block=paper", "aggregator.gcn=false", "+aggregator.smooth._target_=mine.Smooth"
     own += ("+dataset.transforms.degree._target_=torch_geometric.transforms.LocalDegreeProfile",)
     data = "dataset=tu", "dataset.path=toy"
-    done = command(*TINY, *SHORT, *own, *data, "search.seeds=2", "cores=2", "ops=5", "out=out")
+    done = forked(*TINY, *SHORT, *own, *data, "search.seeds=2", "cores=2", "ops=5", "out=out")
     assert (done.returncode, done.stderr, "= smooth(" in done.stdout) == (0, "", True)
 
     (mine / "imported").unlink()
@@ -103,7 +103,7 @@ def test_own_ops_pass_through_workers_and_predict_in_a_fresh_process_only_if_tru
             attempt()
     assert not (mine / "imported").exists()
 
-    done = command("command=predict", "checkpoint=out", "input=toy", "output=a.csv", "trust=true")
+    done = forked("command=predict", "checkpoint=out", "input=toy", "output=a.csv", "trust=true")
     assert (done.returncode, done.stderr) == (0, "")
     predicted, test = (
         pd.read_csv(mine / "a.csv"),

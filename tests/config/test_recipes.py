@@ -1,8 +1,8 @@
 import hydra
 import pandas as pd
 import pytest
+from forked import forked
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from support import command
 
 from lrgnn.cli.multirun import expand
 from lrgnn.config.builtins import CONF
@@ -46,7 +46,7 @@ def test_a_recipe_has_its_jobs_and_each_is_a_different_valid_run(recipe):
 
 def test_a_recipe_is_one_command_that_ends_in_its_table_and_plot(tmp_path):
     small = "dataset=rings", "model.layers=1,2", "budget=smoke", "tune.trials=0", "protocol=holdout"
-    done = command("experiment=figure4", *small, "logger=none", f"out='{tmp_path}'")
+    done = forked("experiment=figure4", *small, "logger=none", f"out='{tmp_path}'", pictures=True)
     assert (done.returncode, done.stderr) == (0, "")
     table = pd.read_csv(tmp_path / "report.csv")
     assert table.method.tolist() == ["GCN(L1)", "GCN(L2)"]

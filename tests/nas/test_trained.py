@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from support import ROOT, TINY, command, findings, read, run_here, write_files
+from forked import forked
+from support import ROOT, TINY, findings, read, run_here, write_files
 
 import lrgnn
 from lrgnn.config.compose import configure
@@ -116,6 +117,6 @@ def test_a_broken_method_is_refused_before_any_work(here, name, cause):
 
 
 def test_debug_shows_the_line_of_the_users_code(here):
-    done = command(*TINY, "search.module._target_=broken.Typo", "debug=true")
+    done = forked(*TINY, "search.module._target_=broken.Typo", "debug=true")
     assert done.returncode == 1 and 'broken.py", line 4, in derive' in done.stderr
     assert configure("debug=true", "cores=8").cores == 1

@@ -4,7 +4,8 @@ import sys
 
 import pandas as pd
 import pytest
-from support import TINY, command, read
+from forked import forked
+from support import TINY, read
 
 from lrgnn.report.wandb_logger import wandb_mode
 
@@ -18,7 +19,7 @@ def read_back(what, run):
 
 def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path):
     options = [*TINY, *SHORT, "search.epochs=3", f"out='{tmp_path}'"]
-    done = command(*options, "-m", "cores=1", "merge=[sum,max],all", stdin=subprocess.DEVNULL)
+    done = forked(*options, "-m", "cores=1", "merge=[sum,max],all")
     assert (done.returncode, done.stderr) == (0, "")
     jobs = [path.parent for path in tmp_path.glob("*/result.json")]
     assert len(jobs) == 2

@@ -14,7 +14,8 @@ from pathlib import Path
 import psutil
 import pytest
 import wandb
-from support import PROGRAM, TINY, many_tu_files, read, run_here, write_files
+from forked import Forked
+from support import TINY, many_tu_files, read, run_here, write_files
 from wandb_server import WandbServer
 
 from lrgnn.config.compose import configure
@@ -117,13 +118,11 @@ def test_a_run_that_is_killed_and_resumed_has_every_epoch_once(server, tmp_path,
     """The kill takes the client's service too, with the rows that it had not yet written."""
     monkeypatch.setenv("WANDB_MODE", mode)
     options = *SHORT, "search.epochs=12"
-    words = [*PROGRAM, *TINY, *options, "cores=1", f"out='{tmp_path}'"]
-    first = subprocess.Popen(words)
-    while len(read_lines(tmp_path / "state/wandb.log")) < 3 and first.poll() is None:
-        time.sleep(0.02)
-    for process in [*psutil.Process(first.pid).children(recursive=True), first]:
-        process.kill()
-    first.wait()
+    with Forked(*TINY, *options, "cores=1", f"out='{tmp_path}'") as first:
+        while len(read_lines(tmp_path / "state/wandb.log")) < 3:
+            assert first.wait(0.02) is None
+        for process in psutil.Process(first.pid).children(recursive=True):
+            process.kill()
     assert not (tmp_path / "result.json").exists()
     run_here(tmp_path, *options)
     if mode == "offline":

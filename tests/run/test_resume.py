@@ -1,16 +1,17 @@
 """Real processes, really killed."""
 
 import os
-import resource
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
-from support import PROGRAM, TINY, command, findings, read, run_here
+from forked import Forked, forked
+from support import TINY, command, findings, read, run_here
 
 from lrgnn.core.errors import UserError
 
@@ -25,25 +26,22 @@ OPTIONS = [
 
 def kill_when(pattern, number, out, *options, whole_group=False, meanwhile=lambda: None):
     """Signal a run once a file appears. Returns its exit status and errors."""
-    words = [*PROGRAM, *options, f"out='{out}'"]
-    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    with psutil.Popen(words, text=True, start_new_session=True, **pipes) as process:
-        deadline = time.monotonic() + 120
+    with Forked(*options, f"out='{out}'") as run:
+        deadline, process = time.monotonic() + 120, psutil.Process(run.pid)
         while not any(out.glob(pattern)):
-            assert process.poll() is None, process.stderr.read()
-            assert time.monotonic() < deadline
-            time.sleep(0.005)
+            assert run.wait(0.005) is None and time.monotonic() < deadline
         process.suspend()  # or it might finish before the signal
         family = process.children(recursive=True)
         meanwhile()
-        (os.killpg if whole_group else os.kill)(process.pid, number)
-        os.kill(process.pid, signal.SIGCONT)
-        status = process.wait(30)
+        (os.killpg if whole_group else os.kill)(run.pid, number)
+        with suppress(ProcessLookupError):
+            os.kill(run.pid, signal.SIGCONT)
+        run.wait(30)
         deadline = time.monotonic() + 30
         while alive := [member for member in family if is_alive(member)]:
             assert time.monotonic() < deadline, f"outlived their parent: {alive}"
             time.sleep(0.05)
-        return status, process.stderr.read(), len(family)
+    return run.returncode, run.stderr, len(family)
 
 
 def is_alive(process):
@@ -95,7 +93,7 @@ def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_pat
     first = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")}
     assert (workers >= 2, len(first) < 3) == (True, True)
 
-    done = command(*options, f"out='{tmp_path}'")
+    done = forked(*options, f"out='{tmp_path}'")
     assert done.returncode == 1
     assert "3 of 6 jobs did not finish: ops=0 seed=0; ops=0 seed=1; ops=0 seed=2" in done.stderr
     assert first == {path: path.stat().st_mtime_ns for path in first}
@@ -108,11 +106,9 @@ def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_pat
 
 
 def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path):
-    def fill_up():  # Past this size a write fails part-way, as on a full disk.
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
     run_here(tmp_path / "alone")
-    done = command(*TINY, "cores=1", f"out='{tmp_path}/full'", preexec_fn=fill_up)
+    # Past this size a write fails part-way, as on a full disk.
+    done = forked(*TINY, "cores=1", f"out='{tmp_path}/full'", largest_file=50_000)
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert f"Could not write {tmp_path}/full/state/search/seed0.pt" in done.stderr
     assert not list(tmp_path.rglob("*.partial"))
