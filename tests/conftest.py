@@ -1,3 +1,4 @@
+import copy
 import functools
 import gc
 import os
@@ -9,18 +10,21 @@ import hydra
 import hypothesis
 import matplotlib
 import pytest
-import torch
 from forked import skip_pictures
+from hydra._internal import defaults_list
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import ConfigRepository
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from lrgnn.config import compose
+from lrgnn.core import processes
 
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
 # Each test has its own cache folder, in which its processes would list the fonts again.
 os.environ["MPLCONFIGDIR"] = matplotlib.get_cachedir()
-torch.set_num_threads(1)
+os.environ["OMP_NUM_THREADS"] = "1"  # The other core has tests of its own.
+processes.keep_freed_memory()
+processes._keeping.clear()  # Tiny jobs would spend longer on giving memory back than it is worth.
 hypothesis.settings.register_profile(
     "quick", max_examples=30, deadline=None, derandomize=True, database=None
 )
@@ -35,6 +39,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(50_000)
         gc.enable()
 
 
@@ -54,6 +59,22 @@ def remembered_files():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ConfigRepository, "load_config", remembering)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def choices_on_demand():
+    """For each file Hydra copies all choices so far, which only an interpolation reads."""
+    always = defaults_list._create_interpolation_map
+
+    @functools.wraps(always)
+    def if_needed(overrides, defaults, self_added):
+        if any(each.is_interpolation() for each in defaults):
+            return always(overrides, defaults, self_added)
+        return None
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(defaults_list, "_create_interpolation_map", if_needed)
         yield
 
 
@@ -84,8 +105,28 @@ def remembered_groups():
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def remembered_rings():
+    """Most tiny runs begin by generating the same graphs."""
+    from lrgnn.data.readers import generated
+
+    anew, made = generated.generate_rings, {}
+
+    @functools.wraps(anew)
+    def remembering(config=None, **sizes):
+        if (key := (config and config.reading, *sizes.items())) not in made:
+            made[key] = anew(config, **sizes)
+        return copy.deepcopy(made[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(generated, "generate_rings", remembering)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
+    import torch  # not at the top, where the process that hands out the tests would wait for it
+
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     torch.manual_seed(0)
     monkeypatch.setattr(os, "fsync", lambda _: None)

@@ -32,8 +32,9 @@ ROOT = Path(__file__).parents[1]
 PROGRAM = [sys.executable, str(ROOT / "run.py")]
 DEFAULTS = configure()
 AGGREGATORS, MERGES, READOUTS = (builtins(group) for group in ("aggregator", "merge", "readout"))
-TINY = ["budget=smoke", "ops=2", "dataset.batch_size=64", "logger=none", "device=cpu"]
-TINY += ["search.incumbents=false", "protocol=holdout", "protocol.control=null"]
+TINY = ["budget=smoke", "ops=2", "dataset.batch_size=256", "logger=none", "device=cpu"]
+TINY += ["tune.trials=1", "search.incumbents=false", "protocol=holdout", "protocol.control=null"]
+SEVERAL_STEPS = "dataset.batch_size=96"  # in an epoch, where TINY has only one
 
 
 def run_here(out, *overrides, cores=1):

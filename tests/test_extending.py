@@ -30,6 +30,7 @@ import lrgnn
 PAGE = (ROOT / "docs/extending.md").read_text()
 CODE = "\n\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.S)).replace("), 30\n", "), 2\n")
 SHORT = "protocol=holdout", "tune.trials=1"
+FEW_OPS = "merge=[sum,att]", "readout=[gsum,gmax]"
 SMALL = {"budget": "smoke", "ops": 2, "cores": 1, "device": "cpu", "tune": {"trials": 1}}
 SMALL |= {"search.incumbents": False}
 
@@ -54,7 +55,7 @@ def paths_and_rings(count=40):
 @pytest.mark.parametrize("line", re.findall(r"^python run.py (.*)", PAGE, re.M))
 def test_each_documented_command_runs_and_uses_what_it_names(mine, line):
     words = [word for word in shlex.split(line) if not word.startswith("out=")]
-    result = run_here(mine / "out", *SHORT, *words)
+    result = run_here(mine / "out", *SHORT, *FEW_OPS, *words)
     for name in re.findall(r"\+(?:merge|aggregator)\.(\w+)\._target_", line):
         assert name in set(pd.read_csv(mine / "out/alpha.csv").option)
     if "callbacks" in line:
@@ -65,7 +66,7 @@ def test_each_documented_command_runs_and_uses_what_it_names(mine, line):
     if "transforms" in line:
         assert result["dataset"]["features"] == 2 + 4
     if "module" in line:
-        plain = run_here(mine / "plain", *SHORT)
+        plain = run_here(mine / "plain", *SHORT, *FEW_OPS)
         assert (
             read(mine / "plain/state/evaluate/fold0.json")["curve"]
             != (read(mine / "out/state/evaluate/fold0.json")["curve"])

@@ -50,6 +50,7 @@ def sizes(tmp_path_factory):
     folder = write_files(tmp_path_factory.mktemp("sizes"), {"data.csv": molecule_table()})
     data = "dataset=smiles", f"dataset.path='{folder}/data.csv'", "dataset.targets=size"
     more = "search.seeds=2", "tune.screen_epochs=3", "tune.epochs=3", "train.epochs=3"
+    more += ("tune.trials=2",)
     run_here(folder / "out", *data, "model.edge_features=true", "aggregator=all", *more)
     return folder
 

@@ -233,8 +233,10 @@ def test_help_and_mistakes_do_not_wait_for_torch(option, shown):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="torch has GNU OpenMP only on Linux")
-def test_openmp_loads_with_a_short_spin(tmp_path):
+def test_openmp_loads_with_a_short_spin():
     environment = {k: v for k, v in os.environ.items() if k != "GOMP_SPINCOUNT"}
     environment["OMP_DISPLAY_ENV"] = "verbose"
-    done = command("command=describe", f"out='{tmp_path}'", env=environment)
+    script = "from lrgnn.cli import main\ntry: main()\nfinally: import torch"
+    words = sys.executable, "-c", script, "--help"
+    done = subprocess.run(words, capture_output=True, text=True, env=environment)
     assert set(re.findall(r"GOMP_SPINCOUNT = '(\d+)'", done.stderr)) == {"1000"}

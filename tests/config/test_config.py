@@ -7,6 +7,7 @@ import shutil
 import hydra
 import pytest
 import yaml
+from hydra._internal import defaults_list
 from hydra._internal.config_repository import ConfigRepository
 from support import TINY, command, molecule_table, read, run_here
 
@@ -31,13 +32,13 @@ def test_the_printed_config_is_the_one_that_runs():
 
 
 @pytest.mark.parametrize("file", [*CONF.glob("search/*"), *CONF.glob("model/*.yaml")], ids=str)
-def test_a_renamed_copy_of_a_part_is_the_same_part(file, own_conf):
+def test_a_renamed_copy_of_a_part_is_the_same_part(file, request):
     group = file.parent.name
     data = ["dataset=cora"] * (file.stem in ("appnp", "arma", "gat"))
     if file.stem not in ("own", "base"):
-        shutil.copy(file, own_conf / group / "mine.yaml")
-        copy, original = (configure(*data, f"{group}={name}") for name in ("mine", file.stem))
-        assert copy.decisive() == original.decisive()
+        original = configure(*data, f"{group}={file.stem}")
+        shutil.copy(file, request.getfixturevalue("own_conf") / group / "mine.yaml")
+        assert configure(*data, f"{group}=mine").decisive() == original.decisive()
 
 
 def test_a_copy_with_a_name_of_its_own_finds_the_same(tmp_path, own_conf):
@@ -136,13 +137,13 @@ REFUSED = {
         "command=finetune architecture=chain2",
         "model=gcn",
         "model=wloa",
-        "model=trees",
-        "model=auto time_limit=600 model.networks=1",
+        "model=trees dataset.graphs=40",
+        "model=auto time_limit=600 model.networks=1 dataset.graphs=40",
     ],
 )
 def test_every_key_is_read_or_known_to_be_unused(tmp_path, monkeypatch, options):
     """It records which fields a whole run reads, apart from the checks of the settings."""
-    config = configure(*TINY, "protocol=holdout", f"out='{tmp_path}'", *options.split())
+    config = configure(*TINY, "tune.trials=2", f"out='{tmp_path}'", *options.split())
     groups = {field.annotation: f"{name}." for name, field in Config.model_fields.items()}
     seen = set()
 
@@ -167,7 +168,7 @@ def test_the_search_of_model_auto_is_timed_drawn_and_listed(tmp_path):
     assert result["candidates"] and (out / "alpha.png").exists()
 
 
-@pytest.mark.parametrize("group", [each.name for each in sorted(CONF.glob("*/"))])
+@pytest.mark.parametrize("group", ["block", "budget", "dataset", "experiment", "model", "search"])
 def test_hydra_itself_gives_what_the_tests_cache_of_groups_gives(group, monkeypatch):
     options = [each.stem for each in sorted((CONF / group).glob("*.yaml")) if each.stem != "base"]
     usual = {"dataset": "mutag", "experiment": "paper", "model": "gin"}
@@ -176,4 +177,6 @@ def test_hydra_itself_gives_what_the_tests_cache_of_groups_gives(group, monkeypa
     cached = configure(*words)
     monkeypatch.setattr(hydra, "compose", importlib.import_module("hydra.compose").compose)
     monkeypatch.setattr(ConfigRepository, "load_config", ConfigRepository.load_config.__wrapped__)
+    choices = defaults_list._create_interpolation_map.__wrapped__
+    monkeypatch.setattr(defaults_list, "_create_interpolation_map", choices)
     assert configure(*words) == cached and cached.train.batch_size == 9

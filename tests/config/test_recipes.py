@@ -1,3 +1,5 @@
+import functools
+
 import hydra
 import pandas as pd
 import pytest
@@ -27,11 +29,15 @@ JOBS = {
 }
 
 
-def jobs(recipe, *typed):
+@functools.cache
+def grids_of(recipe):
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         config = hydra.compose("config", [f"experiment={recipe}"], return_hydra_config=True)
-    grids = hydra.utils.instantiate(config.hydra.sweeper).grids
-    return expand(OverridesParser.create(), grids, [f"experiment={recipe}", *typed])[1]
+    return hydra.utils.instantiate(config.hydra.sweeper).grids
+
+
+def jobs(recipe, *typed):
+    return expand(OverridesParser.create(), grids_of(recipe), [f"experiment={recipe}", *typed])[1]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 import torch
-from support import ROOT, TINY, molecule_table, predict_here, read, tu_files, write_files
+from support import ROOT, molecule_table, predict_here, read, tu_files, write_files
 from torch_geometric.data import Data
 
 import lrgnn
@@ -35,7 +35,8 @@ OPTIONS = "ops=1", "merge=[sum,max]", "readout=gsum", "search.hidden=4", "train.
 
 def run_here(out, *options):
     """The protocol is the stored one."""
-    tiny = [word for word in TINY if not word.startswith("protocol")]
+    tiny = "budget=smoke", "ops=2", "dataset.batch_size=64", "logger=none", "device=cpu"
+    tiny += ("search.incumbents=false",)
     train(configure(*tiny, typed("out", out), *options), Invocation())
     return read(out / "result.json")
 

@@ -62,6 +62,7 @@ def test_no_larger_network_is_returned_even_by_tuning(tmp_path, search):
         "ops=3",
         "merge=[sum,concat]",
         "readout=gsum",
+        "tune.trials=2",
         "tune.hidden=[64]",
         "tune.try_widest=true",
     )

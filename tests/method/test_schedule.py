@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from support import in_space, random_graph_list, run_here
+from support import SEVERAL_STEPS, in_space, random_graph_list, run_here
 from torch_geometric.data import Data
 
 import lrgnn
@@ -156,7 +156,7 @@ def test_a_search_that_is_stopped_around_a_restart_ends_the_same(tmp_path, monke
         raise TimeoutError
 
     monkeypatch.setattr(lrgnn.AlternatingModule, "against_constant_guess", leads_after_a_restart)
-    options = "command=search", "search.patience=4"
+    options = "command=search", SEVERAL_STEPS, "search.patience=4"
     run_here(tmp_path / "alone", *options)
     monkeypatch.setattr(jobs, "_save", save_and_stop)
     for _ in range(6):  # two epochs before the restart, two after it, and two of cooling

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import TINY, context_of, in_space, soft_mixture
+from support import SEVERAL_STEPS, TINY, context_of, in_space, soft_mixture
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from lrgnn.config.compose import configure
@@ -45,7 +45,9 @@ def problem_of(folder, *overrides, fold=FOLD):
 
 @pytest.mark.parametrize(("alternate", "order"), [("batch", "WAWAWA"), ("pass", "WWWA")])
 def test_w_moves_only_on_training_data_and_alpha_only_on_validation_data(alternate, order):
-    module = supernet(f"search.alternate={alternate}", "search.threshold=0")
+    module = supernet(
+        f"search.alternate={alternate}", "search.threshold=0", "dataset.batch_size=64"
+    )
     step, seen = module.training_step, []
 
     def states():
@@ -122,7 +124,8 @@ def test_clipping_bounds_the_gradients_of_both_optimisers():
 
 @pytest.mark.parametrize("patience", [None, 2])
 def test_a_search_stopped_after_any_epoch_ends_exactly_the_same(tmp_path, monkeypatch, patience):
-    strategy, problem = problem_of(tmp_path / "a", *TINY, "search.epochs=4", "search.dropout=0.2")
+    options = *TINY, SEVERAL_STEPS, "search.epochs=4", "search.dropout=0.2"
+    strategy, problem = problem_of(tmp_path / "a", *options)
     if patience:  # No epoch improves by that much, so the third is the last.
         stop = {"_target_": "pytorch_lightning.callbacks.EarlyStopping", "monitor": "val/loss"}
         callbacks = {"stop": stop | {"patience": patience, "min_delta": 100}}

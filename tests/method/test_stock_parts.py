@@ -120,6 +120,7 @@ def test_a_callback_leaves_the_model_that_was_scored_or_is_refused(tmp_path, nam
     options = [f"_target_=pytorch_lightning.callbacks.{name}", *ARGUMENTS.get(name, [])]
     options = [f"+callbacks.it.{each}" for each in options]
     options += ["protocol=holdout", "tune.trials=0", "train.epochs=3", "search.epochs=1"]
+    options += ["ops=1", "merge=[sum,max]", "readout=gsum"]
     if name in REFUSED:
         with pytest.raises(UserError, match=rf"callbacks\.it.*{REFUSED[name]}"):
             run_here(tmp_path, *options)

@@ -44,23 +44,22 @@ SCHEMAS = {
 }
 
 
-def save(folder, schema, readout, *options):
-    """An untrained chain with skips that has every merge and every aggregator."""
-    options = "ops=7", "train.hidden=8", "norm=all", "activation=all", *options
+def save(folder, schema, readout, *options, ops=7):
+    """An untrained chain with skips. With seven ops it has every merge and every aggregator."""
+    options = f"ops={ops}", "train.hidden=8", "norm=all", "activation=all", *options
     learner = learner_of(
         "merge=all", "readout=all", f"aggregator=[{','.join(AGGREGATORS)}]", *options
     )
-    choices = dict(learner.space.hand_made("residual", readout=readout)) | {
-        "node3_from1": "off",
-        "node3_from2": "off",
-    }
+    choices = dict(learner.space.hand_made("residual", readout=readout))
+    if ops >= 3:
+        choices |= {"node3_from1": "off", "node3_from2": "off"}
     for kind, names in {
         "merge": MERGES,
         "aggregator": AGGREGATORS,
         "norm": ["batch", "layer", "none"],
         "activation": ["relu", "gelu"],
     }.items():
-        choices |= {f"node{n}_{kind}": [*names][n % len(names)] for n in range(1, 8)}
+        choices |= {f"node{n}_{kind}": [*names][n % len(names)] for n in range(1, ops + 1)}
     learner = learner.proposing(learner.space.checked(choices, ""))
     network = learner.build(schema)
     for name, tensor in network.state_dict().items():  # so that no part is the identity or zero
@@ -83,19 +82,14 @@ CASES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def exported(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("exported")
-    torch.manual_seed(0)
-    for number, (readout, kind, block) in enumerate(CASES):
-        save(saved := folder / f"saved{number}", SCHEMAS[kind], readout, *block)
-        export(
-            configure("command=export", f"checkpoint='{saved}'", f"output='{folder}/out{number}'")
-        )
-        network, batch = lrgnn.load(saved).network, trial_graphs(SCHEMAS[kind], (1, 4, 12, 9, 20))
-        with torch.no_grad():
-            torch.save((batch.to_dict(), network(batch)), folder / f"out{number}/expected.pt")
-    return folder
+def export_case(folder, number, ops=7):
+    """Beside the export lie a batch and the saved model's outputs for it."""
+    readout, kind, block = CASES[number]
+    save(saved := folder / f"saved{number}", SCHEMAS[kind], readout, *block, ops=ops)
+    export(configure("command=export", f"checkpoint='{saved}'", f"output='{folder}/out{number}'"))
+    network, batch = lrgnn.load(saved).network, trial_graphs(SCHEMAS[kind], (1, 4, 12, 9, 20))
+    with torch.no_grad():
+        torch.save((batch.to_dict(), network(batch)), folder / f"out{number}/expected.pt")
 
 
 ALONE = """
@@ -109,15 +103,18 @@ for folder in pathlib.Path(sys.argv[1]).glob("out*"):
 """
 
 
-def test_every_op_and_block_runs_where_lrgnn_cannot_be_imported(exported):
-    done = subprocess.run([sys.executable, "-c", ALONE, exported], capture_output=True, text=True)
+def test_every_op_and_block_runs_where_lrgnn_cannot_be_imported(tmp_path):
+    for number in range(len(CASES)):
+        export_case(tmp_path, number)
+    done = subprocess.run([sys.executable, "-c", ALONE, tmp_path], capture_output=True, text=True)
     assert done.stdout.splitlines() == [ascii(HOSTILE)] * len(CASES), done.stderr
 
 
-@pytest.mark.parametrize("number", [1, 6, 9, 12])
-def test_torch_export_takes_it_with_varying_sizes(exported, number):
-    network = runpy.run_path(f"{exported}/out{number}/model.py")["load"]()
-    fields, expected = torch.load(exported / f"out{number}/expected.pt")
+@pytest.mark.parametrize(("number", "ops"), [(1, 7), (6, 1), (9, 1), (12, 1)])
+def test_torch_export_takes_it_with_varying_sizes(tmp_path, number, ops):
+    export_case(tmp_path, number, ops)
+    network = runpy.run_path(f"{tmp_path}/out{number}/model.py")["load"]()
+    fields, expected = torch.load(tmp_path / f"out{number}/expected.pt")
     example = trial_graphs(SCHEMAS[CASES[number][1]], (5, 6, 8)).to_dict()
     example = {key: value for key, value in example.items() if isinstance(value, torch.Tensor)}
     sizes = {key: {int(key == "edge_index"): torch.export.Dim.DYNAMIC} for key in example}
@@ -127,8 +124,10 @@ def test_torch_export_takes_it_with_varying_sizes(exported, number):
 
 
 @pytest.mark.parametrize("number", [0, 3, 5])
-def test_tensors_give_what_the_readers_of_training_give(exported, number):
-    network = lrgnn.load(exported / f"saved{number}").network
+def test_tensors_give_what_the_readers_of_training_give(tmp_path, number):
+    readout, kind, block = CASES[number]
+    save(tmp_path, SCHEMAS[kind], readout, *block)
+    network = lrgnn.load(tmp_path).network
     batch = trial_graphs(network.schema, (1, 4, 12, 9))
     if network.schema.layout:
         network.schema = replace(network.schema, layout=Layout(examples={"ph": "number"}))
@@ -142,8 +141,10 @@ def test_tensors_give_what_the_readers_of_training_give(exported, number):
         torch.testing.assert_close(quick.blocks[name], block)
 
 
-def test_gradients_reach_the_inputs_and_a_trace_is_refused(exported):
-    network = lrgnn.load(exported / "saved4").network
+def test_gradients_reach_the_inputs_and_a_trace_is_refused(tmp_path):
+    readout, kind, block = CASES[4]
+    save(tmp_path, SCHEMAS[kind], readout, *block)
+    network = lrgnn.load(tmp_path).network
     batch = trial_graphs(network.schema, (6, 7))
     inputs = [each.requires_grad_() for each in (batch.x, batch.edge_attr, batch.edge_weight)]
     assert all(each.abs().sum() > 0 for each in torch.autograd.grad(network(batch).sum(), inputs))

@@ -35,7 +35,8 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
             kind = "connection" if "from" in line.decision else line.decision.split("_")[-1]
             logged = epochs[line.epoch - 1][f"alpha_seed0_{kind}/{line.decision}_{line.option}"]
             assert logged == pytest.approx(line.weight)
-        assert "learned nothing" in read_back("summary", run)["notes"]
+        summary = read_back("summary", run)
+        assert "learned nothing" in summary["notes"]
         keys = sorted(key for key in epochs[0] if key[0] != "_")
         assert keys[:2] == ["1_loss/guess0", "1_loss/seed0"]
         assert not [key for key in keys if key.endswith(("_off", "validation_loss"))]
@@ -45,7 +46,6 @@ def test_each_job_of_a_sweep_has_a_run_that_holds_alpha_for_each_epoch(tmp_path)
             (row,) = (row for row in rows if f"{fit}/epoch" in row)
             assert row[f"{fit}/val/loss"] == epoch["validation_loss"]
 
-        summary = read_back("summary", run)
         assert summary["name"] in ("merge=[sum,max]", "merge=all")
         assert summary["summary"]["test/mean"] == read(job / "result.json")["test"]["mean"]
         names = "architecture", "connections", "alpha", "alpha_of_seed0"

@@ -8,7 +8,7 @@ from support import findings, read, run_here
 
 from lrgnn.searches.measured import Measured
 
-SHORT = "protocol=holdout", "search=measured", "tune.trials=1"
+SHORT = "protocol=holdout", "search=measured", "merge=[sum,max]", "readout=[gsum,gmax]"
 
 
 @pytest.fixture(scope="module")

@@ -35,7 +35,8 @@ def test_test_labels_change_no_choice_except_under_the_papers_protocol(tmp_path,
     choices, scores = [], []
     for flip in False, True:
         folder = tmp_path / str(flip)
-        result = run_toy(folder, f"protocol={protocol}", "search.seeds=2", flip_first_test=flip)
+        options = f"protocol={protocol}", "search.seeds=2", "tune.trials=2"
+        result = run_toy(folder, *options, flip_first_test=flip)
         alpha = pd.read_csv(folder / "out/alpha.csv").query("seed < 2").weight.tolist()
         chosen = [
             result[key] for key in ("architecture", "candidates", "trials", "hyperparameters")
@@ -51,16 +52,29 @@ def test_test_labels_change_no_choice_except_under_the_papers_protocol(tmp_path,
 ON_GRAPHS = [name for name, stated in builtins("model").items() if "graph" in stated["supports"]]
 
 
+# Most baselines are the same learner, which only builds another network.
+LEARNERS = {builtins("model")[name]["_target_"]: name for name in ON_GRAPHS if name != "trees"}
+
+
+@pytest.mark.parametrize("name", sorted({*ON_GRAPHS} - {*LEARNERS.values()}))
+def test_each_further_model_runs_to_the_end(tmp_path, name):
+    result = run_toy(tmp_path, "tune.trials=0", f"model={name}")
+    assert (result["config"]["model"]["name"], len(result["test"]["folds"])) == (name, 1)
+
+
 @pytest.mark.parametrize(
     "option",
-    [*(f"model={name}" for name in ON_GRAPHS), *(f"search={name}" for name in builtins("search"))],
+    [f"model={name}" for name in LEARNERS.values()]
+    + [f"search={name}" for name in builtins("search")],
 )
 def test_no_learner_and_no_strategy_sees_test_labels(tmp_path, option):
     """All that is stored, down to each weight, is the same but for the test scores."""
-    runs = []
+    runs, options = [], ["protocol=holdout", "tune.trials=1", option]
+    if option == "model=auto":
+        options.append("model.networks=2")
     for flip in False, True:
         folder = tmp_path / str(flip)
-        result = run_toy(folder, "protocol=holdout", "tune.trials=1", option, flip_first_test=flip)
+        result = run_toy(folder, *options, flip_first_test=flip)
         tensors = {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*.safetensors")}
         chosen = [result[key] for key in ("architecture", "candidates", "trials", "validation")]
         runs.append((tensors, chosen, result["test"]["mean"]))
@@ -69,12 +83,12 @@ def test_no_learner_and_no_strategy_sees_test_labels(tmp_path, option):
 
 
 def test_a_runs_saved_splits_repeat_it_and_other_splits_are_refused(tmp_path):
-    first = run_here(tmp_path / "a", "model=mlp", "protocol=holdout")
+    first = run_here(tmp_path / "a", "model=mlp", "tune.trials=2")
     saved = f"protocol.splits='{tmp_path}/a/splits.json'"
-    second = run_here(tmp_path / "b", "model=mlp", "protocol=holdout", saved)
+    second = run_here(tmp_path / "b", "model=mlp", "tune.trials=2", saved)
     assert (first["trials"], first["test"]) == (second["trials"], second["test"])
     with pytest.raises(UserError, match=r"protocol\.splits was"):
-        run_here(tmp_path / "b", "model=mlp", "protocol=holdout")
+        run_here(tmp_path / "b", "model=mlp", "tune.trials=2")
 
 
 def test_baselines_share_the_tuning_and_the_table(tmp_path):

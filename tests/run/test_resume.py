@@ -11,11 +11,14 @@ from contextlib import suppress
 import psutil
 import pytest
 from forked import Forked, forked
-from support import TINY, command, findings, read, run_here
+from support import SEVERAL_STEPS, TINY, command, findings, read, run_here
 
 from lrgnn.core.errors import UserError
 
 OPTIONS = [
+    SEVERAL_STEPS,
+    "merge=[sum,lstm]",
+    "readout=[gsum,gatt]",
     "search.seeds=2",
     "search.epochs=4",
     "tune.trials=3",
@@ -86,23 +89,24 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
 
 
 def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_path):
-    options = ["-m", *TINY, "hydra/launcher=joblib", "seed=0,1,2", "ops=0,1"]
-    short = "protocol=holdout", "tune.trials=0", "merge=sum", "readout=gsum"
-    options += ["hydra.launcher.n_jobs=2", *short]
-    _, _, workers = kill_when("*/result.json", signal.SIGKILL, tmp_path, *options)
+    short = "model=gcn", "tune.trials=0"
+    options = "-m", *TINY, "seed=0,1,2", "model.layers=0,1", *short
+    side_by_side = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
+    _, _, workers = kill_when("*/result.json", signal.SIGKILL, tmp_path, *options, *side_by_side)
     first = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")}
     assert (workers >= 2, len(first) < 3) == (True, True)
 
-    done = forked(*options, f"out='{tmp_path}'")
+    done = forked(*options, "cores=1", f"out='{tmp_path}'")
     assert done.returncode == 1
-    assert "3 of 6 jobs did not finish: ops=0 seed=0; ops=0 seed=1; ops=0 seed=2" in done.stderr
+    failed = [f"model.layers=0 seed={seed}" for seed in range(3)]
+    assert f"3 of 6 jobs did not finish: {'; '.join(failed)}" in done.stderr
     assert first == {path: path.stat().st_mtime_ns for path in first}
     results = [read(path) for path in sorted(tmp_path.glob("*/result.json"))]
     assert [result["seed"] for result in results] == [0, 1, 2]
-    assert results[0]["cores"] <= max(1, os.cpu_count() // 2)
-    assert "ops=0 seed=1: failed: ops=0, and must be" in (tmp_path / "report.md").read_text()
-    run_here(tmp_path / "alone", "seed=1", "ops=1", *short)
-    assert findings(tmp_path / "ops-1_seed-1") == findings(tmp_path / "alone")
+    assert read(min(first))["cores"] <= max(1, os.cpu_count() // 2)
+    assert f"{failed[1]}: failed: model.layers=0: should be" in (tmp_path / "report.md").read_text()
+    alone = run_here(tmp_path / "alone", "seed=1", "model.layers=1", *short)
+    assert all(results[1][key] == alone[key] for key in ("test", "assessment", "config"))
 
 
 def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path):

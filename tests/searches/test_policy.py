@@ -31,16 +31,20 @@ def test_the_shown_weights_are_the_shares_among_draws_in_which_every_op_has_an_i
             assert all(n.sources(found) for n in cell if n.index in used_nodes(cell, found))
 
 
+def test_an_audit_trains_the_asked_number_of_networks(tmp_path):
+    result = run_here(tmp_path, "command=search", "search=policy", "search.audit=4")
+    assert len(result["audit"]) == 4
+
+
 def test_the_search_finds_a_network_that_reaches_far_enough_and_no_hand_made_beats_it(tmp_path):
     task = "dataset=paths", "dataset.hops=4", "dataset.graphs=600", "dataset.batch_size=32"
     effort = "search.epochs=24", "search.candidate_epochs=6", "search.incumbents=true"
     # With less, it learns only by luck.
     effort += "search.hidden=32", "train.hidden=32"
-    result = run_here(tmp_path, "command=search", "ops=6", *task, *effort, "search.audit=4")
+    result = run_here(tmp_path, "command=search", "ops=6", *task, *effort)
     assert result["depth"] >= 4
     assert result["candidates"][0]["validation"] > 0.95
     assert (set(result["incumbents"]), result["adopted"]) == ({"residual", "jumping"}, None)
-    assert len(result["audit"]) == 4
     page = (tmp_path / "report.html").read_text()
     assert contest(result)[0] in page
 
