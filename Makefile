@@ -8,6 +8,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[auto,chem,dev,hub,slurm,tensorboard]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 run: setup

@@ -133,7 +133,6 @@ def best(records: Records) -> str:
         "Each of its networks alone": alone,
         "Its control, an ensemble of `residual4`": lambda run: _score([run["control"]]),
         "The search's verdict": _verdict,
-        "Minutes, with the control": lambda run: _minutes([run], "total"),
     }
     rows = (
         [name, *(cell(run) if run else NOT_RUN for run in runs)] for name, cell in cells.items()

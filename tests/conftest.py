@@ -43,6 +43,11 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_collection_modifyitems(items):
+    """At the end, a long test would keep one core busy while the other has nothing left."""
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def remembered_files():
     """Parsing the files again would take half of each composition."""

@@ -34,6 +34,7 @@ DEFAULTS = configure()
 AGGREGATORS, MERGES, READOUTS = (builtins(group) for group in ("aggregator", "merge", "readout"))
 TINY = ["budget=smoke", "ops=2", "dataset.batch_size=256", "logger=none", "device=cpu"]
 TINY += ["tune.trials=1", "search.incumbents=false", "protocol=holdout", "protocol.control=null"]
+FEW_OPS = "merge=[sum,att]", "readout=[gsum,gmax]"  # for a test that is not about the ops
 SEVERAL_STEPS = "dataset.batch_size=96"  # in an epoch, where TINY has only one
 
 

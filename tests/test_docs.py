@@ -100,6 +100,7 @@ def test_the_reference_of_keys_is_that_of_the_config():
     assert keys["PAGE"].read_text().endswith(keys["MARK"] + keys["generated"]()), "Run make docs."
 
 
+@pytest.mark.long
 def test_the_tutorials_walk_from_a_new_method_to_a_table(tmp_path, monkeypatch):
     """On the built-in data, in one small space and on one split."""
     walk = (ROOT / "docs/tutorial.md").read_text().partition("## Write your own")[2]

@@ -13,6 +13,7 @@ import pytorch_lightning as pl
 import torch
 from forked import forked
 from support import (
+    FEW_OPS,
     ROOT,
     TINY,
     many_tu_files,
@@ -29,8 +30,6 @@ import lrgnn
 
 PAGE = (ROOT / "docs/extending.md").read_text()
 CODE = "\n\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.S)).replace("), 30\n", "), 2\n")
-SHORT = "protocol=holdout", "tune.trials=1"
-FEW_OPS = "merge=[sum,att]", "readout=[gsum,gmax]"
 SMALL = {"budget": "smoke", "ops": 2, "cores": 1, "device": "cpu", "tune": {"trials": 1}}
 SMALL |= {"search.incumbents": False}
 
@@ -55,7 +54,7 @@ def paths_and_rings(count=40):
 @pytest.mark.parametrize("line", re.findall(r"^python run.py (.*)", PAGE, re.M))
 def test_each_documented_command_runs_and_uses_what_it_names(mine, line):
     words = [word for word in shlex.split(line) if not word.startswith("out=")]
-    result = run_here(mine / "out", *SHORT, *FEW_OPS, *words)
+    result = run_here(mine / "out", *FEW_OPS, *words)
     for name in re.findall(r"\+(?:merge|aggregator)\.(\w+)\._target_", line):
         assert name in set(pd.read_csv(mine / "out/alpha.csv").option)
     if "callbacks" in line:
@@ -66,7 +65,7 @@ def test_each_documented_command_runs_and_uses_what_it_names(mine, line):
     if "transforms" in line:
         assert result["dataset"]["features"] == 2 + 4
     if "module" in line:
-        plain = run_here(mine / "plain", *SHORT, *FEW_OPS)
+        plain = run_here(mine / "plain", *FEW_OPS)
         assert (
             read(mine / "plain/state/evaluate/fold0.json")["curve"]
             != (read(mine / "out/state/evaluate/fold0.json")["curve"])
@@ -83,13 +82,14 @@ def test_the_documented_program_runs(mine):
     assert names["model"].result["config"]["aggregator"] == ["gcn", "gatv2conv", "smooth"]
 
 
+@pytest.mark.long
 def test_own_ops_pass_through_workers_and_predict_in_a_fresh_process_only_if_trusted(mine):
     (mine / "mine.py").write_text(CODE + "\nopen('imported', 'w').close()\n")
     write_files(mine / "toy", many_tu_files())
     own = "block=paper", "aggregator.gcn=false", "+aggregator.smooth._target_=mine.Smooth"
     own += ("+dataset.transforms.degree._target_=torch_geometric.transforms.LocalDegreeProfile",)
     data = "dataset=tu", "dataset.path=toy"
-    done = forked(*TINY, *SHORT, *own, *data, "search.seeds=2", "cores=2", "ops=5", "out=out")
+    done = forked(*TINY, *FEW_OPS, *own, *data, "search.seeds=2", "cores=2", "ops=5", "out=out")
     assert (done.returncode, done.stderr, "= smooth(" in done.stdout) == (0, "", True)
 
     (mine / "imported").unlink()
@@ -286,7 +286,7 @@ def test_tensorboard_csv_and_an_outside_logger_get_the_same_scalars(tmp_path):
         f"+logger.save_dir='{tmp_path}/own'",
     )
     for name, options in {"a": ["logger=csv"], "b": ["logger=tensorboard"], "c": outside}.items():
-        run_here(tmp_path / name, *SHORT, "train.epochs=3", *options)
+        run_here(tmp_path / name, *FEW_OPS, "train.epochs=3", *options)
     first, second = (pd.read_csv(next(tmp_path.glob(f"{n}/*/*/metrics.csv"))) for n in ("a", "own"))
     events = EventAccumulator(str(tmp_path / "b/tensorboard/version_0")).Reload()
     assert set(events.Tags()["scalars"]) == set(first) - {"step"} == set(second) - {"step"}

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from support import ROOT
 
 ADD_ONS = "applied", "autoattend"
@@ -18,6 +19,7 @@ print(json.dumps({name: sys.modules[name].__file__ for name in ours}))
 """
 
 
+@pytest.mark.long
 def test_the_papers_command_runs_without_the_add_ons_and_loads_no_earlier_format(tmp_path):
     shutil.copytree(ROOT / "src", tmp_path / "src")
     shutil.copytree(ROOT / "conf", tmp_path / "conf")

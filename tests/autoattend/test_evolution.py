@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import TINY, context_of, findings, in_space, join_texts, read, run_here
+from support import FEW_OPS, TINY, context_of, findings, in_space, join_texts, read, run_here
 
 from lrgnn.autoattend.evolution import best_first, evolve
 from lrgnn.autoattend.space import AutoAttendSpace
@@ -15,7 +15,7 @@ from lrgnn.train.trainer import TrainerOptions, train
 
 SPACE = AutoAttendSpace("text", 4)
 SEARCH = configure("search.population=30", "search.parents=20", "search.rounds=40").search
-SHORT = "protocol=holdout", "tune.trials=0", "search.hidden=8"
+SHORT = *FEW_OPS, "tune.trials=0", "search.hidden=8"
 
 
 def grus(architecture):

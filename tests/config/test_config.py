@@ -9,7 +9,7 @@ import pytest
 import yaml
 from hydra._internal import defaults_list
 from hydra._internal.config_repository import ConfigRepository
-from support import TINY, command, molecule_table, read, run_here
+from support import FEW_OPS, TINY, command, molecule_table, read, run_here
 
 from lrgnn.config import schema as config_module
 from lrgnn.config.builtins import CONF
@@ -143,7 +143,7 @@ REFUSED = {
 )
 def test_every_key_is_read_or_known_to_be_unused(tmp_path, monkeypatch, options):
     """It records which fields a whole run reads, apart from the checks of the settings."""
-    config = configure(*TINY, "tune.trials=2", f"out='{tmp_path}'", *options.split())
+    config = configure(*TINY, *FEW_OPS, "tune.trials=2", f"out='{tmp_path}'", *options.split())
     groups = {field.annotation: f"{name}." for name, field in Config.model_fields.items()}
     seen = set()
 

@@ -3,14 +3,14 @@
 import pandas as pd
 import pytest
 import torch
-from support import read, run_here
+from support import FEW_OPS, read, run_here
 
 import lrgnn
 from lrgnn.config.compose import configure
 from lrgnn.core import specs
 from lrgnn.data.readers.generated import generate_rings
 
-SHORT = "protocol=holdout", "tune.trials=0"
+SHORT = *FEW_OPS, "tune.trials=0"
 
 
 class Scaled(lrgnn.Block):

@@ -104,6 +104,7 @@ def test_noise_seldom_leads_a_constant_guess(kind):
     assert 0 < np.mean(np.array(leads) >= LEAD) < 0.08
 
 
+@pytest.mark.long
 def test_a_supernet_of_the_plain_command_learns(tmp_path):
     """With the real defaults. One seed of the four stands for all, to save time."""
     run = prepare(configure("logger=none", "device=cpu", f"out='{tmp_path}'"), Invocation())

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 import wandb
-from support import findings, read, run_here
+from support import FEW_OPS, findings, read, run_here
 
 from lrgnn.searches.measured import Measured
 
-SHORT = "protocol=holdout", "search=measured", "merge=[sum,max]", "readout=[gsum,gmax]"
+SHORT = "protocol=holdout", "search=measured", *FEW_OPS
 
 
 @pytest.fixture(scope="module")

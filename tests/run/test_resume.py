@@ -11,14 +11,13 @@ from contextlib import suppress
 import psutil
 import pytest
 from forked import Forked, forked
-from support import SEVERAL_STEPS, TINY, command, findings, read, run_here
+from support import FEW_OPS, SEVERAL_STEPS, TINY, command, findings, read, run_here
 
 from lrgnn.core.errors import UserError
 
 OPTIONS = [
     SEVERAL_STEPS,
-    "merge=[sum,lstm]",
-    "readout=[gsum,gatt]",
+    *FEW_OPS,
     "search.seeds=2",
     "search.epochs=4",
     "tune.trials=3",
@@ -54,6 +53,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.long
 def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
     alone, out = tmp_path / "alone", tmp_path / "killed"
     run_here(alone, *OPTIONS)
@@ -88,6 +88,7 @@ def test_a_run_killed_in_every_stage_ends_like_one_left_alone(tmp_path):
         assert read(out / fold.relative_to(alone))["curve"] == read(fold)["curve"]
 
 
+@pytest.mark.long
 def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_path):
     short = "model=gcn", "tune.trials=0"
     options = "-m", *TINY, "seed=0,1,2", "model.layers=0,1", *short

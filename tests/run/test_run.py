@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import findings, many_tu_files, read, run_here, write_files
+from support import FEW_OPS, findings, many_tu_files, read, run_here, write_files
 
 from lrgnn.core.errors import UserError
 from lrgnn.run.folder import RunFolder
@@ -70,7 +70,8 @@ def test_a_finished_run_is_shown_and_not_repeated(finished, capsys):
 )
 def test_validation_picks_among_each_strategys_candidates(tmp_path, options, monkeypatch):
     monkeypatch.setattr("lrgnn.method.search.judge", lambda *_: None)  # so that no seed is dropped
-    result = run_here(tmp_path, "command=search", "search.candidate_epochs=2", *options.split())
+    short = "command=search", "search.candidate_epochs=2", *FEW_OPS
+    result = run_here(tmp_path, *short, *options.split())
     fits = sorted((tmp_path / "state/search").glob("candidate*.json"))
     scores = [read(fit)["validation"] for fit in fits]
     assert len(scores) >= 3
