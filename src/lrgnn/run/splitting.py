@@ -112,12 +112,12 @@ def _left_out(given: list[Split], splits: list[Split]) -> list[str]:
 
     notes, place = [], (f", over the {len(splits)} splits" if len(splits) > 1 else "")
     if gone := used(given) - used(splits):
-        notes.append(f"left out: {counted(gone, 'example')} of a test example's group{place}")
+        why = "because a copy or a relative is in the test set"
+        notes.append(f"training and validation lose {counted(gone, 'example')}{place}, {why}")
     pairs = zip(given, splits, strict=True)
     if moved := sum(np.isin(a.fold.validation, b.fold.train).sum() for a, b in pairs):
-        notes.append(
-            f"{counted(moved, 'validation example')} joined their groups in training{place}"
-        )
+        why = "because a copy or a relative trains"
+        notes.append(f"{counted(moved, 'validation example')} moved to training{place}, {why}")
     return notes
 
 
