@@ -5,11 +5,12 @@ import shutil
 import pandas as pd
 import pytest
 import torch
-from support import ROOT, fit_here, many_tu_files, read, run_here, write_files
+from support import FEW_OPS, ROOT, fit_here, many_tu_files, read, run_here, write_files
 from torch_geometric.data import Data
 
 import lrgnn
 from lrgnn.config.compose import configure
+from lrgnn.method.schedule import Check
 from lrgnn.report.alpha_page import trajectories
 from lrgnn.run.gather import report
 from lrgnn.run.prepared import Invocation
@@ -73,6 +74,15 @@ def test_the_page_of_a_sweep_works_in_a_browser_without_a_network(tmp_path):
         (row := page.locator("#heat button").last).click()
         assert row.text_content().startswith(page.locator("figcaption").first.text_content())
     assert not errors
+
+
+def test_the_page_marks_the_seeds_that_did_not_learn(tmp_path, monkeypatch):
+    leads = iter([50.0, 50.0, 0.0, 0.0])  # two epochs of each seed
+    monkeypatch.setattr(
+        lrgnn.AlternatingModule, "against_constant_guess", lambda _: Check(0.1, 0.7, next(leads))
+    )
+    run_here(tmp_path, "command=search", "search.seeds=2", *FEW_OPS)
+    assert '"unlearned": [1]' in (tmp_path / "alpha.html").read_text()
 
 
 def range_of(folder, *options):

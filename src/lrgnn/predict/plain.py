@@ -530,7 +530,8 @@ def _columns(
             part = like.new_zeros(like.shape[0], count, dtype=torch.float if is_float else None)
         part = part[:, None] if part is not None and part.dim() == 1 else part
         if part is None or part.is_floating_point() != is_float or part.shape[1] != count:
-            raise ValueError(f"{name} needs {wanted[0]} integer and {wanted[1]} float columns.")
+            needs = f"{name} needs {wanted[0]} integer and {wanted[1]} float columns"
+            raise ValueError(f"{needs}, or the one-hot columns that the network was trained on.")
         found.append(part)
     return found[0].long(), found[1]
 

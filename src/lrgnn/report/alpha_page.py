@@ -63,6 +63,6 @@ def alpha_page(title: str, folders: Mapping[str, Path]) -> str:
         extra = read_json(folder / START) if (folder / START).exists() else {}
         decisions = trajectories(table, extra.pop("start", {}), extra.pop("shared_kinds", ()))
         seeds = sorted(table.seed.unique().tolist())
-        usual = {"step": "epoch", "seed": seeds[0], "note": ""}
+        usual = {"step": "epoch", "seed": seeds[0], "unlearned": [], "note": ""}
         runs.append(usual | extra | {"name": name, "seeds": seeds, "decisions": decisions})
     return render("alpha.html", title=title, runs=runs)

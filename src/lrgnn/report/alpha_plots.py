@@ -59,11 +59,13 @@ def draw_search(space: LrgnnSpace, search: SearchResult) -> bytes:
             values = [epoch.metrics.get(name, math.nan) for epoch in history]
             plot_steps(axes, values, "epoch", label=f"seed {seed}", linewidth=1)
     best = search.ranked[0]
-    guess = search.histories[best.history][-1].metrics["constant_loss"]
-    losses.axhline(guess, color="grey", linestyle=":", label="constant guess")
-    figure.legend(
-        *losses.get_legend_handles_labels(), loc="outside lower left", ncols=6, frameon=False
-    )
+    guesses = {each["seed"]: each["constant_loss"] for each in search.supernets}
+    for seed, guess in guesses.items():  # Seeds that validate on other examples have their own.
+        colour = f"C{seed}" if len(set(guesses.values())) > 1 else "grey"
+        label = "constant guess" if seed == min(guesses) else None
+        losses.axhline(guess, color=colour, linestyle=":", label=label)
+    handles, _ = losses.get_legend_handles_labels()
+    figure.legend(handles=handles, loc="outside lower left", ncols=6, frameon=False)
     depths.sharex(losses)
     depths.yaxis.set_major_locator(MaxNLocator(integer=True))
     for cell in space.distinct_cells:
@@ -74,12 +76,9 @@ def draw_search(space: LrgnnSpace, search: SearchResult) -> bytes:
                 plot_steps(
                     gates, [weights[name][ON] for weights in _weights(search)], "epoch", **look
                 )
-    losses.set(title="The supernet's validation loss", ylim=(0, 1.2 * guess))
+    losses.set(title="The supernet's validation loss", ylim=(0, 1.2 * max(guesses.values())))
     depths.set(title="Depth of the heaviest options", ylim=(0, None))
-    gates.set(
-        title=f"Alpha of ON in seed {best.history}\n(red: on the longest path)",
-        ylim=(0, 1),
-    )
+    gates.set(title=f"Alpha of ON in seed {best.history}\n(red: on the longest path)", ylim=(0, 1))
     if all_failed(search.supernets):
         figure.suptitle("The search learned nothing, so alpha means nothing")
     for text in figure.findobj(Text):
@@ -95,14 +94,15 @@ def draw_alpha(space: SearchSpace, search: SearchResult, title: str, step: str) 
     heights = [0.75 + 0.62 * count for count in rows]
     figure = column_figure(0.4 + sum(heights))
     figure.suptitle(f"{title} by {step}", wrap=True)
-    figure.supxlabel("thick: the final choice; unused nodes are left out", fontsize=6.5)
+    footer = "Thick lines are the final choices. Unused nodes are left out."
+    figure.supxlabel(f"Seed {search.ranked[0].history}. {footer}", fontsize=6.5)
     parts: Any = figure.subfigures(len(kinds), squeeze=False, height_ratios=heights)
     for part, (kind, panels), count in zip(parts.flat, kinds.items(), rows, strict=True):
         columns, keys = min(_COLUMNS, len(panels)), {}
         grid = list(part.subplots(count, columns, sharex=True, sharey=True, squeeze=False).flat)
         for axes, (name, lines) in zip(grid, panels.items(), strict=False):
             axes.set_title(name, fontsize=6.5, pad=2)
-            axes.yaxis.set_major_locator(MaxNLocator(3))
+            axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5]))
             for line in lines:
                 values = [weights[line.decision][line.option] for weights in history]
                 style = {"color": f"C{line.colour % _COLOURS}", "label": line.label}

@@ -134,8 +134,8 @@ def _caption(comparison: Comparison, gaps: Mapping[str, Gap], seeds: set[int]) -
         over = counted(min(folds), "fold") + (f" and {min(seeds)} seeds" if min(seeds) > 1 else "")
     caption = (
         f"Test {comparison.measure}: mean ± standard deviation over {over}, with the mean "
-        "depth in brackets and the best in bold. Parameters are given from the smallest to the "
-        "largest network, and the time is the total, with any controls. "
+        "depth in brackets and the best in bold. Where the networks differ in size, the range "
+        "of their parameters is given. The time is the total, with any controls. "
         f"The protocol is {comparison.protocol} "
         f"({PROTOCOL_NOTES[comparison.protocol]})."
     )

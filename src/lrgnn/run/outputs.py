@@ -58,7 +58,9 @@ def report_search(run: Run, designs: Sequence[Design]) -> None:
             pictures["search"] = draw_search(learner.space, search)
             plots.write_picture(folder / "search.png", pictures["search"])
     start = {"start": strategy.starting_weights(learner), "shared_kinds": strategy.shared_kinds}
-    write_json(run.folder / START, start | {"step": step, "seed": seed, "note": " ".join(notes)})
+    unlearned = [each["seed"] for each in supernets(designs) if not each["learned"]]
+    shown = {"step": step, "seed": seed, "unlearned": unlearned, "note": " ".join(notes)}
+    write_json(run.folder / START, start | shown)
     name = f"{run.config.label or learner.label} on {run.graphs.name}"
     with run.outputs.staged() as folder:
         write_atomically(folder / "alpha.html", alpha_page(name, {name: run.folder}))

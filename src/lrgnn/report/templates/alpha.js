@@ -123,9 +123,10 @@ function drawCurves() {
       add(svg, "text", { x: 278, y: 16 + 13 * place, style: `fill: ${stroke}` }, option);
       line([x(0), start, x(steps), start], { stroke, "stroke-dasharray": "1 4" });
       for (const decision of all.filter((each) => each.options.includes(option))) {
-        for (const seed of decision.weights) {
+        const { seeds, unlearned } = runs.find((each) => each.decisions.includes(decision));
+        for (const [number, seed] of decision.weights.entries()) {
           const points = seed.map((weights, step) => [x(step), y(weights[decision.options.indexOf(option)])]);
-          line(points, { stroke, "stroke-width": seed === series(own) ? 2.4 : 0.8 });
+          line(points, { stroke, "stroke-width": seed === series(own) ? 2.4 : 0.8, opacity: unlearned.includes(seeds[number]) ? 0.25 : 1 });
         }
       }
     });
@@ -144,7 +145,10 @@ function showSeed() {
   showEpoch();
 }
 function showRun() {
-  fill($("seed"), run().seeds.map((seed) => seed + (seed === run().seed ? " (chosen)" : "")));
+  fill($("seed"), run().seeds.map((seed) => {
+    const marks = [seed === run().seed && "chosen", run().unlearned.includes(seed) && "did not learn"].filter(Boolean);
+    return marks.length ? `${seed} (${marks.join(", ")})` : seed;
+  }));
   $("seed").selectedIndex = Math.max(0, run().seeds.indexOf(run().seed));
   fill($("kind"), ["all", ...new Set(run().decisions.map((decision) => decision.kind))]);
   $("note").hidden = !($("note").textContent = run().note);
