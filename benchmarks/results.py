@@ -96,7 +96,7 @@ def datasets(records: Records) -> str:
     rows = {
         "LRGNN, Full B8C1": of_search(_score),
         "Its control, `residual4`": of_search(lambda runs: _score([r["control"] for r in runs])),
-        "The search's verdict": of_search(lambda rs: ", ".join(map(_verdict, rs))),
+        "The search's verdict": of_search(lambda rs: ", ".join(dict.fromkeys(map(_verdict, rs)))),
         "Minutes, with the control": of_search(lambda runs: _minutes(runs, "total")),
         "WL-OA kernel": row("dataset={} model=wloa"),
         "GIN, same recipe": row("dataset={} model=gin"),
