@@ -65,7 +65,7 @@ CONF
   await node_is_idle
 }
 
-options=(budget=smoke ops=4 search.seeds=2 search.epochs=60 tune.trials=4)
+options=(budget=smoke protocol=holdout ops=4 search.seeds=2 search.epochs=60 tune.trials=4)
 on_slurm=(-m hydra/launcher=slurm_cpu hydra.launcher.cpus_per_task=2 hydra.launcher.mem_gb=4)
 
 start_cluster
@@ -91,7 +91,7 @@ for how in slurm alone; do drop_times "$work/$how/report.csv" "$work/$how.csv"; 
 diff "$work"/{slurm,alone}.csv
 
 echo "== One run, spread over tuning workers and folds"
-spread=(budget=smoke ops=4 tune.trials=12 tune.epochs=20 "out=$work/spread")
+spread=(budget=smoke protocol=paper ops=4 tune.trials=12 tune.epochs=20 "out=$work/spread")
 python run.py "${spread[@]}" command=search
 python run.py "${on_slurm[@]}" "${spread[@]}" command=tune worker=0,1
 grep -q '"worker":0' "$work/spread/state/tune/journal.log"
