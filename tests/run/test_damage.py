@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 import wandb
+from forked import skip_pictures
 from support import FEW_OPS, findings, read, run_here
 
 from lrgnn.searches.measured import Measured
@@ -13,7 +14,9 @@ SHORT = "protocol=holdout", "search=measured", *FEW_OPS
 
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
-    run_here(out := tmp_path_factory.mktemp("whole"), *SHORT)
+    with pytest.MonkeyPatch.context() as patch:
+        skip_pictures(patch.setattr)
+        run_here(out := tmp_path_factory.mktemp("whole"), *SHORT)
     return out
 
 
