@@ -115,11 +115,15 @@ def parts_of(model):
     return *split["model_selection"][0].values(), split["test"]
 
 
-def findings(folder):
-    """All that a run found, without how long it took or how it was started."""
+def repeatable_result(folder):
+    """A run's result, without how long it took or how it was started."""
     result = read(folder / "result.json")
-    kept = {key: result[key] for key in result.keys() - {"seconds", "command", "cores"}}
-    return kept, (folder / "alpha.csv").read_text()
+    return {key: result[key] for key in result.keys() - {"seconds", "command", "cores"}}
+
+
+def findings(folder):
+    """All that a run with a search found."""
+    return repeatable_result(folder), (folder / "alpha.csv").read_text()
 
 
 def random_graph_list(seed, sizes=(1, 2, 14, 7, 3, 11), labels=3):

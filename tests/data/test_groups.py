@@ -152,7 +152,8 @@ def test_a_given_split_says_what_it_left_out_and_is_exact_on_request():
     graphs = replace(single_nodes([*range(40), *range(5)]), official_split=given)
     (selection,), notes = choose_splits(configure("dataset=memory"), grouped(graphs))
     assert selection.search.train.tolist() == list(range(5, 30))
-    assert "training and validation lose 5 examples, because a copy" in notes[-1]
+    why = "because a copy or a relative is in the test set"
+    assert f"training and validation lose 5 examples, {why}" in notes
     assert len(splits_of(graphs, "holdout", "dataset.group=false")[0].fold.train) == 30
 
 

@@ -26,7 +26,8 @@ LEARNER = in_space(make_space("full", 2, 1))
 
 
 def supernet(*overrides):
-    return AlternatingModule(LEARNER, configure(*TINY, *overrides).search, context_of(GRAPHS, FOLD))
+    settings = configure(*TINY, "dataset.batch_size=64", *overrides).search  # three steps an epoch
+    return AlternatingModule(LEARNER, settings, context_of(GRAPHS, FOLD))
 
 
 def trained(module, epochs, also=lambda: None, **arguments):
@@ -45,9 +46,7 @@ def problem_of(folder, *overrides, fold=FOLD):
 
 @pytest.mark.parametrize(("alternate", "order"), [("batch", "WAWAWA"), ("pass", "WWWA")])
 def test_w_moves_only_on_training_data_and_alpha_only_on_validation_data(alternate, order):
-    module = supernet(
-        f"search.alternate={alternate}", "search.threshold=0", "dataset.batch_size=64"
-    )
+    module = supernet(f"search.alternate={alternate}", "search.threshold=0")
     step, seen = module.training_step, []
 
     def states():

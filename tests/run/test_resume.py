@@ -11,7 +11,16 @@ from contextlib import suppress
 import psutil
 import pytest
 from forked import Forked, forked
-from support import FEW_OPS, SEVERAL_STEPS, TINY, command, findings, read, run_here
+from support import (
+    FEW_OPS,
+    SEVERAL_STEPS,
+    TINY,
+    command,
+    findings,
+    read,
+    repeatable_result,
+    run_here,
+)
 
 from lrgnn.core.errors import UserError
 
@@ -106,8 +115,9 @@ def test_a_parallel_sweep_killed_and_run_again_completes_what_is_missing(tmp_pat
     assert [result["seed"] for result in results] == [0, 1, 2]
     assert read(min(first))["cores"] <= max(1, os.cpu_count() // 2)
     assert f"{failed[1]}: failed: model.layers=0: should be" in (tmp_path / "report.md").read_text()
-    alone = run_here(tmp_path / "alone", "seed=1", "model.layers=1", *short)
-    assert all(results[1][key] == alone[key] for key in ("test", "assessment", "config"))
+    run_here(tmp_path / "alone", "seed=1", "model.layers=1", *short)
+    (job,) = tmp_path.glob("*seed-1/result.json")
+    assert repeatable_result(job.parent) == repeatable_result(tmp_path / "alone")
 
 
 def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path):
