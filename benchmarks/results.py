@@ -170,11 +170,8 @@ def peptides(records: Records) -> str:
 
 def autoattend(records: Records) -> str:
     def cell(data: str, method: str) -> str:
-        if not (run := records.run(f"{data} {method} cores=1")):
-            return NOT_RUN
-        return (
-            _score([run]) if len(run["test"]["folds"]) > 1 else f"{100 * run['test']['mean']:.1f}"
-        )
+        run = records.run(f"{data} {method} cores=1")
+        return _score([run]) if run else NOT_RUN
 
     search, gru = "model=autoattend protocol.control=null", "command=finetune architecture=bigru"
     rows = [
@@ -204,7 +201,8 @@ def _verdict(run: Record) -> str:
 
 def _score(runs: Sequence[Record]) -> str:
     folds = [score for run in runs for score in run["test"]["folds"]]
-    return f"{100 * fmean(folds):.1f} ± {100 * pstdev(folds):.1f}"
+    mean = f"{100 * fmean(folds):.1f}"
+    return f"{mean} ± {100 * pstdev(folds):.1f}" if len(folds) > 1 else mean
 
 
 def _minutes(runs: Sequence[Record], stage: str) -> str:

@@ -82,12 +82,18 @@ CASES = [
 ]
 
 
+def saved_case(folder, number, ops=7):
+    """The network of that case, as it opens from its folder."""
+    readout, kind, block = CASES[number]
+    save(folder, SCHEMAS[kind], readout, *block, ops=ops)
+    return lrgnn.load(folder).network
+
+
 def export_case(folder, number, ops=7):
     """Beside the export lie a batch and the saved model's outputs for it."""
-    readout, kind, block = CASES[number]
-    save(saved := folder / f"saved{number}", SCHEMAS[kind], readout, *block, ops=ops)
+    network = saved_case(saved := folder / f"saved{number}", number, ops)
     export(configure("command=export", f"checkpoint='{saved}'", f"output='{folder}/out{number}'"))
-    network, batch = lrgnn.load(saved).network, trial_graphs(SCHEMAS[kind], (1, 4, 12, 9, 20))
+    batch = trial_graphs(SCHEMAS[CASES[number][1]], (1, 4, 12, 9, 20))
     with torch.no_grad():
         torch.save((batch.to_dict(), network(batch)), folder / f"out{number}/expected.pt")
 
@@ -125,9 +131,7 @@ def test_torch_export_takes_it_with_varying_sizes(tmp_path, number, ops):
 
 @pytest.mark.parametrize("number", [0, 3, 5])
 def test_tensors_give_what_the_readers_of_training_give(tmp_path, number):
-    readout, kind, block = CASES[number]
-    save(tmp_path, SCHEMAS[kind], readout, *block)
-    network = lrgnn.load(tmp_path).network
+    network = saved_case(tmp_path, number)
     batch = trial_graphs(network.schema, (1, 4, 12, 9))
     if network.schema.layout:
         network.schema = replace(network.schema, layout=Layout(examples={"ph": "number"}))
@@ -142,9 +146,7 @@ def test_tensors_give_what_the_readers_of_training_give(tmp_path, number):
 
 
 def test_gradients_reach_the_inputs_and_a_trace_is_refused(tmp_path):
-    readout, kind, block = CASES[4]
-    save(tmp_path, SCHEMAS[kind], readout, *block)
-    network = lrgnn.load(tmp_path).network
+    network = saved_case(tmp_path, 4)
     batch = trial_graphs(network.schema, (6, 7))
     inputs = [each.requires_grad_() for each in (batch.x, batch.edge_attr, batch.edge_weight)]
     assert all(each.abs().sum() > 0 for each in torch.autograd.grad(network(batch).sum(), inputs))
